@@ -1,0 +1,142 @@
+/** What the scope engine writes and every exporter reads. Events are plain data and never change. */
+
+/** Microseconds since the Unix epoch, as an integer. */
+export type Micros = number;
+
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+export type Role = "session" | "run" | "turn" | "subagent" | "tool" | "llm";
+export type Outcome = "ok" | "error" | "blocked" | "interrupted" | "unknown";
+
+/** The caller's own labels, such as `user.id`. */
+export type Attributes = Readonly<Record<string, string | number | boolean>>;
+
+/** A span of the host's trace, under which the OTLP root hangs. OpenTelemetry's `SpanContext` fits. */
+export interface TraceParent {
+  readonly traceId: string;
+  readonly spanId: string;
+  readonly traceFlags?: number;
+}
+
+/** Cached tokens are part of the input, and reasoning is part of the output. */
+export interface Usage {
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens?: number;
+  cache_write_tokens?: number;
+  reasoning_tokens?: number;
+}
+
+/** Keys are spelled as in ATOF. No value is content, so all may leave the machine. Unknown is `undefined`. */
+export interface Metadata {
+  scope_role?: Role;
+  session_id: string;
+  agent_kind: string;
+  tenant?: string;
+  run_seq?: number;
+  attempt_index?: number;
+  turn_seq?: number;
+  subagent_id?: string;
+  hook_event_name?: string;
+  /** Why a start, end, time or parent is ours rather than the agent's. Several reasons are joined by commas. */
+  inferred?: string;
+}
+
+export interface EndMetadata extends Metadata {
+  outcome: Outcome;
+
+  // Tools
+  exit_code?: number;
+
+  // Subagents
+  spawned_by?: string;
+
+  // Model calls
+  provider?: string;
+  response_id?: string;
+  finish_reason?: string;
+  http_status?: number;
+  /** Set on calls that are not a turn's own, such as `compaction`. */
+  purpose?: string;
+  time_to_first_token_ms?: number;
+  usage?: Usage;
+  cost_usd?: number;
+
+  // Runs
+  attempts?: number;
+  failed_tools?: number;
+  llm_retries?: number;
+  retried?: boolean;
+
+  // Every scope that holds model calls
+  total_usage?: Usage;
+  total_cost_usd?: number;
+  /** How many calls `total_usage` lacks. Absent when it is complete. */
+  calls_without_usage?: number;
+  /** How many calls `total_cost_usd` lacks. Absent when it is complete. */
+  calls_without_cost?: number;
+}
+
+/**
+ * `data` is content, already masked and cut:
+ *
+ * | Role | Start | End |
+ * |---|---|---|
+ * | run, turn, subagent | `{ prompt }` | `{ answer }` |
+ * | tool | its arguments | `{ result }` |
+ * | llm | `{ messages: [{ role, content }] }` | `{ content, tool_calls: [{ id, name, arguments }] }` |
+ */
+export interface ScopeStart {
+  readonly kind: "start";
+  readonly uuid: string;
+  readonly parentUuid: string | null;
+  readonly role: Role;
+  /** The tool's, the model's or the subagent type's name. Sessions, runs and turns are named after the agent. */
+  readonly name: string;
+  readonly at: Micros;
+  readonly toolCallId?: string;
+  readonly model?: string;
+  readonly data: JsonObject | null;
+  readonly metadata: Metadata;
+  readonly attributes?: Attributes;
+}
+
+/** An end holds all that a span needs, so an exporter keeps no state between events. */
+export interface ScopeEnd {
+  readonly kind: "end";
+  readonly start: ScopeStart;
+  readonly at: Micros;
+  readonly data: JsonObject | null;
+  /** The failure's text, which is content. */
+  readonly error?: string;
+  readonly metadata: EndMetadata;
+  readonly attributes?: Attributes;
+  /** The scope's own marks, each of which was also written as an event. */
+  readonly marks: readonly Mark[];
+  /** How many further marks did not fit in `marks`. */
+  readonly omittedMarks: number;
+  readonly sessionUuid: string;
+  /** The run that holds this scope, or is this scope. */
+  readonly runUuid?: string;
+  /** The host's span for the session's trace, and for the run's. */
+  readonly sessionTraceParent?: TraceParent;
+  readonly runTraceParent?: TraceParent;
+}
+
+export interface Mark {
+  readonly kind: "mark";
+  readonly uuid: string;
+  readonly parentUuid: string;
+  readonly name: string;
+  readonly at: Micros;
+  /** Content. */
+  readonly data: JsonObject | null;
+  readonly metadata: Metadata;
+  readonly attributes?: Attributes;
+}
+
+/** A parent's start precedes all events inside it, and its end follows them. Times are in no order. */
+export type ScopeEvent = ScopeStart | ScopeEnd | Mark;
