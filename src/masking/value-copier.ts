@@ -1,0 +1,177 @@
+import type { Json, JsonObject } from "../core/events.ts";
+import { CIRCULAR, CUT_KEY, cutNote, isNote, MASKED, TOO_DEEP, UNREADABLE } from "./notes.ts";
+import { secrecyOf } from "./secret-names.ts";
+import { type MaskCounts, maskText, type TextRules } from "./text.ts";
+
+export interface ValueRules extends TextRules {
+  readonly maxValueSize: number;
+}
+
+const MAX_DEPTH = 64;
+
+/** An object of few fields is a record, whose fields all matter, so it gets more room than a collection. */
+const RECORD_FIELDS = 64;
+const RECORD_ROOM = 8;
+
+/** A full object still takes this many short fields, so that ids and names survive their large neighbours. */
+const SPARE_FIELDS = 1000;
+const SHORT_FIELD = 1024;
+
+const MAX_REMEMBERED_KEYS = 4096;
+const LONGEST_REMEMBERED_KEY = 64;
+
+/**
+ * Makes masked, cut, JSON-safe copies. How an array or object is cut depends on nothing outside it,
+ * so a field comes out the same alone as inside its payload.
+ */
+export class ValueCopier {
+  readonly #rules: ValueRules;
+  readonly #counts: MaskCounts;
+  readonly #ancestors: object[] = [];
+  /** Keys that hold no secret themselves, and whether they name one. The same few recur in every payload. */
+  readonly #plainKeys = new Map<string, boolean>();
+  /** Roughly how many characters of JSON have been produced. */
+  #size = 0;
+  #maxDepth = MAX_DEPTH;
+
+  constructor(rules: ValueRules, counts: MaskCounts) {
+    this.#rules = rules;
+    this.#counts = counts;
+  }
+
+  copy(value: unknown): Json {
+    this.#size = 0;
+    this.#maxDepth = MAX_DEPTH;
+    return this.#any(value);
+  }
+
+  #any(value: unknown): Json {
+    const copy = this.#unmeasured(value);
+    this.#size += typeof copy === "string" ? copy.length + 3 : 5;
+    return copy;
+  }
+
+  #unmeasured(value: unknown): Json {
+    switch (typeof value) {
+      case "string":
+        return maskText(value, this.#rules, this.#counts);
+      case "number":
+        return Number.isFinite(value) ? value : null;
+      case "boolean":
+        return value;
+      case "bigint":
+        return this.#unmeasured(String(value));
+      case "object":
+        return value === null ? null : this.#container(value);
+      default:
+        return null;
+    }
+  }
+
+  #container(value: object): Json {
+    const ancestors = this.#ancestors;
+    if (ancestors.length >= this.#maxDepth) return this.#cut(TOO_DEEP);
+    if (ancestors.includes(value)) return this.#cut(CIRCULAR);
+    ancestors.push(value);
+    try {
+      if (Array.isArray(value)) return this.#array(value);
+      if (ArrayBuffer.isView(value)) return this.#cut(cutNote(value.byteLength, "bytes"));
+      if ("toJSON" in value && typeof value.toJSON === "function") return this.#unmeasured(value.toJSON());
+      // A hook's own level is free, so that its fields are cut at the same depth as they are alone.
+      if (ancestors.length === 1 && "hook_event_name" in value) this.#maxDepth++;
+      return this.#object(value as Record<string, unknown>);
+    } catch {
+      // A getter, a proxy or `toJSON` threw.
+      return this.#cut(UNREADABLE);
+    } finally {
+      ancestors.pop();
+    }
+  }
+
+  #array(items: readonly unknown[]): Json[] {
+    const full = this.#size + this.#rules.maxValueSize;
+    const copy: Json[] = [];
+    let previous: unknown;
+    for (const item of items) {
+      if (this.#size > full) {
+        const wasCut = copy.length === items.length - 1 && isNote(item);
+        copy.push(this.#any(wasCut ? item : this.#cut(cutNote(items.length, "items"))));
+        break;
+      }
+      // An argument list, as in `["--password", "…"]`.
+      const followsFlag =
+        typeof previous === "string" &&
+        /^--[\w-]+$/.test(previous) &&
+        secrecyOf(previous.slice(2)) !== "none";
+      copy.push(this.#any(followsFlag && !String(item).startsWith("--") ? this.#hidden(item) : item));
+      previous = item;
+    }
+    return copy;
+  }
+
+  #object(fields: Record<string, unknown>): JsonObject {
+    const keys = Object.keys(fields);
+    const full = this.#size + this.#rules.maxValueSize * (keys.length <= RECORD_FIELDS ? RECORD_ROOM : 1);
+    const copy: JsonObject = {};
+    let spare = SPARE_FIELDS;
+    let isCut = false;
+    for (const key of keys) {
+      const field = fields[key];
+      if (field === undefined) continue;
+      if (this.#size <= full || (key === CUT_KEY && isNote(field))) {
+        this.#put(copy, key, key === "value" && namesSecret(fields.name) ? this.#hidden(field) : field);
+      } else if (spare > 0 && isShort(field)) {
+        spare--;
+        this.#put(copy, key, field);
+      } else {
+        isCut = true;
+      }
+    }
+    if (isCut) this.#put(copy, CUT_KEY, this.#cut(cutNote(keys.length, "fields")));
+    return copy;
+  }
+
+  #put(copy: JsonObject, key: string, field: unknown): void {
+    let name = key;
+    let isSecret = this.#plainKeys.get(key);
+    if (isSecret === undefined) {
+      name = maskText(key, this.#rules, this.#counts);
+      isSecret = namesSecret(key) || namesSecret(name);
+      // Secrets used as keys would all become the same key.
+      if (name !== key && Object.hasOwn(copy, name)) name = `${name} ${this.#size}`;
+      if (name === key && key.length <= LONGEST_REMEMBERED_KEY) {
+        if (this.#plainKeys.size === MAX_REMEMBERED_KEYS) this.#plainKeys.clear();
+        this.#plainKeys.set(key, isSecret);
+      }
+    }
+    this.#size += name.length + 3;
+    const value = this.#any(isSecret ? this.#hidden(field) : field);
+    if (name === "__proto__") {
+      Object.defineProperty(copy, name, { value, enumerable: true, writable: true, configurable: true });
+    } else {
+      copy[name] = value;
+    }
+  }
+
+  /** What stands for a value that its name calls a secret. Flags and blanks give nothing away. */
+  #hidden(value: unknown): unknown {
+    if (value === null || value === "" || value === MASKED || typeof value === "boolean") return value;
+    this.#counts.masked++;
+    return MASKED;
+  }
+
+  #cut(note: string): string {
+    this.#counts.cut++;
+    return note;
+  }
+}
+
+function namesSecret(name: unknown): boolean {
+  return typeof name === "string" && secrecyOf(name) !== "none";
+}
+
+function isShort(value: unknown): boolean {
+  return typeof value === "string"
+    ? value.length <= SHORT_FIELD
+    : value === null || typeof value !== "object";
+}
