@@ -1,0 +1,13 @@
+/** A JSON object, as opposed to an array or null. */
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Gives `undefined` for invalid JSON. The parser's own message would quote the text, secrets included. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,38 @@
+import type { Diagnostic } from "../core/diagnostics.ts";
+import type { Micros } from "../core/events.ts";
+
+export interface LogRecord {
+  /** `hook`, or one of `ReadOptions.kinds`, in which case `payload` is the whole record. */
+  readonly kind: string;
+  readonly payload: Record<string, unknown>;
+  /** What the log calls the agent, which may be a name of the user's own. */
+  readonly agent?: string;
+  readonly headers?: Record<string, string>;
+  time: Micros;
+  /** The time was made up, or its zone was assumed. */
+  timeInferred: boolean;
+  readonly input: string;
+  readonly line: number;
+  /** Its size in the log, for those who hold records back. */
+  readonly bytes: number;
+}
+
+export interface LogProblem extends Diagnostic {
+  readonly input: string;
+  readonly line: number;
+  /** False when the record was used all the same. */
+  readonly skipped: boolean;
+}
+
+export interface ReadOptions {
+  readonly onProblem: (problem: LogProblem) => void;
+  /** Called for each record that was left out because another input holds it too. */
+  readonly onCopy?: (record: LogRecord) => void;
+  /** The zone of times that name none, such as `+01:00`. Without it they are read as UTC, flagged and reported. */
+  readonly utcOffset?: string;
+  /** Values of a top-level `kind` that mark records other than hooks. These are passed on as they are. */
+  readonly kinds?: ReadonlySet<string>;
+}
+
+/** The time of records in an input that has shown no time yet. It sorts last, and is replaced after merging. */
+export const UNTIMED = Number.POSITIVE_INFINITY;
