@@ -9,7 +9,7 @@ export const MAX_RECORD_BYTES = 32 * 2 ** 20;
 /** Bytes as they are stored, and what to call them in messages. */
 export interface Input {
   readonly name: string;
-  /** Called once, when reading starts. */
+  /** Called when reading starts. */
   open(): AsyncIterable<Buffer>;
 }
 

@@ -1,0 +1,11 @@
+import type { Command } from "commander";
+
+export interface CommandModule {
+  /** Adds the arguments, options and action. An action fails by throwing, usually a `Failure`. */
+  define(command: Command): void;
+}
+
+/** Only the command that is run gets loaded, so this file must import nothing. */
+export const COMMANDS: readonly [name: string, summary: string, load: () => Promise<CommandModule>][] = [
+  ["check", "Validate an ATOF file from any producer", () => import("./check.ts")],
+];

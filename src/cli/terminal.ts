@@ -1,0 +1,33 @@
+import { createMasker, type Masker } from "../masking/masker.ts";
+
+let masker: Masker | undefined;
+
+/** Adds the user's own secrets to what `printable` masks. */
+export function maskAlso(patterns: readonly RegExp[]): void {
+  masker = createMasker({ patterns });
+}
+
+/** Makes text that came from outside safe to show: masked, on one line, and without terminal commands. */
+export function printable(text: string): string {
+  masker ??= createMasker();
+  return masker
+    .text(text)
+    .replace(
+      /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
+      (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`,
+    );
+}
+
+export function write(stream: NodeJS.WritableStream, text: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    stream.write(text, (error) =>
+      error ? reject(new Error(`cannot write the output: ${error.message}`)) : resolve(),
+    );
+  });
+}
+
+/** `counted(1200, "hook")` is "1,200 hooks". */
+export function counted(count: number, noun: string): string {
+  // `toLocaleString` would load locale data, which takes longer than a small replay.
+  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,33 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { COMMANDS } from "../../src/cli/commands.ts";
+import { turnscope } from "./running.ts";
+
+test("--version prints the package's version", async () => {
+  const { version } = JSON.parse(readFileSync("package.json", "utf8"));
+  expect(await turnscope(["--version"])).toEqual({ code: 0, stdout: `${version}\n`, stderr: "" });
+});
+
+test("--help lists every command, and loads none of them", async () => {
+  const { code, stdout, stderr } = await turnscope(["--help"], "", { NODE_DEBUG: "esm" });
+  expect(code).toBe(0);
+  for (const [name] of COMMANDS) expect(stdout).toContain(`\n  ${name} `);
+  expect(new Set(stderr.match(/(?<=\/dist\/)[\w/-]+(?=\.js)/g))).toEqual(
+    new Set(["cli/main", "cli/commands"]),
+  );
+});
+
+test.each([[["help", "check"]], [["check", "--help"]]])("%j shows the command's options", async (args) => {
+  expect(await turnscope(args)).toMatchObject({ code: 0, stdout: expect.stringContaining("--json") });
+});
+
+test.each([[[]], [["chekc"]], [["check"]], [["check", "a", "b"]], [["check", "a", "--nope"]]])(
+  "%j is bad usage",
+  async (args) => {
+    expect(await turnscope(args)).toMatchObject({
+      code: 2,
+      stdout: "",
+      stderr: expect.stringMatching(/usage/i),
+    });
+  },
+);
