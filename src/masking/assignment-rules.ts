@@ -1,8 +1,8 @@
 /** Secrets that the name before them gives away: variables, JSON, YAML, headers, flags and query strings. */
-import { LONGEST_NAME, NAME_ENDINGS, type Secrecy, secrecyOf } from "./secret-names.ts";
+import { LONGEST_NAME, NAME_ENDING, ROUGH_ENDING, type Secrecy, secrecyOf } from "./secret-names.ts";
 import { anyCase, matchAt, type Rule, type Span, skip } from "./span.ts";
 
-const ENDING = `(?:${anyCase(NAME_ENDINGS)})`;
+const ENDING = anyCase(NAME_ENDING);
 const CLOSER = String.raw`(?:\\{0,7}["']\]?)?`;
 
 /** Reads backwards from the sign: the name, its closing quote and the gap. */
@@ -16,26 +16,27 @@ const LINE = /[^\r\n]*/y;
 
 /** Bare values are judged by their start, so that a long one is only read when it is masked. */
 const WORD_START = /[^\s"'`\\]{1,128}/y;
-const WORD = /[^\s"'`\\]*/y;
+const WORD = /[^\s"'`\\]*(?:\\[^\snrt"'`\\][^\s"'`\\]*){0,16}/y;
 const PARAMETER = /[^\s"'`\\&#]*/y;
 const HEADER = /[^\r\n"'`\\]*/y;
 const LINE_END = /[ \t]{0,32}(?:$|[\r\n"'`#]|\\[nr"])/y;
 
 /** A pointer to a secret, or a blank left for one. */
 const REFERENCE =
-  /^(?:\$[{(]|\$[A-Z_]+$|\$[a-z_]+$|\{\{|\{\w*\}|<[\w -]+>|%\w+%|%s$|\*+$|\.\.\.|\[masked\]$|\[cut)/;
+  /^(?:\$[{(]|\$[A-Z_]+$|\$[a-z_]+$|\{\{|\{\w{0,64}\}|<[\w -]{1,64}>|%\w{1,64}%|%s$|\*+$|\.\.\.|\[masked\]$|\[cut)/;
 const KEYWORD =
-  /^(?:true|false|null|nil|none|undefined|await|new|yield|async|function|typeof|return|string|str|number|int|bool|boolean|bytes|any|unknown|required|optional)(?:$|[,;)|[\]}>])/i;
+  /^(?:true|false|null|nil|none|undefined|await|new|yield|async|function|typeof|return|string|str|number|int|bool|boolean|bytes|any|unknown|required|optional|SecretStr)(?:$|[,;)|[\]}>])/i;
 /** A call, an index, a generic type, a member of a well-known object, or an opening bracket. */
 const EXPRESSION =
-  /^(?:[!&*]?[A-Za-z_$][A-Za-z_$.:?]*\d{0,3}(?:\.[A-Za-z_]+)*[([<]|(?:this|self|process|os|env|config|settings|args|options|opts|req|request|props|params|var)\??\.|[([{]|[^\w]{1,3}$)/;
-const IDENTIFIER = /^[A-Za-z_$][A-Za-z_$.?!]*[,;)}]*$/;
+  /^(?:[!&*]?[A-Za-z_$][A-Za-z_$.:?]*(?:\d{1,3}(?:\.[A-Za-z_.]+)?)?[([<]|(?:this|self|process|os|env|config|settings|args|options|opts|req|request|props|params|var)\??\.|[([{]|[^\w]{1,3}$)/;
+const IDENTIFIER = /^[A-Za-z_$][A-Za-z_$.?]*$/;
+const VARIABLE = /^[a-z]+[._][A-Za-z._]+$/;
 
 interface Named {
   readonly name: string;
   readonly secrecy: Secrecy;
-  /** `tight` is `NAME=value` or a flag. `loose` has a colon or spaces, as both settings and source code do. */
-  readonly form: "tight" | "parameter" | "loose" | "declaration";
+  /** `tight` is `NAME=value` or a flag. Settings and source code share the `spaced` and `colon` forms. */
+  readonly form: "tight" | "parameter" | "spaced" | "colon" | "declaration";
 }
 
 function quotedValue(text: string, start: number, quote: string): Span | undefined {
@@ -61,27 +62,33 @@ function blockValue(text: string, start: number, indent: string): Span {
   }
 }
 
+/** Whether a bare word after a secret's name reads as source code or prose, rather than as the secret. */
 function isCode(word: string, { name, secrecy, form }: Named, endsLine: boolean): boolean {
-  if (KEYWORD.test(word) || EXPRESSION.test(word)) return true;
-  if (form === "parameter") return false;
-  if (form === "declaration") return true;
-  const isShellVariable = form === "tight" && name === name.toUpperCase();
-  if (isShellVariable) return false;
-  if (IDENTIFIER.test(word)) {
-    const bare = word.replace(/[,;)}]+$/, "");
-    // As in `password=password`, `token: Token` or `secret = user.secret`.
-    if (secrecyOf(bare) !== "none" && /^[a-z_.]+$|^[A-Z_]+$|^[a-z]+[A-Z.]/.test(bare) && form === "loose")
-      return true;
+  if (form === "declaration" || KEYWORD.test(word)) return true;
+  if (form === "parameter") return !/\w/.test(word);
+  // A password in an environment file may hold brackets, so only a plain call or look-up is code.
+  if (form === "tight" && name === name.toUpperCase()) return /^[\w.]*(?:[([]|\(\)[,;)]*)$/.test(word);
+  if (EXPRESSION.test(word)) return true;
+  const bare = word.replace(/[,;)}\]]+$/, "");
+  if (IDENTIFIER.test(bare)) {
     if (form === "tight") return bare === name || /[,)]$/.test(word);
-    return bare !== word || !endsLine || (secrecy === "likely" && word.length < 16);
+    const isCopy =
+      form === "spaced" && (name.endsWith(bare) || /^(?:self|this)\./.test(name) || VARIABLE.test(bare));
+    return isCopy || bare !== word || !endsLine || (secrecy === "likely" && word.length < 16);
   }
   if (form === "tight") return false;
-  return /^[\d.]{1,5}[,;)]*$/.test(word) ? secrecy === "likely" || !endsLine : !endsLine && !/\d/.test(word);
+  if (/^[\d.]{1,5}$/.test(bare)) return bare.length < 4 || secrecy === "likely";
+  return !endsLine && !/\d/.test(word);
 }
 
 function valueAt(text: string, at: number, named: Named): Span | undefined {
   const quote = matchAt(QUOTE, text, at);
-  if (quote?.[1]) return quotedValue(text, at + quote[0].length, quote[1]);
+  if (quote?.[1]) {
+    const span = quotedValue(text, at + quote[0].length, quote[1]);
+    if (!span || named.secrecy === "certain" || named.form !== "spaced") return span;
+    // As in `token = "("` or `ERROR_KEY = "error"`.
+    return /^(?:.{1,5}|[A-Za-z]{1,10})$/.test(text.slice(span.start, span.end)) ? undefined : span;
+  }
   const block = matchAt(BLOCK, text, at);
   if (block?.[1]) return blockValue(text, at + block[0].length, block[1]);
 
@@ -96,7 +103,9 @@ function valueAt(text: string, at: number, named: Named): Span | undefined {
 }
 
 const assignment: Rule = {
-  cue: String.raw`[=:](?<=${ENDING}${CLOSER}[ \t]{0,32}[=:])`,
+  cue: "=:",
+  // Source code is full of these signs, so the cheapest tests come first.
+  context: String.raw`(?!=| await | new )(?<=${ROUGH_ENDING}["'\\\] \t]*.)(?<=${ENDING}${CLOSER}[ \t]{0,32}.)`,
   find(text, at): Span | undefined {
     const found = matchAt(NAME, text, at);
     const afterSign = skip(SIGN, text, at);
@@ -119,8 +128,12 @@ const assignment: Rule = {
     ) {
       return undefined;
     }
-    const isDeclaration = /\b(?:const|let|var|val) $/.test(lead);
-    const form = isParameter ? "parameter" : isDeclaration ? "declaration" : isTight ? "tight" : "loose";
+    const loose = /\b(?:const|let|var|val) $/.test(lead)
+      ? "declaration"
+      : text[at] === ":"
+        ? "colon"
+        : "spaced";
+    const form = isParameter ? "parameter" : isTight && loose !== "declaration" ? "tight" : loose;
     return valueAt(text, skip(ANNOTATION, text, afterSign), { name, secrecy, form });
   },
 };
@@ -128,7 +141,8 @@ const assignment: Rule = {
 const FLAG = new RegExp(String.raw`--([\w-]{0,32}${ENDING}) {1,8}(?![-<])`, "y");
 
 const flag: Rule = {
-  cue: String.raw`-(?=-[\w-]{0,32}${ENDING} )`,
+  cue: "-",
+  context: String.raw`(?=-[\w-]{0,32}${ENDING} )`,
   find(text, at): Span | undefined {
     const [whole, name] = matchAt(FLAG, text, at) ?? [];
     if (whole === undefined || name === undefined) return undefined;
@@ -142,7 +156,8 @@ const flag: Rule = {
 const ELEMENT = /(?<=<([\w.-]{1,64}))>([^<\n]{1,1024})<\//y;
 
 const element: Rule = {
-  cue: `>(?<=${ENDING}>)`,
+  cue: ">",
+  context: `(?<=${ROUGH_ENDING}>)(?<=${ENDING}>)`,
   find(text, at): Span | undefined {
     const [, name, value] = matchAt(ELEMENT, text, at) ?? [];
     if (name === undefined || value === undefined) return undefined;

@@ -9,7 +9,12 @@ export const UNREADABLE = "[cut: unreadable]";
 export const CUT_KEY = "[cut]";
 
 export const NOTE =
-  /\[(?:masked|cut|cut: (?:nested too deeply|circular|unreadable|\d{1,16} (?:characters|items|fields|bytes) in all))\]/;
+  /\[(?:masked(?: \d{1,16})?|cut|cut: (?:nested too deeply|circular|unreadable|\d{1,16} (?:characters|items|fields|bytes) in all))\]/;
+
+/** Keeps apart the keys of one object that would all be masked alike. */
+export function numberedMask(number: number): string {
+  return `[masked ${number}]`;
+}
 
 export function cutNote(size: number, unit: "characters" | "items" | "fields" | "bytes"): string {
   return `[cut: ${size} ${unit} in all]`;

@@ -3,19 +3,33 @@
 /** A `likely` name, such as a bare `token`, is also an everyday variable, so its value must look the part. */
 export type Secrecy = "certain" | "likely" | "none";
 
-/** Every secret name ends in one of these, whatever its case. */
-export const NAME_ENDINGS =
-  "token|secrets?|key|key_base|password|passwd|passphrase|pass|pwd|authorization|auth|cookie|credentials?|signature|sig|pat";
+const LAST_WORDS =
+  "token|secret|secrets|key|keys|key_base|password|passwords|passwd|passphrase|pass|pwd|authorization|auth|cookie|credential|credentials|signature|sig|pat";
 
-const ENDING = new RegExp(`(?:${NAME_ENDINGS})$`, "i");
+/** What may follow without changing the meaning, as in `API_KEY_PROD` or `SecretString`. So may a number. */
+const QUALIFIERS = "value|string|confirmation|prod|dev|staging|test|live|old|new";
+
+/** The pattern in which every secret name ends, whatever its case. */
+export const NAME_ENDING = `(?:${LAST_WORDS})(_?(?:${QUALIFIERS}|[0-9]{1,2}))?`;
+
+function lastLetters(words: string): string {
+  const lettersAt = (index: number): string =>
+    [...new Set(words.split("|").map((word) => word.at(index)))].join("");
+  return [-3, -2, -1].map((index) => `[${lettersAt(index)}${lettersAt(index).toUpperCase()}]`).join("");
+}
+
+/** A far cheaper pattern, of three letters or a digit, that matches wherever `NAME_ENDING` ends. */
+export const ROUGH_ENDING = `(?:${lastLetters(LAST_WORDS)}|${lastLetters(QUALIFIERS)}|[0-9])`;
+
+const ENDING = new RegExp(`${NAME_ENDING}$`, "i");
 
 const KEY_KINDS =
   "api|access|secret|private|signing|encryption|master|account|auth|license|subscription|client|app|service|role|admin|session|deploy|ssh|hmac|jwt|shared|storage";
 
 const CERTAIN = new RegExp(
   [
-    "(?:password|passwd|passphrase|secret|secret_key_base|authorization|[a-z0-9]_?token)$",
-    `(?:${KEY_KINDS})_?key$`,
+    "(?:passwords?|passwd|passphrase|secret|secret_key_base|authorization|[a-z0-9]_{0,2}token)$",
+    `(?:${KEY_KINDS})_?keys?$`,
     "(?:^|_)cookie$",
     "_(?:pwd|credentials?)$",
     "(?:db|database|smtp|mail|ftp|redis|mysql|pg|admin|user|root|ssh|key|store|auth)_?pass$",
@@ -25,29 +39,30 @@ const CERTAIN = new RegExp(
   ].join("|"),
 );
 
-const LIKELY = /^(?:token|secrets|credentials?|auth|pass|pwd|sig)$/;
+const LIKELY = /^_*(?:token|secrets|credentials?|auth|pass|pwd|sig)$/;
 
 /** Cursors, and the tokens of lexers and language models. */
 const HARMLESS =
-  /(?:^|_)(?:page|next|prev|previous|continuation|cancel|cancellation|first|last|current|start|end|stop|eos|bos|pad|unk|sep|per|max|input|output)_?token$|^(?:is|has|use|show|no)_|(?:^|_)(?:public|publishable)_/;
+  /(?:^|_)(?:page|next|prev|previous|continuation|cancel|cancellation|first|last|current|start|end|stop|eos|bos|pad|unk|sep|per|max|input|output)_?token$|^(?:is|has|use|with|show|hide|no)_|(?:^|_)(?:public|publishable)_/;
 
 /** In the environment, any `VENDOR_KEY` is a secret unless it is a known kind of lookup key. */
 const ENVIRONMENT_KEY =
-  /^[A-Z][A-Z0-9_]*(?<!PRIMARY|FOREIGN|SORT|CACHE|PARTITION|PUBLIC|PUBLISHABLE|GPG)_(?:KEY|PASS|PAT|AUTH)$/;
+  /^[A-Z][A-Z0-9_]*(?<!PRIMARY|FOREIGN|SORT|CACHE|PARTITION|PUBLIC|PUBLISHABLE|GPG)_(?:KEY|PASS|AUTH)$/;
 
 /** Only the end of a name tells, which also bounds the work on a hostile one. */
 export const LONGEST_NAME = 64;
 
 export function secrecyOf(fullName: string): Secrecy {
-  const name = fullName.slice(-LONGEST_NAME);
+  const tail = fullName.slice(-LONGEST_NAME);
+  const ending = ENDING.exec(tail);
   // The shell's PWD is the working directory.
-  if (!ENDING.test(name) || name === "PWD") return "none";
+  if (!ending || tail === "PWD") return "none";
+  const name = tail.slice(0, tail.length - (ending[1]?.length ?? 0));
   const words = name
     .replace(/([a-z0-9])([A-Z])/g, "$1_$2")
     .replace(/[-. ]/g, "_")
     .toLowerCase();
   if (HARMLESS.test(words)) return "none";
   if (CERTAIN.test(words)) return "certain";
-  const last = words.slice(words.lastIndexOf("_") + 1);
-  return LIKELY.test(words) || last === "token" || ENVIRONMENT_KEY.test(name) ? "likely" : "none";
+  return LIKELY.test(words) || ENVIRONMENT_KEY.test(name) ? "likely" : "none";
 }

@@ -6,11 +6,10 @@ export interface Span {
 
 /** One way in which secrets show in text. */
 export interface Rule {
-  /**
-   * Regular expression source that matches one character, and looks around it by a bounded distance.
-   * All cues are searched for in one pass, so a rare first character keeps ordinary text cheap.
-   */
+  /** The characters at which to look. Each one costs time wherever it occurs, so the rarer the better. */
   readonly cue: string;
+  /** Lookarounds, of a bounded reach, that hold just after the cue. */
+  readonly context: string;
   /** Reads the secret around the cue at `at`, if there is one. Its work is bounded, or covered by the span. */
   find(text: string, at: number): Span | undefined;
 }

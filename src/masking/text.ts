@@ -1,6 +1,6 @@
 /** Masks a string, then cuts it to size. In that order, a cut cannot leave half of a secret unrecognised. */
 import { cutNote } from "./notes.ts";
-import { type Masked, maskSecrets } from "./secrets.ts";
+import { holdsSecret, type Masked, maskSecrets } from "./secrets.ts";
 
 export interface MaskCounts {
   /** Secrets replaced. */
@@ -32,7 +32,7 @@ function cut(text: string, note: string, { patterns, maxStringLength }: TextRule
   for (let end = maxStringLength - note.length, step = 1; end > 0; end -= step, step *= 2) {
     const splitsPair = (text.codePointAt(end - 1) ?? 0) > 0xffff;
     const shortened = text.slice(0, splitsPair ? end - 1 : end) + note;
-    if (!maskSecrets(shortened, patterns)) return shortened;
+    if (!holdsSecret(shortened, patterns, Math.max(0, end - LOOKAHEAD))) return shortened;
   }
   return note;
 }

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "../core/events.ts";
-import { CIRCULAR, CUT_KEY, cutNote, isNote, MASKED, TOO_DEEP, UNREADABLE } from "./notes.ts";
+import { CIRCULAR, CUT_KEY, cutNote, isNote, MASKED, numberedMask, TOO_DEEP, UNREADABLE } from "./notes.ts";
 import { secrecyOf } from "./secret-names.ts";
 import { type MaskCounts, maskText, type TextRules } from "./text.ts";
 
@@ -32,7 +32,8 @@ export class ValueCopier {
   readonly #plainKeys = new Map<string, boolean>();
   /** Roughly how many characters of JSON have been produced. */
   #size = 0;
-  #maxDepth = MAX_DEPTH;
+  /** The root, if it is a hook. It counts towards no limit, as each of its fields is also masked alone. */
+  #hook: object | undefined;
 
   constructor(rules: ValueRules, counts: MaskCounts) {
     this.#rules = rules;
@@ -41,7 +42,7 @@ export class ValueCopier {
 
   copy(value: unknown): Json {
     this.#size = 0;
-    this.#maxDepth = MAX_DEPTH;
+    this.#hook = undefined;
     return this.#any(value);
   }
 
@@ -70,15 +71,14 @@ export class ValueCopier {
 
   #container(value: object): Json {
     const ancestors = this.#ancestors;
-    if (ancestors.length >= this.#maxDepth) return this.#cut(TOO_DEEP);
+    if (ancestors.length >= MAX_DEPTH + (this.#hook ? 1 : 0)) return this.#cut(TOO_DEEP);
     if (ancestors.includes(value)) return this.#cut(CIRCULAR);
     ancestors.push(value);
     try {
       if (Array.isArray(value)) return this.#array(value);
       if (ArrayBuffer.isView(value)) return this.#cut(cutNote(value.byteLength, "bytes"));
       if ("toJSON" in value && typeof value.toJSON === "function") return this.#unmeasured(value.toJSON());
-      // A hook's own level is free, so that its fields are cut at the same depth as they are alone.
-      if (ancestors.length === 1 && "hook_event_name" in value) this.#maxDepth++;
+      if (ancestors.length === 1 && "hook_event_name" in value) this.#hook = value;
       return this.#object(value as Record<string, unknown>);
     } catch {
       // A getter, a proxy or `toJSON` threw.
@@ -111,41 +111,55 @@ export class ValueCopier {
 
   #object(fields: Record<string, unknown>): JsonObject {
     const keys = Object.keys(fields);
-    const full = this.#size + this.#rules.maxValueSize * (keys.length <= RECORD_FIELDS ? RECORD_ROOM : 1);
+    const recordRoom = fields === this.#hook ? Number.POSITIVE_INFINITY : RECORD_ROOM;
+    const full = this.#size + this.#rules.maxValueSize * (keys.length <= RECORD_FIELDS ? recordRoom : 1);
     const copy: JsonObject = {};
     let spare = SPARE_FIELDS;
     let isCut = false;
+    let position = 0;
     for (const key of keys) {
+      position++;
       const field = fields[key];
       if (field === undefined) continue;
-      if (this.#size <= full || (key === CUT_KEY && isNote(field))) {
-        this.#put(copy, key, key === "value" && namesSecret(fields.name) ? this.#hidden(field) : field);
+      if (key === CUT_KEY && isNote(field)) {
+        copy[key] = this.#any(field);
+      } else if (this.#size <= full) {
+        this.#put(
+          copy,
+          key,
+          key === "value" && namesSecret(fields.name) ? this.#hidden(field) : field,
+          position,
+        );
       } else if (spare > 0 && isShort(field)) {
         spare--;
-        this.#put(copy, key, field);
+        this.#put(copy, key, field, position);
       } else {
         isCut = true;
       }
     }
-    if (isCut) this.#put(copy, CUT_KEY, this.#cut(cutNote(keys.length, "fields")));
+    if (isCut) {
+      // The note comes last, where it takes no room from the fields on a second pass.
+      delete copy[CUT_KEY];
+      copy[CUT_KEY] = this.#any(this.#cut(cutNote(keys.length, "fields")));
+    }
     return copy;
   }
 
-  #put(copy: JsonObject, key: string, field: unknown): void {
+  #put(copy: JsonObject, key: string, field: unknown, position: number): void {
     let name = key;
     let isSecret = this.#plainKeys.get(key);
     if (isSecret === undefined) {
       name = maskText(key, this.#rules, this.#counts);
       isSecret = namesSecret(key) || namesSecret(name);
       // Secrets used as keys would all become the same key.
-      if (name !== key && Object.hasOwn(copy, name)) name = `${name} ${this.#size}`;
+      if (name !== key && Object.hasOwn(copy, name)) name = numberedMask(position);
       if (name === key && key.length <= LONGEST_REMEMBERED_KEY) {
         if (this.#plainKeys.size === MAX_REMEMBERED_KEYS) this.#plainKeys.clear();
         this.#plainKeys.set(key, isSecret);
       }
     }
     this.#size += name.length + 3;
-    const value = this.#any(isSecret ? this.#hidden(field) : field);
+    const value = this.#any(isSecret && !isCount(key, field) ? this.#hidden(field) : field);
     if (name === "__proto__") {
       Object.defineProperty(copy, name, { value, enumerable: true, writable: true, configurable: true });
     } else {
@@ -168,6 +182,11 @@ export class ValueCopier {
 
 function namesSecret(name: unknown): boolean {
   return typeof name === "string" && secrecyOf(name) !== "none";
+}
+
+/** As in a test report's `pass: 12`. */
+function isCount(name: string, value: unknown): boolean {
+  return typeof value === "number" && secrecyOf(name) === "likely";
 }
 
 function isShort(value: unknown): boolean {

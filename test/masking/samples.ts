@@ -26,6 +26,8 @@ export const TOKENS: readonly string[] = [
 export const SETTINGS: readonly string[] = [
   "DB_PASSWORD=§",
   "export OPENAI_API_KEY=§ && npm start",
+  "API_KEY_2=§",
+  '{"SecretString": "§"}',
   "PGPASSWORD='§' psql",
   'STRIPE_KEY="§"',
   "aws_secret_access_key = §\nregion = eu",
@@ -84,6 +86,10 @@ export const ORDINARY: readonly string[] = [
   "cat: /etc/passwd: Permission denied",
   "PWD=/home/dev/project",
   "# pass: 12",
+  'ERROR_KEY = "error"\nidToken = json.value\nself.password = split',
+
+  'DotToken = 24, token = "(", {"progressToken":2}',
+
   '{"input_tokens": 12, "max_tokens": 4096, "token_usage": "high", "key": "Enter"}',
   "commit 3f786850e387550fdab836ed7e6dc881de23001b",
   "sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
