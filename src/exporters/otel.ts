@@ -1,0 +1,116 @@
+import type { SpanExporter } from "@opentelemetry/sdk-trace-base";
+import { BatchQueue } from "./batch-queue.ts";
+import type { Exporter } from "./exporter.ts";
+import { Delivery } from "./otel/delivery.ts";
+import { encodeSpan, requestOf } from "./otel/otlp-json.ts";
+import type { Route } from "./otel/route.ts";
+import { endpointOf, type OtelOptions, type OtelSettings, otelSettings } from "./otel/settings.ts";
+import { type Span, spanOf } from "./otel/span.ts";
+
+export type { OtelOptions };
+
+/** How spans wait in the queue, and where they go from there. */
+interface Transport<Item, Body> {
+  /** False if the route retries by itself. */
+  readonly retry: boolean;
+  /** How much larger than our OTLP JSON the span may become, since batches are measured by that. */
+  extraBytes(span: Span): number;
+  hold(span: Span, json: string): Item;
+  pack(items: Item[]): Body;
+  /** Called for the first batch, so that nothing is loaded until there is something to send. */
+  connect(): Promise<Route<Body>>;
+}
+
+const AS_SPANS = {
+  retry: false,
+  // The standard exporter also writes the fields that are zero.
+  extraBytes: (span: Span) => 128 + 32 * span.events.length,
+  hold: (span: Span) => span,
+  pack: (spans: Span[]) => spans,
+};
+
+/**
+ * Exports one span for each scope when it ends, with its marks as span events. Registers nothing globally.
+ *
+ * @example
+ * otelExporter({ url: "http://localhost:4318/v1/traces" });
+ * otelExporter({ exporter: hostSpanExporter });
+ * otelExporter(); // set up by the OTEL_* variables
+ */
+export function otelExporter(options: OtelOptions = {}): Required<Exporter> {
+  const settings = otelSettings(options);
+  const { exporter, url, headers, maxQueueBytes } = options;
+  if (exporter !== undefined) {
+    if (typeof exporter?.export !== "function") throw new TypeError("exporter must be a SpanExporter.");
+    if (url !== undefined || headers !== undefined) {
+      throw new TypeError("otelExporter takes either an exporter or a url and headers.");
+    }
+    return spanExporter(
+      { ...AS_SPANS, connect: () => lentRoute(exporter, settings) },
+      settings,
+      maxQueueBytes,
+    );
+  }
+  const endpoint = endpointOf(options);
+  if (url === undefined) {
+    const connect = async (): Promise<Route<Span[]>> =>
+      (await import("./otel/standard-exporter.ts")).standardRoute(endpoint, settings);
+    return spanExporter({ ...AS_SPANS, connect }, settings, maxQueueBytes);
+  }
+  // The standard exporter would add the environment's headers, whatever the URL.
+  const direct: Transport<string, Buffer> = {
+    retry: true,
+    extraBytes: () => ",".length,
+    hold: (_, json) => json,
+    pack: (spans) => requestOf(spans, settings.resource),
+    async connect(): Promise<Route<Buffer>> {
+      const { post, close } = await (await import("./otel/collector.ts")).connectCollector(endpoint);
+      return { send: post, close };
+    },
+  };
+  return spanExporter(direct, settings, maxQueueBytes);
+}
+
+async function lentRoute(exporter: SpanExporter, settings: OtelSettings): Promise<Route<Span[]>> {
+  const { spanSender } = await import("./otel/sdk-spans.ts");
+  return { send: spanSender(exporter, settings) };
+}
+
+function spanExporter<Item, Body>(
+  transport: Transport<Item, Body>,
+  settings: OtelSettings,
+  maxQueueBytes: number | undefined,
+): Required<Exporter> {
+  const delivery = new Delivery({ timeoutMs: settings.timeoutMs, retry: transport.retry });
+  let route: Route<Body> | undefined;
+  let closing: Promise<void> | undefined;
+  const queue = new BatchQueue<Item, Body>({
+    noun: "spans",
+    maxQueueBytes,
+    maxBatchBytes: settings.maxBatchBytes - requestOf([], settings.resource).length,
+    maxBatchItems: settings.maxBatchSpans,
+    delayMs: settings.delayMs,
+    pack: transport.pack,
+    async send(body, count) {
+      route ??= await transport.connect();
+      const { send } = route;
+      return delivery.send(() => send(body), count);
+    },
+  });
+
+  return {
+    name: "otel",
+    open(report): void {
+      queue.report = report;
+    },
+    export(event): void {
+      if (event.kind !== "end") return;
+      const span = spanOf(event, settings);
+      const json = encodeSpan(span);
+      queue.add(transport.hold(span, json), Buffer.byteLength(json) + transport.extraBytes(span));
+    },
+    ready: () => queue.ready(),
+    flush: () => queue.flush(),
+    shutdown: () => (closing ??= queue.close().then(() => route?.close?.())),
+  };
+}

@@ -1,0 +1,54 @@
+import * as http from "node:http";
+import { promisify } from "node:util";
+import type { Endpoint } from "./settings.ts";
+import { readVerdict, unreachable, type Verdict } from "./verdict.ts";
+
+/** A connection to an OTLP/HTTP endpoint. */
+export interface Collector {
+  /** Sends a request's body once. Never rejects: retrying is the caller's choice. */
+  post(body: Buffer): Promise<Verdict>;
+  /** Drops the connection, and with it any request in flight. */
+  close(): void;
+}
+
+/** Opens no socket until the first post. */
+export async function connectCollector(endpoint: Endpoint): Promise<Collector> {
+  const { url, timeoutMs } = endpoint;
+  const agent = await agentFor(endpoint);
+  const gzip = endpoint.gzip ? promisify((await import("node:zlib")).gzip) : undefined;
+  const headers = {
+    "user-agent": "turnscope",
+    ...endpoint.headers,
+    "content-type": "application/json",
+    ...(gzip && { "content-encoding": "gzip" }),
+  };
+
+  function send(body: Buffer): Promise<Verdict> {
+    return new Promise((resolve, reject) => {
+      // The agent decides between http and https.
+      const request = http.request(url, { method: "POST", agent, headers });
+      const timer = setTimeout(() => request.destroy(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
+      request.on("close", () => clearTimeout(timer));
+      request.on("response", (response) => resolve(readVerdict(response, endpoint)));
+      request.on("error", reject);
+      request.end(body);
+    });
+  }
+
+  return {
+    async post(body): Promise<Verdict> {
+      try {
+        return await send(gzip ? await gzip(body) : body);
+      } catch (error) {
+        return unreachable(error, endpoint);
+      }
+    },
+    close: () => agent.destroy(),
+  };
+}
+
+export async function agentFor({ url, tls }: Endpoint): Promise<http.Agent> {
+  if (url.protocol === "http:") return new http.Agent({ keepAlive: true });
+  const https = await import("node:https");
+  return new https.Agent({ keepAlive: true, ...tls });
+}

@@ -1,0 +1,55 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Loss } from "../batch-queue.ts";
+import type { Verdict } from "./verdict.ts";
+
+const BACKOFF_MS = [250, 500, 1000, 2000];
+const SLOW_FAILURE_MS = 1000;
+
+/**
+ * Decides how hard to try. A batch is retried for a few seconds. Once one has been given up, the
+ * destination counts as down and each batch gets one try until one arrives. If even those tries are slow
+ * to fail, batches are given up untried for as long again, so a dead collector cannot stall a long replay.
+ */
+export class Delivery {
+  readonly #timeoutMs: number;
+  readonly #backoffMs: readonly number[];
+  #outage: { readonly loss: Loss; readonly untriedUntil: number } | undefined;
+
+  /** `retry` is false for a destination that retries by itself. */
+  constructor({ timeoutMs, retry }: { timeoutMs: number; retry: boolean }) {
+    this.#timeoutMs = timeoutMs;
+    this.#backoffMs = retry ? BACKOFF_MS : [];
+  }
+
+  async send(attempt: () => Promise<Verdict>, count: number): Promise<Loss | undefined> {
+    const outage = this.#outage;
+    if (outage && performance.now() < outage.untriedUntil) return { ...outage.loss, count };
+    const deadline = performance.now() + 2 * this.#timeoutMs;
+    for (let retries = 0; ; retries++) {
+      const began = performance.now();
+      const verdict = await attempt();
+      if (verdict.status !== "retry") {
+        this.#outage = undefined;
+        return lossOf(verdict, count);
+      }
+      const now = performance.now();
+      const backoffMs = outage ? undefined : this.#backoffMs[retries];
+      const waitMs = Math.max(backoffMs ?? Number.POSITIVE_INFINITY, verdict.afterMs ?? 0);
+      if (now + waitMs > deadline) return this.#giveUp(verdict.reason, count, now - began);
+      await sleep(waitMs);
+    }
+  }
+
+  #giveUp(reason: string, count: number, tookMs: number): Loss {
+    const loss: Loss = { code: "export_failed", message: reason, count };
+    const slow = tookMs >= Math.min(SLOW_FAILURE_MS, this.#timeoutMs / 2);
+    this.#outage = { loss, untriedUntil: slow ? performance.now() + tookMs : 0 };
+    return loss;
+  }
+}
+
+function lossOf(verdict: Exclude<Verdict, { status: "retry" }>, count: number): Loss | undefined {
+  if (verdict.status === "accepted") return undefined;
+  const lost = verdict.status === "partial" ? Math.min(verdict.rejected, count) : count;
+  return { code: "export_rejected", message: verdict.reason, count: lost };
+}

@@ -1,0 +1,172 @@
+import type { Mark, Micros, ScopeEnd, ScopeStart, Usage } from "../../core/events.ts";
+import { inferredOf } from "../scope-tree.ts";
+import { contentOf } from "./content.ts";
+import { parentSpanIdOf, spanIdOf, type TracePer, traceIdOf } from "./ids.ts";
+
+export type AttributeValue = string | number | boolean | string[];
+export type Attribute = readonly [key: string, value: AttributeValue];
+
+/** A finished span as plain data, from which both OTLP's JSON and the SDK's spans are made. */
+export interface Span {
+  readonly traceId: string;
+  readonly spanId: string;
+  readonly parentSpanId: string | undefined;
+  readonly name: string;
+  readonly isClient: boolean;
+  readonly start: Micros;
+  readonly end: Micros;
+  readonly attributes: readonly Attribute[];
+  readonly events: readonly SpanEvent[];
+  readonly failed: boolean;
+  readonly statusMessage: string | undefined;
+}
+
+export interface SpanEvent {
+  readonly name: string;
+  readonly at: Micros;
+  readonly attributes: readonly Attribute[];
+}
+
+export interface SpanSettings {
+  readonly content: boolean;
+  readonly tracePer: TracePer;
+  /** The conventions renamed this attribute after 1.41, and backends differ. */
+  readonly cacheWriteName: "cache_creation" | "cache_write";
+}
+
+export const SCOPE_NAME = "turnscope";
+const OUR_KEYS = /^(turnscope\.|session\.id$|error\.type$)/;
+
+export function spanOf(end: ScopeEnd, settings: SpanSettings): Span {
+  const { start } = end;
+  const { content, tracePer } = settings;
+  const failed = end.metadata.outcome === "error";
+  const attributes: Attribute[] = [["session.id", end.metadata.session_id]];
+  addConventions(attributes, end, settings);
+  addMetadata(attributes, end);
+  if (failed) attributes.push(["error.type", errorTypeOf(end)]);
+  if (content) attributes.push(...contentOf(end));
+  addCallerAttributes(attributes, end);
+  return {
+    traceId: traceIdOf(end, tracePer),
+    spanId: spanIdOf(start.uuid),
+    parentSpanId: parentSpanIdOf(end, tracePer),
+    name: nameOf(start),
+    isClient: start.role === "llm",
+    start: start.at,
+    end: end.at,
+    attributes,
+    events: end.marks.map((mark) => eventOf(mark, content)),
+    failed,
+    statusMessage: failed && content ? end.error : undefined,
+  };
+}
+
+/** No name holds an id or a counter, because backends list every distinct name in a menu. */
+function nameOf({ role, name, model, metadata }: ScopeStart): string {
+  switch (role) {
+    case "session":
+    case "turn":
+      return `${role} ${metadata.agent_kind}`;
+    case "run":
+      return `invoke_agent ${metadata.agent_kind}`;
+    case "subagent":
+      return `invoke_agent ${name}`;
+    case "tool":
+      return `execute_tool ${name}`;
+    case "llm":
+      return model === undefined ? "chat" : `chat ${model}`;
+  }
+}
+
+function addConventions(
+  attributes: Attribute[],
+  { start, metadata }: ScopeEnd,
+  settings: SpanSettings,
+): void {
+  const { role } = start;
+  if (role === "session" || role === "turn") return;
+  add(attributes, "gen_ai.conversation.id", metadata.session_id);
+  if (role === "tool") {
+    add(attributes, "gen_ai.operation.name", "execute_tool");
+    add(attributes, "gen_ai.tool.name", start.name);
+    add(attributes, "gen_ai.tool.call.id", start.toolCallId);
+  } else if (role === "llm") {
+    add(attributes, "gen_ai.operation.name", "chat");
+    add(attributes, "gen_ai.provider.name", metadata.provider);
+    add(attributes, "gen_ai.request.model", start.model);
+    add(attributes, "gen_ai.response.id", metadata.response_id);
+    const { finish_reason, time_to_first_token_ms: waitMs, usage } = metadata;
+    if (finish_reason !== undefined) add(attributes, "gen_ai.response.finish_reasons", [finish_reason]);
+    if (waitMs !== undefined) add(attributes, "gen_ai.response.time_to_first_chunk", waitMs / 1000);
+    if (usage) addUsage(attributes, usage, settings);
+    add(attributes, "gen_ai.usage.cost", metadata.cost_usd);
+  } else {
+    add(attributes, "gen_ai.operation.name", "invoke_agent");
+    add(attributes, "gen_ai.agent.name", role === "run" ? metadata.agent_kind : start.name);
+  }
+}
+
+function addUsage(attributes: Attribute[], usage: Usage, { cacheWriteName }: SpanSettings): void {
+  add(attributes, "gen_ai.usage.input_tokens", usage.input_tokens);
+  add(attributes, "gen_ai.usage.output_tokens", usage.output_tokens);
+  add(attributes, "gen_ai.usage.cache_read.input_tokens", usage.cache_read_tokens);
+  add(attributes, `gen_ai.usage.${cacheWriteName}.input_tokens`, usage.cache_write_tokens);
+  add(attributes, "gen_ai.usage.reasoning.output_tokens", usage.reasoning_tokens);
+}
+
+function addMetadata(attributes: Attribute[], end: ScopeEnd): void {
+  const { metadata } = end;
+  for (const key in metadata) {
+    const value = metadata[key as keyof typeof metadata];
+    if (value !== undefined && typeof value !== "object" && key !== "inferred") {
+      attributes.push([ourName(key), value]);
+    }
+  }
+  if (metadata.total_usage) {
+    for (const [key, count] of Object.entries(metadata.total_usage)) {
+      add(attributes, `turnscope.total_usage.${key}`, count);
+    }
+  }
+  add(attributes, "turnscope.inferred", inferredOf(end.start, end));
+  if (end.omittedMarks > 0) add(attributes, "turnscope.omitted_marks", end.omittedMarks);
+}
+
+function addCallerAttributes(attributes: Attribute[], end: ScopeEnd): void {
+  const theirs = end.attributes ?? end.start.attributes;
+  for (const key in theirs) {
+    const taken = OUR_KEYS.test(key) || attributes.some(([ours]) => ours === key);
+    add(attributes, taken ? `attribute.${key}` : key, theirs[key]);
+  }
+}
+
+function errorTypeOf({ start, metadata: { http_status = 0 } }: ScopeEnd): string {
+  if (http_status >= 400) return String(http_status);
+  return start.role === "tool" ? "tool_error" : "_OTHER";
+}
+
+function eventOf({ name, at, metadata, data }: Mark, content: boolean): SpanEvent {
+  const attributes: Attribute[] = [];
+  add(attributes, "turnscope.run_seq", metadata.run_seq);
+  add(attributes, "turnscope.attempt_index", metadata.attempt_index);
+  add(attributes, "turnscope.turn_seq", metadata.turn_seq);
+  add(attributes, "turnscope.inferred", metadata.inferred);
+  if (content && data !== null) add(attributes, "turnscope.details", JSON.stringify(data));
+  return { name, at, attributes };
+}
+
+function add(attributes: Attribute[], key: string, value: AttributeValue | undefined): void {
+  if (value !== undefined) attributes.push([key, value]);
+}
+
+/** The encoder looks attributes up by name, which is quick only for a string that it has hashed before. */
+const ourNames = new Map<string, string>();
+
+function ourName(key: string): string {
+  let name = ourNames.get(key);
+  if (name === undefined) {
+    name = `turnscope.${key}`;
+    ourNames.set(key, name);
+  }
+  return name;
+}
