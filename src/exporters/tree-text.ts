@@ -1,4 +1,5 @@
-import type { EndMetadata, Micros, Outcome, ScopeStart } from "../core/events.ts";
+import type { EndMetadata, Outcome, ScopeStart } from "../core/events.ts";
+import { dollars, duration } from "./figures.ts";
 import { inferredOf, type ScopeNode } from "./scope-tree.ts";
 import { excerpt, printable } from "./terminal-text.ts";
 
@@ -93,18 +94,4 @@ function facts(metadata: EndMetadata): string[] {
     usage && `${atLeast(metadata.calls_without_usage)}${usage.input_tokens} in / ${usage.output_tokens} out`,
     cost !== undefined && `${atLeast(metadata.calls_without_cost)}${dollars(cost)}`,
   ].filter((fact): fact is string => Boolean(fact));
-}
-
-function dollars(cost: number): string {
-  return cost > 0 && cost < 0.0001 ? "<$0.0001" : `$${cost.toFixed(cost < 1 ? 4 : 2)}`;
-}
-
-function duration(micros: Micros): string {
-  const millis = Math.round(micros / 1000);
-  if (millis < 1) return "<1ms";
-  if (millis < 1000) return `${millis}ms`;
-  if (millis < 59_950) return `${(millis / 1000).toFixed(1)}s`;
-  const seconds = Math.round(millis / 1000);
-  const minutes = Math.floor(seconds / 60);
-  return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }

@@ -1,0 +1,57 @@
+/** The words and figures that stand for a scope. */
+import type { Micros, Outcome } from "../../../core/events.ts";
+import { dollars } from "../../figures.ts";
+import { printable } from "../../terminal-text.ts";
+import type { ScopeRow } from "../rows.ts";
+import { span } from "./dom.ts";
+
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const WHOLE = new Intl.NumberFormat("en");
+const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export function whole(count: number): string {
+  return WHOLE.format(count);
+}
+
+export function counted(count: number, noun: string): string {
+  return `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function dateOf(at: Micros): string {
+  return DATE.format(at / 1000);
+}
+
+/** What follows the role in a scope's title. */
+export function nameOf({ role, name, metadata }: ScopeRow): string {
+  if (role === "run") return String(metadata.run_seq ?? "");
+  return role === "turn" ? String(metadata.turn_seq ?? "") : printable(name);
+}
+
+export function tokensOf({ metadata }: ScopeRow): string | undefined {
+  const usage = metadata.usage ?? metadata.total_usage;
+  const atLeast = metadata.calls_without_usage ? "≥" : "";
+  return usage && `${atLeast}${COMPACT.format(usage.input_tokens)} / ${COMPACT.format(usage.output_tokens)}`;
+}
+
+export function costOf({ metadata }: ScopeRow): string | undefined {
+  const cost = metadata.cost_usd ?? metadata.total_cost_usd;
+  return cost === undefined ? undefined : `${metadata.calls_without_cost ? "≥" : ""}${dollars(cost)}`;
+}
+
+/** What deserves a glance. */
+export function badgesOf({ role, metadata }: ScopeRow): HTMLElement[] {
+  const { attempts = 1, attempt_index, retried, exit_code, http_status = 0, purpose, inferred } = metadata;
+  return [
+    attempts > 1 && span("badge again", counted(attempts, "attempt")),
+    role === "turn" && attempt_index && span("badge again", `attempt ${attempt_index}`),
+    retried && span("badge again", "retried"),
+    exit_code && span("badge bad", `exit ${exit_code}`),
+    http_status >= 400 && span("badge bad", `HTTP ${http_status}`),
+    purpose && span("badge", printable(purpose)),
+    inferred && span("badge", "inferred"),
+  ].filter((badge) => badge instanceof HTMLElement);
+}
+
+export function outcomeLabel(outcome: Outcome): HTMLElement {
+  return span(`outcome ${outcome}`, outcome);
+}

@@ -1,0 +1,43 @@
+/** The HTML around the rows. */
+import { hash } from "node:crypto";
+import { readFileSync } from "node:fs";
+
+export const OPEN_ROWS = '<script type="application/x-turnscope-rows">\n';
+export const CLOSE_ROWS = "</script>\n";
+
+export interface Frame {
+  readonly head: string;
+  readonly tail: string;
+}
+
+/** The build bundles `browser/` into `dist`. This path leads there from the sources too. */
+function asset(name: string): string {
+  return readFileSync(new URL(`../../../dist/exporters/page/browser/${name}`, import.meta.url), "utf8");
+}
+
+export function loadFrame(content: boolean): Frame {
+  const script = asset("main.js");
+  const style = asset("page.css");
+  const only = (source: string): string => `'sha256-${hash("sha256", source, "base64")}'`;
+  const policy = [
+    "default-src 'none'",
+    `script-src ${only(script)}`,
+    `style-src ${only(style)}`,
+    "base-uri 'none'",
+    "form-action 'none'",
+    "require-trusted-types-for 'script'",
+  ].join("; ");
+  const head = `<!doctype html>
+<html lang="en" data-content="${content}">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Turnscope</title>
+<style>${style}</style>
+</head>
+<body>
+<noscript>This page needs JavaScript to draw its traces. It makes no network requests.</noscript>
+`;
+  return { head: head + OPEN_ROWS, tail: `${CLOSE_ROWS}<script>${script}</script>\n</body>\n</html>\n` };
+}

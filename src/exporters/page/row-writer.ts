@@ -1,0 +1,98 @@
+import type { Mark, ScopeEnd, ScopeEvent, ScopeStart } from "../../core/events.ts";
+import { inferredOf } from "../scope-tree.ts";
+import { hintOf } from "../tree-text.ts";
+import {
+  type Content,
+  formatRow,
+  isFailure,
+  type MarkRow,
+  type ScopeRow,
+  type SessionSummary,
+} from "./rows.ts";
+
+interface OpenSession {
+  readonly number: number;
+  scopes: number;
+  runs: number;
+  failures: number;
+  firstPrompt?: string;
+}
+
+interface OpenScope {
+  readonly session: OpenSession;
+  readonly id: number;
+  readonly parent: number | undefined;
+}
+
+/** Turns each scope into its line when it ends, and so remembers only the scopes that are open. */
+export class RowWriter {
+  readonly #content: boolean;
+  readonly #open = new Map<string | null, OpenScope>();
+  #sessions = 0;
+
+  constructor(content: boolean) {
+    this.#content = content;
+  }
+
+  get openScopes(): number {
+    return this.#open.size;
+  }
+
+  lineOf(event: ScopeEvent): string | undefined {
+    if (event.kind === "start") this.#start(event);
+    return event.kind === "end" ? this.#end(event) : undefined;
+  }
+
+  #start(start: ScopeStart): void {
+    const parent = this.#open.get(start.parentUuid);
+    const session = parent?.session ?? { number: this.#sessions++, scopes: 0, runs: 0, failures: 0 };
+    this.#open.set(start.uuid, { session, id: session.scopes++, parent: parent?.id });
+    if (start.role !== "run") return;
+    session.runs++;
+    if (this.#content) session.firstPrompt ??= hintOf(start);
+  }
+
+  #end(end: ScopeEnd): string | undefined {
+    const { start } = end;
+    const scope = this.#open.get(start.uuid);
+    if (!scope) return undefined;
+    this.#open.delete(start.uuid);
+    const { session, id, parent } = scope;
+    if (isFailure(end.metadata.outcome)) session.failures++;
+    // The session's row says these once for all.
+    const { session_id, agent_kind, tenant, scope_role, ...metadata } = end.metadata;
+    metadata.inferred = inferredOf(start, end);
+    const row: ScopeRow = {
+      id,
+      parent,
+      uuid: start.uuid,
+      role: start.role,
+      name: start.name,
+      at: start.at,
+      duration: end.at - start.at,
+      toolCallId: start.toolCallId,
+      metadata,
+      marks: end.marks.length > 0 ? end.marks.map((mark) => this.#mark(mark)) : undefined,
+      omittedMarks: end.omittedMarks || undefined,
+      session: id === 0 ? summaryOf(end, session) : undefined,
+      ...(this.#content && contentOf(end, id === 0 ? session.firstPrompt : hintOf(start))),
+    };
+    return formatRow(session.number, row);
+  }
+
+  #mark({ name, at, data }: Mark): MarkRow {
+    return { name, at, data: this.#content && data ? data : undefined };
+  }
+}
+
+function summaryOf(
+  { metadata, attributes }: ScopeEnd,
+  { scopes, runs, failures }: OpenSession,
+): SessionSummary {
+  const { session_id: id, agent_kind: agent, tenant } = metadata;
+  return { id, agent, tenant, attributes, scopes, runs, failures };
+}
+
+function contentOf({ start, data, error }: ScopeEnd, hint: string | undefined): Content {
+  return { hint, input: start.data ?? undefined, output: data ?? undefined, error };
+}
