@@ -1,0 +1,69 @@
+import { z } from "zod";
+import { messageOf, type Report } from "../core/diagnostics.ts";
+import { isObject } from "../core/json.ts";
+import type { Signal } from "../core/signals.ts";
+import { type AgentRules, asMark, type Envelope, type Payload, type Rule } from "./rules.ts";
+
+export type HookHeaders = Headers | Readonly<Record<string, string | readonly string[] | undefined>>;
+
+export interface Classified extends Envelope {
+  sessionId: string;
+  signals: readonly Signal[];
+}
+
+/** `undefined` means that the payload is unusable, which has been reported. */
+export type Classifier = (payload: unknown, headers?: HookHeaders) => Classified | undefined;
+
+const plainName = (hook: string): string => hook.toLowerCase().replace(/[^a-z0-9]/g, "");
+
+function headerOf(headers: HookHeaders, name: string): string | undefined {
+  if (typeof headers.get === "function") return (headers as Headers).get(name) || undefined;
+  for (const [key, value] of Object.entries(headers)) {
+    if (typeof value === "string" && value && key.toLowerCase() === name) return value;
+  }
+  return undefined;
+}
+
+/** Names the field but never quotes it, since it may be content. */
+function reasonOf(error: unknown): string {
+  if (!(error instanceof z.core.$ZodError)) return messageOf(error);
+  const [issue] = error.issues;
+  return issue?.path.length ? `${issue.path.join(".")}: ${issue.message}` : (issue?.message ?? "invalid");
+}
+
+export function createClassifier(agent: AgentRules, report: Report): Classifier {
+  const exact = new Map<string, Rule>(Object.entries(agent.hooks));
+  const respelled = new Map([...exact].map(([hook, rule]) => [plainName(hook), rule]));
+  const sessionHeaders = ["x-nemo-relay-session-id", ...(agent.sessionHeaders ?? [])];
+
+  function refuse(code: string, problem: string): undefined {
+    report({ code, message: `A ${agent.name} payload ${problem}.` });
+  }
+
+  function signalsOf(hook: string, payload: Payload): readonly Signal[] {
+    const rule = exact.get(hook) ?? respelled.get(plainName(hook)) ?? asMark;
+    try {
+      const signals = rule(payload);
+      return "type" in signals ? [signals] : signals;
+    } catch (error) {
+      refuse("bad_payload", `for ${hook} is kept only as a mark (${reasonOf(error)})`);
+      return [asMark(payload)];
+    }
+  }
+
+  return (payload, headers) => {
+    if (!isObject(payload)) return refuse("bad_payload", "is not a JSON object");
+    const parsed = agent.envelope.safeParse(payload);
+    if (!parsed.success) return refuse("bad_payload", `has the wrong shape (${reasonOf(parsed.error)})`);
+    const hook = parsed.data as Classified;
+    if (headers) {
+      const named = sessionHeaders.map((name) => headerOf(headers, name)).find(Boolean);
+      hook.sessionId = named ?? hook.sessionId;
+      hook.subagentId ??= headerOf(headers, "x-nemo-relay-subagent-id");
+    }
+    if (!hook.hook) return refuse("bad_payload", "names no hook");
+    if (!hook.sessionId) return refuse("no_session_id", "names no session");
+    hook.signals = signalsOf(hook.hook, payload);
+    return hook;
+  };
+}

@@ -1,0 +1,136 @@
+/** The fields that agents share, under every spelling that they and Relay's clients have used. */
+import { z } from "zod";
+import type { Outcome } from "../core/events.ts";
+import { isObject } from "../core/json.ts";
+import type { Payload } from "./rules.ts";
+
+const HOOK_KEYS = ["hook_event_name", "event_name", "eventName", "event", "type", "name"];
+
+/** Each list is in order of precedence. A dot reaches into an object. */
+export const SPELLINGS = {
+  hook: [...HOOK_KEYS, ...HOOK_KEYS.map((key) => `extra.${key}`)],
+  sessionId: [
+    ...["session_id", "sessionId", "session.id", "conversation_id", "conversationId", "parent_session_id"],
+    ...["task_id", "extra.session_id", "extra.task_id"],
+  ],
+  subagentId: [
+    ...[
+      "subagent_id",
+      "subagentId",
+      "child_subagent_id",
+      "childSubagentId",
+      "agent_id",
+      "subagent.id",
+      "agent.id",
+    ],
+    ...["extra.subagent_id", "extra.agent_id"],
+  ],
+  subagentType: ["agent_type", "agent.type", "agent.name"],
+  callId: [
+    "tool_use_id",
+    "tool_call_id",
+    "toolCallId",
+    "call_id",
+    "extra.tool_call_id",
+    "extra.call_id",
+    "tool.id",
+    "id",
+  ],
+  toolName: ["tool_name", "toolName", "tool.name", "name"],
+  input: ["tool_input", "input", "arguments", "args"],
+  result: ["tool_response", "tool_output", "output", "result", "extra.tool_output", "extra.result"],
+  status: ["status", "decision", "permission"],
+} as const;
+
+/** Returns a function that finds a payload's value under the first of `spellings` that has one. */
+export function finder(spellings: readonly string[]): (payload: Payload) => unknown {
+  const paths = spellings.map((spelling) => spelling.split(".") as [string, string?]);
+  return (payload) => {
+    for (const [key, inner] of paths) {
+      let value = payload[key];
+      if (inner !== undefined) value = isObject(value) ? value[inner] : undefined;
+      if (value !== undefined && value !== null) return value;
+    }
+    return undefined;
+  };
+}
+
+/** An object schema whose fields are read from other keys. Fields with no spellings are read from their own. */
+export function spelled<Shape extends z.ZodRawShape>(
+  shape: Shape,
+  spellings: { readonly [Field in keyof Shape]?: readonly string[] },
+): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  const finders = Object.keys(shape).map((field) => [field, finder(spellings[field] ?? [field])] as const);
+  return z.preprocess((payload) => {
+    const fields: Record<string, unknown> = {};
+    for (const [field, find] of finders) fields[field] = find(payload as Payload);
+    return fields;
+  }, z.object(shape));
+}
+
+/** A detail that is worth having, but not worth losing the hook for. */
+export function lenient<Value>(schema: z.ZodType<Value>): z.ZodType<Value | undefined> {
+  return schema.optional().catch(undefined);
+}
+
+export const id = z.preprocess(
+  (value) => (typeof value === "number" ? String(value) : value),
+  z.string().min(1),
+);
+export const text = lenient(z.string());
+export const flag = lenient(z.boolean());
+export const count = lenient(z.number().int().nonnegative());
+export const amount = lenient(z.number().nonnegative());
+export const anything = z.unknown().optional();
+
+export const ENVELOPE = {
+  hook: text,
+  sessionId: lenient(id),
+  subagentId: lenient(id),
+  subagentType: text,
+  transcriptPath: text,
+};
+
+export const ENVELOPE_SPELLINGS = {
+  hook: SPELLINGS.hook,
+  sessionId: SPELLINGS.sessionId,
+  subagentId: SPELLINGS.subagentId,
+  subagentType: SPELLINGS.subagentType,
+  transcriptPath: ["transcript_path"],
+};
+
+export const toolCall = spelled(
+  { id: id.optional(), name: z.string().min(1).optional(), input: anything, parentId: text },
+  {
+    id: SPELLINGS.callId,
+    name: SPELLINGS.toolName,
+    input: SPELLINGS.input,
+    parentId: ["parent_tool_use_id", "parentToolCallId"],
+  },
+).refine((call) => call.id !== undefined || call.name !== undefined, "it names no tool call");
+
+export const toolResult = spelled(
+  { result: anything, status: text, error: text, durationMs: amount },
+  { result: SPELLINGS.result, status: SPELLINGS.status, durationMs: ["duration_ms", "durationMs"] },
+);
+
+const OUTCOMES = new Map<string | undefined, Outcome>([
+  ...["ok", "success", "succeeded", "completed"].map((word) => [word, "ok"] as const),
+  ...["error", "failed", "failure"].map((word) => [word, "error"] as const),
+  ...["blocked", "block", "denied", "deny", "declined"].map((word) => [word, "blocked"] as const),
+  ...["interrupted", "aborted", "cancelled"].map((word) => [word, "interrupted"] as const),
+]);
+
+export function outcomeOfStatus(status: string | undefined): Outcome | undefined {
+  return OUTCOMES.get(status);
+}
+
+/** The text of a message's content, which is a string or a list of blocks. */
+export function textOf(content: unknown): string | undefined {
+  if (typeof content === "string") return content;
+  if (!Array.isArray(content)) return undefined;
+  const texts = content.flatMap((block) =>
+    isObject(block) && typeof block.text === "string" ? [block.text] : [],
+  );
+  return texts.length > 0 ? texts.join("\n") : undefined;
+}

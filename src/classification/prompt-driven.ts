@@ -1,0 +1,84 @@
+/** The hooks that Codex and Claude Code have in common. */
+import { z } from "zod";
+import type { JsonObject, Outcome } from "../core/events.ts";
+import { asObject, type Signal, type ToolEnd, type ToolStart, wrap } from "../core/signals.ts";
+import { flag, outcomeOfStatus, text, toolCall, toolResult } from "./fields.ts";
+import { asMark, detailsOf, each, type Payload, type Rule, rule } from "./rules.ts";
+
+export function toolStartOf(payload: Payload): ToolStart {
+  const { id, name, input, parentId } = toolCall.parse(payload);
+  return { type: "tool.start", id, name, input: asObject(input, "input"), parentId };
+}
+
+/** The outcome is set only if the payload states one. */
+export function toolEndOf(payload: Payload): ToolEnd {
+  const { id, name, input, parentId } = toolCall.parse(payload);
+  const { result, status, error, durationMs } = toolResult.parse(payload);
+  return {
+    type: "tool.end",
+    id,
+    name,
+    input: asObject(input, "input"),
+    parentId,
+    output: wrap("result", result),
+    outcome: outcomeOfStatus(status),
+    error,
+    durationMs,
+  };
+}
+
+export function toolEndAs(outcome: Outcome): Rule {
+  return (payload) => ({ ...toolEndOf(payload), outcome });
+}
+
+/** An end that no hook can take back, of the subagent that it names or else of the run. */
+export function finalEnd(payload: Payload, outcome: Outcome, error?: string): Signal[] {
+  if (payload.agent_id) return [{ type: "subagent.end", outcome, error }];
+  return [
+    { type: "turn.end", outcome, error, refusal: payload.reason === "permission_denied" },
+    { type: "run.end", outcome, error },
+  ];
+}
+
+const sessionStart = rule(z.object({ source: text, cwd: text }), ({ source, cwd }, payload) => {
+  if (source === "compact") return asMark(payload);
+  const details: JsonObject = { ...detailsOf(payload), ...wrap("cwd", cwd) };
+  return { type: "session.start", once: source !== undefined && source !== "resume", details };
+});
+
+const stop = z.object({ stop_hook_active: flag, last_assistant_message: text });
+
+export const subagentStop: Rule = rule(stop, ({ last_assistant_message }) => ({
+  type: "subagent.end",
+  outcome: "ok",
+  output: wrap("answer", last_assistant_message),
+}));
+
+export const PROMPT_DRIVEN_HOOKS: Record<string, Rule> = {
+  ...each(["SessionStart", "agentStarted"], sessionStart),
+  ...each(["SessionEnd", "agentEnded"], (payload) => ({
+    type: "session.end",
+    outcome: "ok",
+    output: detailsOf(payload),
+  })),
+  ...each(
+    ["UserPromptSubmit", "beforeSubmitPrompt", "promptSubmitted"],
+    rule(z.object({ prompt: text }), ({ prompt }) => ({ type: "run.start", prompt, withTurn: true })),
+  ),
+  Stop: rule(stop, ({ stop_hook_active, last_assistant_message }) => ({
+    type: "turn.end",
+    outcome: "ok",
+    output: wrap("answer", last_assistant_message),
+    stop: stop_hook_active ? "again" : "first",
+  })),
+  Interrupt: (payload) => finalEnd(payload, "interrupted"),
+  SubagentStart: () => ({ type: "subagent.start" }),
+  SubagentEnd: subagentStop,
+  // It carries no call id.
+  PermissionRequest: rule(z.object({ tool_name: text }), ({ tool_name }, payload) => ({
+    ...asMark(payload),
+    toolName: tool_name,
+    phase: "asking",
+  })),
+  ...each(["PreCompact", "PostCompact", "compaction"], asMark),
+};

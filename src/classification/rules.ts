@@ -1,0 +1,70 @@
+/** How an agent is described: where its payloads keep their ids, and one rule for each hook. */
+import type { z } from "zod";
+import type { JsonObject } from "../core/events.ts";
+import type { MarkSignal, Signal } from "../core/signals.ts";
+
+export type Payload = Readonly<Record<string, unknown>>;
+
+/** Turns one hook's payload into signals. Throwing reports a bad payload, which is then kept as a mark. */
+export type Rule = (payload: Payload) => Signal | readonly Signal[];
+
+/** What places a hook, whichever hook it is. */
+export interface Envelope {
+  hook?: string;
+  sessionId?: string;
+  /** The id that the agent gives to all hooks of one prompt. */
+  runKey?: string;
+  attempt?: number;
+  subagentId?: string;
+  subagentType?: string;
+  transcriptPath?: string;
+}
+
+export interface AgentRules {
+  /** The name that `ingest` takes, and the `agent_kind` of its scopes. */
+  readonly name: string;
+  readonly envelope: z.ZodType<Envelope>;
+  /** By hook name, in which case and punctuation do not matter. Any other hook is a mark. */
+  readonly hooks: Readonly<Record<string, Rule>>;
+  /** Headers that name the session, ahead of the payload. */
+  readonly sessionHeaders?: readonly string[];
+  /** Whether this payload can only be this agent's. */
+  readonly recognises?: (payload: Payload, envelope: Envelope) => boolean;
+}
+
+/**
+ * A rule that validates just the fields that it reads.
+ *
+ * @example
+ * rule(z.object({ text: z.string() }), ({ text }) => ({ type: "run.start", prompt: text, withTurn: true }))
+ */
+export function rule<Fields>(
+  schema: z.ZodType<Fields>,
+  toSignals: (fields: Fields, payload: Payload) => Signal | readonly Signal[],
+): Rule {
+  return (payload) => toSignals(schema.parse(payload), payload);
+}
+
+/** Fields that every hook repeats, and copies of the whole conversation. */
+const NOT_DETAILS = new Set([
+  ...["hook_event_name", "type", "session_id", "prompt_id", "transcript_path", "agent_id", "agent_type"],
+  ...["cwd", "permission_mode", "effort", "context_window", "attempt_index", "turn_seq"],
+  ...["messages", "context", "entries", "branchEntries", "preparation", "toolResults", "systemMessage"],
+]);
+
+export function detailsOf(payload: Payload): JsonObject | undefined {
+  const details = Object.entries(payload).filter(([key]) => !NOT_DETAILS.has(key));
+  return details.length > 0 ? (Object.fromEntries(details) as JsonObject) : undefined;
+}
+
+export const asMark = (payload: Payload): MarkSignal => ({ type: "mark", details: detailsOf(payload) });
+
+const NOTHING: readonly Signal[] = [];
+
+/** For stream deltas and copies of the history, which say nothing that another hook does not. */
+export const ignore: Rule = () => NOTHING;
+
+/** The same rule under several names. */
+export function each(hooks: readonly string[], shared: Rule): Record<string, Rule> {
+  return Object.fromEntries(hooks.map((hook) => [hook, shared]));
+}

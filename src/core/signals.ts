@@ -1,0 +1,232 @@
+/** What hooks and transcripts say, in words that no agent owns. Signals are plain JSON. */
+import type { Json, JsonObject, Micros, Outcome, Usage } from "./events.ts";
+
+export type Signal =
+  | SessionStart
+  | SessionEnd
+  | RunStart
+  | RunEnd
+  | AttemptStart
+  | AttemptEnd
+  | TurnStart
+  | TurnEnd
+  | ToolStart
+  | ToolEnd
+  | LlmStart
+  | LlmProgress
+  | LlmEnd
+  | SubagentStart
+  | SubagentEnd
+  | MarkSignal
+  | TranscriptProgress;
+
+/** One hook, or one row of a transcript. */
+export interface Observation {
+  readonly source: "hook" | "transcript";
+  readonly at: Micros;
+  /** When the activity began, for a row that is written only once it is over. */
+  readonly since?: Micros;
+  /** The time is ours, since the log had none. */
+  readonly timeInferred?: boolean;
+  readonly hook?: string;
+  /** The agent's own id for the prompt that the main thread is working on. */
+  readonly runKey?: string;
+  readonly attempt?: number;
+  readonly subagentId?: string;
+  readonly subagentType?: string;
+  readonly signals: readonly Signal[];
+  /** Stands in for content that was left out, when hooks are compared. */
+  readonly fingerprint?: string;
+}
+
+export interface SessionRef {
+  readonly agent: string;
+  readonly sessionId: string;
+  readonly tenant?: string;
+}
+
+/** What every end may say. A missing outcome means that there is no evidence. */
+export interface Ending {
+  outcome?: Outcome;
+  output?: JsonObject;
+  error?: string;
+  /** Why the source only supposes this end. */
+  inferred?: string;
+}
+
+export interface SessionStart {
+  type: "session.start";
+  /** The agent says this once per session id, so a second one is a repeat rather than a restart. */
+  once?: boolean;
+  /** The same process carries on, as after a reload. */
+  continues?: boolean;
+  details?: JsonObject;
+}
+
+export interface SessionEnd extends Ending {
+  type: "session.end";
+}
+
+export interface RunStart {
+  type: "run.start";
+  prompt?: string;
+  /** The agent has no turn hooks, so a turn opens with the run. */
+  withTurn?: boolean;
+  inferred?: string;
+}
+
+/** The agent has settled. Without an outcome, the run takes its last turn's. */
+export interface RunEnd extends Ending {
+  type: "run.end";
+}
+
+export interface AttemptStart {
+  type: "attempt.start";
+}
+
+export interface AttemptEnd {
+  type: "attempt.end";
+}
+
+export interface TurnStart {
+  type: "turn.start";
+  /** Tells this turn from the others of its attempt. */
+  id?: string;
+}
+
+export interface TurnEnd extends Ending {
+  type: "turn.end";
+  id?: string;
+  /** The agent means to stop, though a hook may send it back. `again` follows such a return. */
+  stop?: "first" | "again";
+  /** The user ended it by refusing the call that asked for permission. */
+  refusal?: boolean;
+}
+
+interface ToolCall {
+  /** Without one, an end goes to the oldest open call of the same name. */
+  id?: string;
+  name?: string;
+  input?: JsonObject;
+  /** The call that made this one. */
+  parentId?: string;
+  /** Typed by the user, so it hangs from the session. */
+  byUser?: boolean;
+}
+
+export interface ToolStart extends ToolCall {
+  type: "tool.start";
+  /** It may start a subagent, and either wait for it or return at once. */
+  spawns?: "waiting" | "background";
+  /** A script made this call, and only the transcript knows which. */
+  scripted?: boolean;
+  /** Its arguments were valid, so if it fails without having run it was blocked. */
+  checked?: boolean;
+  /** No hook will report its end. */
+  endless?: boolean;
+}
+
+export interface ToolEnd extends ToolCall, Ending {
+  type: "tool.end";
+  durationMs?: number;
+  exitCode?: number;
+  spawned?: { id?: string; background: boolean };
+  /** A summary of calls that usually had ends of their own. */
+  summary?: boolean;
+  /** The outcome of any scripted call that it leaves open. */
+  scriptedOutcome?: Outcome;
+}
+
+interface LlmCall {
+  /** Without one, calls are paired by order. */
+  id?: string;
+  model?: string;
+  provider?: string;
+  /** Set on a call that is not the turn's own, such as `compaction`. */
+  purpose?: string;
+  /** It belongs to no turn, even while one is open. */
+  outsideTurn?: boolean;
+  input?: JsonObject;
+}
+
+export interface LlmStart extends LlmCall {
+  type: "llm.start";
+}
+
+/** News of the call in flight. */
+export interface LlmProgress {
+  type: "llm.progress";
+  httpStatus?: number;
+  /** Tells one response from an otherwise equal one. */
+  requestId?: string;
+  firstToken?: boolean;
+}
+
+export interface LlmEnd extends LlmCall, Ending {
+  type: "llm.end";
+  responseId?: string;
+  finishReason?: string;
+  durationMs?: number;
+  httpStatus?: number;
+  usage?: Usage;
+  /** The part of the cache writes that was kept for an hour, which costs more. */
+  longCacheWriteTokens?: number;
+  costUsd?: number;
+  /** Perhaps nothing was sent, so it makes no scope unless a call is open. */
+  maybeUnsent?: boolean;
+  /** More rows of this response may follow. */
+  partial?: boolean;
+  /** This source omits failed calls, so it says nothing about retries. */
+  hidesFailures?: boolean;
+}
+
+export interface SubagentStart {
+  type: "subagent.start";
+  prompt?: string;
+  spawnedBy?: string;
+  background?: boolean;
+}
+
+export interface SubagentEnd extends Ending {
+  type: "subagent.end";
+}
+
+export interface MarkSignal {
+  type: "mark";
+  /** Default: the hook's name. */
+  name?: string;
+  details?: JsonObject;
+  /** The call that owns it, if that is still open. */
+  toolId?: string;
+  /** Names the owning call where the agent gives no id. */
+  toolName?: string;
+  /** How far the owning call has come. */
+  phase?: "asking" | "ran";
+  /** The model is at work, as opposed to something happening around it. */
+  working?: boolean;
+}
+
+/**
+ * A transcript is being read beside the hooks, so ends wait for it. `readUpTo` releases those heard by then,
+ * and `following: false` releases all.
+ */
+export interface TranscriptProgress {
+  type: "transcript";
+  following: boolean;
+  readUpTo?: Micros;
+}
+
+/** The fields of a signal that hold what people and models wrote. */
+export const CONTENT_FIELDS: ReadonlySet<string> = new Set(["prompt", "input", "output", "error", "details"]);
+
+/** ATOF wants objects, so any other value goes under `key`. */
+export function asObject(value: unknown, key: string): JsonObject | undefined {
+  if (value === undefined || value === null) return undefined;
+  return typeof value === "object" && !Array.isArray(value)
+    ? (value as JsonObject)
+    : { [key]: value as Json };
+}
+
+export function wrap(key: string, value: unknown): JsonObject | undefined {
+  return value === undefined || value === null ? undefined : { [key]: value as Json };
+}

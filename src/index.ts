@@ -1,0 +1,18 @@
+export { builtInAgents, detectAgent } from "./classification/agents.ts";
+export type { HookHeaders } from "./classification/classifier.ts";
+export { type AgentRules, type Envelope, type Payload, type Rule, rule } from "./classification/rules.ts";
+export type { Diagnostic } from "./core/diagnostics.ts";
+export type * from "./core/events.ts";
+export type { Signal } from "./core/signals.ts";
+export { type AtofOptions, atofExporter } from "./exporters/atof.ts";
+export type { Exporter } from "./exporters/exporter.ts";
+export { type MemoryExporter, memoryExporter } from "./exporters/memory.ts";
+export { type OtelOptions, otelExporter } from "./exporters/otel.ts";
+export type { ScopeNode } from "./exporters/scope-tree.ts";
+export { type TreeOptions, treeExporter } from "./exporters/tree.ts";
+export { renderTree } from "./exporters/tree-text.ts";
+export type { MaskOptions } from "./masking/masker.ts";
+export type { PriceOverrides } from "./models/prices.ts";
+export { createNormalizer, type HookContext, type Normalizer, type NormalizerOptions } from "./normalizer.ts";
+export type { Stats } from "./pipeline/pipeline.ts";
+export type { Snapshot } from "./scopes/snapshot.ts";

@@ -1,0 +1,53 @@
+import { hash } from "node:crypto";
+import { CONTENT_FIELDS, type Observation, type Signal } from "../core/signals.ts";
+import type { Masker } from "./masker.ts";
+
+/** Masks an id, yet keeps two secret ids apart. */
+export function maskId(masker: Masker, id: string): string {
+  const masked = masker.text(id);
+  return masked === id ? id : `${masked.slice(0, 64)} ${hash("sha256", id).slice(0, 12)}`;
+}
+
+function maskSignal(masker: Masker, signal: Signal, keepContent: boolean): Signal {
+  const masked: Record<string, unknown> = {};
+  for (const field in signal) {
+    const value = signal[field as keyof Signal] as unknown;
+    if (value === undefined) continue;
+    if (CONTENT_FIELDS.has(field)) {
+      if (keepContent) masked[field] = masker.value(value);
+    } else if (typeof value === "string") {
+      masked[field] = field === "type" ? value : maskId(masker, value);
+    } else {
+      masked[field] = value;
+    }
+  }
+  if (signal.type === "tool.end" && signal.spawned?.id) {
+    masked.spawned = { ...signal.spawned, id: maskId(masker, signal.spawned.id) };
+  }
+  return masked as unknown as Signal;
+}
+
+/** A copy that is safe to keep: masked, cut, and sharing no content with the caller's payload. */
+export function maskObservation(masker: Masker, observation: Observation, keepContent: boolean): Observation {
+  const { hook, runKey, subagentId, subagentType, signals } = observation;
+  return {
+    source: observation.source,
+    at: observation.at,
+    since: observation.since,
+    timeInferred: observation.timeInferred,
+    attempt: observation.attempt,
+    hook: hook && masker.text(hook),
+    runKey: runKey && maskId(masker, runKey),
+    subagentId: subagentId && maskId(masker, subagentId),
+    subagentType: subagentType && masker.text(subagentType),
+    signals: signals.map((signal) => maskSignal(masker, signal, keepContent)),
+    // Too short to reveal the content, but enough to tell a hook from its neighbour.
+    fingerprint:
+      keepContent || observation.source !== "hook"
+        ? undefined
+        : hash("sha256", JSON.stringify(signals.map((signal) => maskSignal(masker, signal, true)))).slice(
+            0,
+            4,
+          ),
+  };
+}

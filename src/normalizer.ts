@@ -1,0 +1,110 @@
+import type { z } from "zod";
+import type { HookHeaders } from "./classification/classifier.ts";
+import type { Attributes, TraceParent } from "./core/events.ts";
+import { parseTime } from "./core/time.ts";
+import {
+  attributesSchema,
+  checkOptions,
+  PIPELINE_OPTIONS,
+  type PipelineOptions,
+  traceParentSchema,
+} from "./pipeline/options.ts";
+import { type Hook, Pipeline, type Stats } from "./pipeline/pipeline.ts";
+import type { Snapshot } from "./scopes/snapshot.ts";
+
+export type NormalizerOptions = PipelineOptions;
+
+/** What the caller knows about a hook. */
+export interface HookContext {
+  /** A `Date`, RFC 3339, or a count since the epoch in s, ms, µs or ns. Default: now. */
+  readonly time?: Date | string | number;
+  /** The time is made up, and the scopes will say so. */
+  readonly timeInferred?: boolean;
+  readonly headers?: HookHeaders;
+  /** Equal session ids of two tenants never meet. */
+  readonly tenant?: string;
+  /** Added to every scope of the session from here on. */
+  readonly attributes?: Attributes;
+  /** Where the OTLP root that this hook opens should hang: a span context or a `traceparent` header. */
+  readonly parent?: TraceParent | string;
+}
+
+export interface Normalizer {
+  /** Synchronous, and never throws: a bad payload becomes a counted diagnostic. */
+  ingest(agent: string, payload: unknown, context?: HookContext): void;
+  /** Resolves when the exporters have room. Await it between batches of a replay. */
+  ready(): Promise<void>;
+  /** Resolves when every event so far has arrived or been reported. It closes no scope, and never rejects. */
+  flush(): Promise<void>;
+  /** Closes open scopes as `inferred`, then flushes and releases the exporters. With `keepOpen`, it closes none. */
+  shutdown(options?: { readonly keepOpen?: boolean }): Promise<void>;
+  stats(): Stats;
+  /** The state to pass as `restore`, to carry on in another process. */
+  snapshot(): Snapshot;
+}
+
+const TICK_MS = 5000;
+const LIVE_WITHIN = 60e6;
+
+const now = (): number => Date.now() * 1000;
+
+/**
+ * @example
+ * const normalizer = createNormalizer({ exporters: [atofExporter({ path: "trace.atof.jsonl" })] });
+ * normalizer.ingest("claude-code", payload);
+ * await normalizer.shutdown();
+ */
+export function createNormalizer(options: NormalizerOptions): Normalizer {
+  checkOptions(PIPELINE_OPTIONS, options);
+  const pipeline = new Pipeline(options);
+  let timer: NodeJS.Timeout | undefined;
+  let closing: Promise<void> | undefined;
+
+  function ignoreBad(name: string): undefined {
+    pipeline.report({ code: "bad_context", message: `A hook's ${name} was not valid, and was left out.` });
+  }
+
+  function checked<Value>(name: string, schema: z.ZodType<Value>, value: unknown): Value | undefined {
+    return value === undefined ? undefined : (schema.safeParse(value).data ?? ignoreBad(name));
+  }
+
+  function hookOf(agent: string, payload: unknown, context: HookContext): Hook {
+    const given = context.time === undefined ? undefined : (parseTime(context.time) ?? ignoreBad("time"));
+    // Only live hooks let our clock measure silence. A replay's silences are in its own times.
+    if (!timer && (given === undefined || Math.abs(now() - given) < LIVE_WITHIN)) {
+      timer = setInterval(() => pipeline.engine.expire(now()), TICK_MS).unref();
+    }
+    return {
+      agent,
+      payload,
+      at: given ?? now(),
+      timeInferred: context.timeInferred || (context.time !== undefined && given === undefined) || undefined,
+      headers: context.headers,
+      tenant: context.tenant === undefined ? undefined : String(context.tenant),
+      attributes: checked("attributes", attributesSchema, context.attributes),
+      parent: checked("parent", traceParentSchema, context.parent),
+    };
+  }
+
+  return {
+    ingest(agent, payload, context): void {
+      if (closing) {
+        pipeline.report({ code: "after_shutdown", message: "A hook came after shutdown, and was dropped." });
+        return;
+      }
+      const entry = pipeline.classify(hookOf(agent, payload, context ?? {}));
+      if (entry) pipeline.apply(entry);
+    },
+    ready: () => pipeline.exporters.call("ready"),
+    flush: () => closing ?? pipeline.exporters.call("flush"),
+    shutdown({ keepOpen = false } = {}): Promise<void> {
+      if (closing) return closing;
+      clearInterval(timer);
+      if (!keepOpen) pipeline.engine.closeAll("shutdown");
+      closing = pipeline.exporters.call("shutdown");
+      return closing;
+    },
+    stats: () => pipeline.stats(),
+    snapshot: () => pipeline.snapshot(),
+  };
+}

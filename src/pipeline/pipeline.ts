@@ -1,0 +1,183 @@
+import { builtInAgents } from "../classification/agents.ts";
+import { type Classifier, createClassifier, type HookHeaders } from "../classification/classifier.ts";
+import { type Diagnostic, messageOf } from "../core/diagnostics.ts";
+import type { Attributes, Micros, Role, TraceParent } from "../core/events.ts";
+import type { Observation, SessionRef } from "../core/signals.ts";
+import { createMasker, type Masker } from "../masking/masker.ts";
+import { maskId, maskObservation } from "../masking/observations.ts";
+import { createPricer } from "../models/prices.ts";
+import { type Circumstances, ScopeEngine } from "../scopes/engine.ts";
+import { restoreSnapshot, type Snapshot, takeSnapshot } from "../scopes/snapshot.ts";
+import type { Counts } from "../scopes/state.ts";
+import { ExporterSet } from "./exporter-set.ts";
+import type { PipelineOptions } from "./options.ts";
+
+/** A hook as it was delivered, with what its receiver knew. */
+export interface Hook {
+  readonly agent: string;
+  readonly payload: unknown;
+  readonly at: Micros;
+  readonly timeInferred?: boolean;
+  /** When it arrived, if `at` is the sender's word. */
+  readonly heardAt?: Micros;
+  readonly headers?: HookHeaders;
+  readonly tenant?: string;
+  readonly attributes?: Attributes;
+  readonly parent?: TraceParent;
+}
+
+/** An observation of one session, masked. It is plain JSON, and all that the engine needs to repeat a step. */
+export interface Entry extends Circumstances {
+  readonly session: SessionRef;
+  readonly observation: Observation;
+}
+
+export interface HookEntry extends Entry {
+  /** As the payload gave it: untrusted and unmasked. */
+  readonly transcriptPath?: string;
+}
+
+export interface Stats {
+  /** Every payload given, usable or not. */
+  readonly hooks: number;
+  /** Hooks that said nothing new. */
+  readonly repeats: number;
+  /** Stream deltas and copies of the history, which make no event. */
+  readonly ignored: number;
+  readonly marks: number;
+  /** Scopes that have ended. */
+  readonly scopes: Readonly<Record<Role, number>>;
+  readonly openScopes: number;
+  readonly openSessions: number;
+  /** Secrets masked, and values cut. */
+  readonly masked: number;
+  readonly cut: number;
+  /** By code. */
+  readonly diagnostics: Readonly<Record<string, number>>;
+}
+
+/** Payloads in, events out, with no clock of its own. Live traffic, replay and import all go through it. */
+export class Pipeline {
+  readonly masker: Masker;
+  readonly engine: ScopeEngine;
+  readonly exporters: ExporterSet;
+  readonly #options: PipelineOptions;
+  readonly #classifiers: Map<string, Classifier>;
+  readonly #diagnostics = new Map<string, number>();
+  readonly #counts: Counts = {
+    repeats: 0,
+    marks: 0,
+    openScopes: 0,
+    scopes: { session: 0, run: 0, turn: 0, subagent: 0, tool: 0, llm: 0 },
+  };
+  #hooks = 0;
+  #ignored = 0;
+
+  constructor(options: PipelineOptions) {
+    this.#options = options;
+    this.masker = createMasker(options.mask);
+    const agents = [...builtInAgents, ...(options.agents ?? [])];
+    this.#classifiers = new Map(agents.map((agent) => [agent.name, createClassifier(agent, this.report)]));
+    this.exporters = new ExporterSet(options.exporters, this.report);
+    this.engine = new ScopeEngine({
+      emit: this.exporters.export,
+      report: this.report,
+      price: createPricer(options.prices),
+      idSalt: options.idSalt ?? "",
+      attributes: this.#maskAttributes(options.attributes),
+      counts: this.#counts,
+    });
+    if (options.restore) restoreSnapshot(this.engine, options.restore);
+  }
+
+  readonly report = ({ code, message, count = 1 }: Diagnostic): void => {
+    this.#diagnostics.set(code, (this.#diagnostics.get(code) ?? 0) + count);
+    try {
+      this.#options.onDiagnostic?.({ code, message: this.masker.text(message), count });
+    } catch {
+      // The listener is the only one who could be told that it failed.
+    }
+  };
+
+  /** Reads a hook without changing any scope. An unusable one is reported. */
+  classify(hook: Hook): HookEntry | undefined {
+    this.#hooks++;
+    try {
+      const classifier = this.#classifiers.get(hook.agent);
+      if (!classifier) {
+        const known = [...this.#classifiers.keys()].join(", ");
+        this.report({
+          code: "unknown_agent",
+          message: `No rules for that agent. The known ones are ${known}.`,
+        });
+        return undefined;
+      }
+      const read = classifier(hook.payload, hook.headers);
+      if (!read) return undefined;
+      if (read.signals.length === 0) this.#ignored++;
+      const { at, timeInferred, heardAt, parent } = hook;
+      const { runKey, attempt, subagentId, subagentType, signals, transcriptPath } = read;
+      return {
+        session: this.sessionRef(hook.agent, read.sessionId, hook.tenant),
+        observation: this.mask({
+          source: "hook",
+          at,
+          timeInferred,
+          hook: read.hook,
+          runKey,
+          attempt,
+          subagentId,
+          subagentType,
+          signals,
+        }),
+        attributes: this.#maskAttributes(hook.attributes),
+        parent,
+        heardAt,
+        transcriptPath,
+      };
+    } catch (error) {
+      this.report({ code: "bad_payload", message: `A payload could not be read: ${messageOf(error)}` });
+      return undefined;
+    }
+  }
+
+  sessionRef(agent: string, sessionId: string, tenant?: string): SessionRef {
+    return {
+      agent,
+      sessionId: maskId(this.masker, sessionId),
+      tenant: tenant && maskId(this.masker, tenant),
+    };
+  }
+
+  /** Every observation must pass through here before it is applied or stored. */
+  mask(observation: Observation): Observation {
+    return maskObservation(this.masker, observation, this.#options.content !== false);
+  }
+
+  apply(entry: Entry): void {
+    try {
+      this.engine.observe(entry.session, entry.observation, entry);
+    } catch (error) {
+      this.report({ code: "internal_error", message: `A hook could not be applied: ${messageOf(error)}` });
+    }
+  }
+
+  snapshot(): Snapshot {
+    return takeSnapshot(this.engine);
+  }
+
+  stats(): Stats {
+    return {
+      hooks: this.#hooks,
+      ignored: this.#ignored,
+      ...structuredClone(this.#counts),
+      openSessions: this.engine.sessions.open.size,
+      ...this.masker.counts,
+      diagnostics: Object.fromEntries(this.#diagnostics),
+    };
+  }
+
+  #maskAttributes(attributes: Attributes | undefined): Attributes | undefined {
+    return attributes && (this.masker.value(attributes) as Attributes);
+  }
+}

@@ -1,0 +1,53 @@
+import { type Signal, wrap } from "../core/signals.ts";
+import { addMark } from "./marks.ts";
+import { endCall, noteProgress, startCall } from "./model-calls.ts";
+import { endAttempt, endRun, endTurn, startAttempt, startRun, startTurn } from "./runs.ts";
+import { endSession, noteTranscript, startSession } from "./sessions.ts";
+import type { Step } from "./state.ts";
+import { endSubagent, startSubagent } from "./subagents.ts";
+import { endTool, startTool } from "./tools.ts";
+
+export function dispatch(step: Step, signal: Signal): void {
+  const inSubagent = step.observation.subagentId !== undefined;
+  switch (signal.type) {
+    case "tool.start":
+      return startTool(step, signal);
+    case "tool.end":
+      return endTool(step, signal);
+    case "llm.start":
+      return startCall(step, signal);
+    case "llm.progress":
+      return noteProgress(step, signal);
+    case "llm.end":
+      return endCall(step, signal);
+    case "subagent.start":
+      return startSubagent(step, signal);
+    case "subagent.end":
+      return endSubagent(step, signal);
+    case "mark":
+      return addMark(step, signal);
+    case "transcript":
+      return noteTranscript(step, signal);
+    case "session.start":
+      return inSubagent ? markInSubagent(step) : startSession(step, signal);
+    case "session.end":
+      return inSubagent ? markInSubagent(step) : endSession(step, signal);
+    case "run.start":
+      return inSubagent ? markInSubagent(step, signal.prompt) : startRun(step, signal);
+    case "run.end":
+      return inSubagent ? markInSubagent(step) : endRun(step, signal);
+    case "attempt.start":
+      return inSubagent ? markInSubagent(step) : startAttempt(step);
+    case "attempt.end":
+      return inSubagent ? markInSubagent(step) : endAttempt(step);
+    case "turn.start":
+      return inSubagent ? markInSubagent(step) : startTurn(step, signal);
+    case "turn.end":
+      return inSubagent ? markInSubagent(step) : endTurn(step, signal);
+  }
+}
+
+/** A subagent's own prompts and turns are not the session's, and move no counter. */
+function markInSubagent(step: Step, prompt?: string): void {
+  if (step.fromHook) addMark(step, { type: "mark", details: wrap("prompt", prompt) });
+}

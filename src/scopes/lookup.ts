@@ -1,0 +1,65 @@
+/** Keeps a session's look-up tables in step with its tree. */
+import { REPORTED, remember, UNREPORTED } from "./recent-ids.ts";
+import type { Llm, Scope, Session, Step } from "./state.ts";
+import { countersOf, isReported } from "./tree.ts";
+
+export const callKey = {
+  request: (id: string): string => `request:${id}`,
+  response: (id: string): string => `response:${id}`,
+  thread: (subagentId: string | undefined): string => `thread:${subagentId ?? ""}`,
+};
+
+export function indexCall(session: Session, call: Llm): void {
+  const { id, responseId } = call.facts;
+  if (id !== undefined) session.calls.set(callKey.request(id), call);
+  if (responseId !== undefined) session.calls.set(callKey.response(responseId), call);
+}
+
+/** Takes a scope out of the tables, leaving enough to recognise its hooks if they come again. */
+export function unindex({ session, effects }: Step, scope: Scope): void {
+  const { recent } = session;
+  const reported = isReported(scope.end);
+  const memo = reported ? REPORTED : UNREPORTED;
+  scope.written = true;
+  session.held--;
+  effects.counts.openScopes--;
+
+  switch (scope.role) {
+    case "tool": {
+      const { id, byUser } = scope.facts;
+      session.tools.delete(id ?? scope.identity);
+      if (id !== undefined) remember(recent, byUser ? "user-tool" : "tool", id, memo);
+      return;
+    }
+    case "llm": {
+      const { id, responseId } = scope.facts;
+      for (const key of [id && callKey.request(id), responseId && callKey.response(responseId)]) {
+        if (!key) continue;
+        session.calls.delete(key);
+        remember(recent, "llm", key, memo);
+      }
+      const thread = callKey.thread(scope.start?.metadata.subagent_id);
+      if (session.calls.get(thread) === scope) session.calls.delete(thread);
+      return;
+    }
+    case "subagent":
+      session.subagents.delete(scope.subagentId ?? "");
+      session.spawns.delete(scope.facts.spawnedBy ?? "");
+      remember(recent, "subagent", scope.subagentId ?? "", { reported, counters: countersOf(scope) });
+      return;
+    case "run": {
+      const { key, latest, stopped } = scope.facts;
+      session.runs.splice(session.runs.indexOf(scope), 1);
+      for (const spawn of session.spawns.values()) {
+        if (spawn.counters.run_seq === scope.counters?.run_seq) session.spawns.delete(spawn.toolId);
+      }
+      const resumable = stopped !== undefined && scope.end?.provisional === true;
+      if (key !== undefined)
+        remember(recent, "run", key, { reported, counters: latest ?? scope.counters, resumable });
+      return;
+    }
+    case "session":
+      session.root = undefined;
+      session.ended = reported;
+  }
+}

@@ -1,0 +1,172 @@
+/** Signals about model calls. A call is written only at its end, since even its name may be learnt late. */
+import type { LlmEnd, LlmProgress, LlmStart } from "../core/signals.ts";
+import { callKey, indexCall, unindex } from "./lookup.ts";
+import { innermost, markLateEnd } from "./marks.ts";
+import { findRun, wasClosed } from "./placement.ts";
+import { recall } from "./recent-ids.ts";
+import { release } from "./release.ts";
+import { rootOf } from "./root.ts";
+import type { Llm, Scope, Step } from "./state.ts";
+import { workerOf } from "./subagents.ts";
+import { attach, countRepeat, isReported, open, reportedEnd, runOf } from "./tree.ts";
+
+type CallSignal = LlmStart | LlmEnd;
+
+function parentOf(step: Step, signal: CallSignal): Scope {
+  const { subagentId } = step.observation;
+  if (subagentId !== undefined && !signal.purpose) return workerOf(step);
+  // A row that comes after its run was written still counts in the session.
+  if (!step.fromHook && !findRun(step) && wasClosed(step)) return rootOf(step);
+  const pairedByOrder = step.fromHook && signal.id === undefined && signal.type === "llm.start";
+  if (!signal.purpose && !pairedByOrder) return workerOf(step);
+  const worker = innermost(step);
+  return worker.role === "turn" && (signal.outsideTurn || (pairedByOrder && worker.facts.replied))
+    ? (worker.parent ?? worker)
+    : worker;
+}
+
+function openCall(step: Step, signal: CallSignal, inferred?: string, parent = parentOf(step, signal)): Llm {
+  const { session } = step;
+  const id = signal.id ?? (signal.type === "llm.end" ? signal.responseId : undefined);
+  const call = open(step, parent, {
+    role: "llm",
+    facts: { id: signal.id, hidesFailures: signal.type === "llm.end" && signal.hidesFailures },
+    identity: id ?? `#${session.serial++}`,
+    name: "llm",
+    inferred,
+  });
+  if (!signal.purpose && (parent.role === "turn" || parent.role === "subagent")) {
+    parent.facts.lastCallAt = Math.max(parent.facts.lastCallAt ?? 0, call.at);
+  }
+  if (step.fromHook && signal.id === undefined) session.calls.set(threadKey(step), call);
+  return call;
+}
+
+function threadKey(step: Step): string {
+  return callKey.thread(step.observation.subagentId);
+}
+
+function describe(step: Step, call: Llm, signal: CallSignal): void {
+  const { facts } = call;
+  facts.id ??= signal.id;
+  facts.model = signal.model ?? facts.model;
+  facts.provider ??= signal.provider;
+  facts.purpose ??= signal.purpose;
+  call.name = facts.model ?? call.name;
+  call.data ??= signal.input;
+  if (signal.type === "llm.end") {
+    facts.responseId ??= signal.responseId;
+    facts.finishReason = signal.finishReason ?? facts.finishReason;
+    facts.httpStatus ??= signal.httpStatus;
+    facts.usage = signal.usage ?? facts.usage;
+    facts.longCacheWriteTokens = signal.longCacheWriteTokens ?? facts.longCacheWriteTokens;
+    facts.costUsd = signal.costUsd ?? facts.costUsd;
+  }
+  const run = runOf(call);
+  if (signal.outsideTurn && run && call.parent?.role === "turn") attach(call, run);
+  indexCall(step.session, call);
+}
+
+export function startCall(step: Step, signal: LlmStart): void {
+  const { calls, recent } = step.session;
+  if (signal.id !== undefined) {
+    const key = callKey.request(signal.id);
+    if (calls.has(key) || recall(recent, "llm", key)) return countRepeat(step);
+    return describe(step, openCall(step, signal), signal);
+  }
+  // pi announces one request with several events.
+  const current = calls.get(threadKey(step));
+  const isSame = current && !current.end && current.facts.httpStatus === undefined;
+  if (current && !isSame) {
+    // A call that no message follows, such as a cache refresh, is over once it is answered.
+    if (current.end) current.end.provisional = false;
+    current.end ??= { knownAt: step.at, inferred: "end_not_reported" };
+    release(step, current);
+  }
+  describe(step, isSame ? current : openCall(step, signal), signal);
+}
+
+export function noteProgress(step: Step, signal: LlmProgress): void {
+  let call = step.session.calls.get(threadKey(step));
+  if (!call) return;
+  if (signal.firstToken) call.facts.firstTokenAt ??= step.at;
+  const { httpStatus } = signal;
+  if (httpStatus === undefined) return;
+  if (call.end) {
+    // The provider's client sent the request again without telling the agent.
+    const failed = call;
+    const resent: LlmStart = { type: "llm.start", model: failed.facts.model, purpose: failed.facts.purpose };
+    call = openCall(step, resent, "start_not_reported", failed.parent);
+    call.at = (failed.end?.at ?? step.at) + 1;
+    describe(step, call, resent);
+    if (failed.end) failed.end.provisional = false;
+    release(step, failed);
+  }
+  call.facts.httpStatus = httpStatus;
+  if (httpStatus >= 400) call.end = { ...reportedEnd(step, { outcome: "error" }), provisional: true };
+  else if (call.facts.purpose) call.end = { ...reportedEnd(step, { outcome: "ok" }), provisional: true };
+}
+
+/** The hooks' report of a call that the transcript knows by no id that they share. */
+function findUnmatched(step: Step, signal: LlmEnd): Llm | undefined {
+  const matches = (scope: Scope): scope is Llm =>
+    scope.role === "llm" &&
+    scope.hooked &&
+    !scope.recorded &&
+    scope.facts.responseId === undefined &&
+    scope.facts.purpose === signal.purpose &&
+    (!scope.end?.outcome || scope.end.outcome === signal.outcome);
+  const parent = parentOf(step, signal);
+  const places = signal.purpose ? [...step.session.runs, rootOf(step)] : [parent];
+  const candidates = places.flatMap((place) => [...(place.children ?? [])].filter(matches));
+  return candidates.findLast((call) => call.at <= step.at) ?? candidates[0];
+}
+
+export function endCall(step: Step, signal: LlmEnd): void {
+  const { calls, recent } = step.session;
+  const requestKey = signal.id === undefined ? undefined : callKey.request(signal.id);
+  const responseKey = signal.responseId === undefined ? undefined : callKey.response(signal.responseId);
+  const byRequest = requestKey === undefined ? undefined : calls.get(requestKey);
+  const byResponse = responseKey === undefined ? undefined : calls.get(responseKey);
+  const inFlight = step.fromHook && !requestKey ? calls.get(threadKey(step)) : undefined;
+  // Some providers give every response the same id, so it identifies a call only across sources.
+  const own = byRequest ?? inFlight;
+  let call = own ?? byResponse;
+  if (!call) {
+    const closed = recall(recent, "llm", requestKey ?? "") ?? recall(recent, "llm", responseKey ?? "");
+    if (closed) return markLateEnd(step, closed, signal);
+    if (!step.fromHook) call = findUnmatched(step, signal);
+  }
+  if (!call && signal.maybeUnsent) return noteReply(innermost(step), signal);
+  if (call && step.fromHook && !inFlight && call.end?.hook !== undefined) return countRepeat(step);
+  call ??= openCall(step, signal, step.observation.since === undefined ? "start_not_reported" : undefined);
+  if (own && byResponse && !byResponse.hooked && byResponse !== own) absorb(step, own, byResponse);
+
+  describe(step, call, signal);
+  const end = reportedEnd(step, signal);
+  const earlier = call.end;
+  const hooksKnowBetter = !step.fromHook && call.hooked && isReported(earlier);
+  call.end = hooksKnowBetter && earlier ? earlier : end;
+  call.end.output = end.output ?? earlier?.output;
+  call.end.error ??= end.error;
+  call.end.provisional = signal.partial;
+  if (!step.fromHook) call.recorded = true;
+  if (inFlight || (step.fromHook && !requestKey)) calls.delete(threadKey(step));
+  if (call.parent && !call.facts.purpose) noteReply(call.parent, signal);
+  release(step, call);
+}
+
+function noteReply(worker: Scope, { outcome, purpose }: LlmEnd): void {
+  if (worker.role !== "turn" || purpose) return;
+  worker.facts.replied = true;
+  worker.facts.lastCallOutcome = outcome;
+}
+
+/** The transcript reported the call before its hook did. One scope stands for both. */
+function absorb(step: Step, call: Llm, twin: Llm): void {
+  call.data ??= twin.data;
+  call.end ??= twin.end;
+  call.recorded = true;
+  twin.parent?.children?.delete(twin);
+  unindex(step, twin);
+}

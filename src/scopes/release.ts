@@ -1,0 +1,39 @@
+/** Decides when a scope is written. Waiting beats guessing, but nothing waits without a reason. */
+import type { End, Scope, Step } from "./state.ts";
+import { writeEnd, writeStart } from "./writing.ts";
+
+export function isUnplaced(scope: Scope | undefined): boolean {
+  if (!scope || scope.start) return false;
+  return (scope.role === "subagent" && scope.facts.unplaced) || isUnplaced(scope.parent);
+}
+
+/** Writes a start at once, unless more may yet be learnt about it. */
+export function announce(step: Step, scope: Scope): void {
+  const mayChange = step.session.readUpTo !== undefined && scope.role !== "session";
+  if (!mayChange && !isUnplaced(scope)) writeStart(step, scope);
+}
+
+function waits({ session }: Step, scope: Scope, end: End): boolean {
+  if (session.readUpTo !== undefined && end.knownAt > session.readUpTo) return true;
+  // A subagent can be given more work after it stops.
+  const mayResume = scope.role === "subagent" || (end.provisional === true && scope.role !== "run");
+  return (mayResume && !scope.parent?.end) || isUnplaced(scope);
+}
+
+function writeIfDue(step: Step, scope: Scope): boolean {
+  if (scope.written || !scope.end || scope.children?.size || waits(step, scope, scope.end)) return false;
+  writeEnd(step, scope, scope.end);
+  return true;
+}
+
+function releaseWithin(step: Step, scope: Scope): boolean {
+  if (scope.children) for (const child of scope.children) releaseWithin(step, child);
+  return writeIfDue(step, scope);
+}
+
+/** Writes whatever is due in `scope`, and then each parent that was waiting only for it. */
+export function release(step: Step, scope: Scope): void {
+  if (!releaseWithin(step, scope)) return;
+  let above = scope.parent;
+  while (above && writeIfDue(step, above)) above = above.parent;
+}

@@ -1,0 +1,21 @@
+import type { SessionStart } from "../core/signals.ts";
+import type { ScopeOf, Step } from "./state.ts";
+import { open } from "./tree.ts";
+
+/** The session's scope. It opens on demand, so that a repeated hook cannot revive a closed session. */
+export function rootOf(step: Step, start?: SessionStart): ScopeOf<"session"> {
+  const { session } = step;
+  if (session.root) return session.root;
+  const life = session.lives++;
+  session.ended = false;
+  session.root = open(step, undefined, {
+    role: "session",
+    facts: { announced: start !== undefined, hadRun: false },
+    // A resumed session may be replayed without its earlier lives, so only the time tells them apart.
+    identity: start?.once && life === 0 ? "first" : `${life}@${step.at}`,
+    name: session.agent,
+    data: start?.details,
+    inferred: start ? undefined : life === 0 ? "start_not_reported" : "continuation",
+  });
+  return session.root;
+}

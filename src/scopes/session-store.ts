@@ -1,0 +1,109 @@
+import type { SessionRef } from "../core/signals.ts";
+import { LIMITS } from "./limits.ts";
+import { countIds, noRecentIds } from "./recent-ids.ts";
+import type { Memory, Session } from "./state.ts";
+
+/** The lengths keep two different sessions from ever spelling the same key. */
+export function sessionKey({ agent, sessionId, tenant = "" }: SessionRef): string {
+  return `${tenant.length}:${tenant}${agent.length}:${agent}${sessionId}`;
+}
+
+export function memoryOf(session: Memory): Memory {
+  const { agent, sessionId, tenant, lives, nextRunSeq, nextTurnSeq } = session;
+  const { lastCounters, clock, ended, attributes, recent } = session;
+  return {
+    agent,
+    sessionId,
+    tenant,
+    lives,
+    nextRunSeq,
+    nextTurnSeq,
+    lastCounters,
+    clock,
+    ended,
+    attributes,
+    recent,
+  };
+}
+
+export function sessionFrom(memory: Memory): Session {
+  return Object.assign(memoryOf(memory), {
+    root: undefined,
+    heardAt: 0,
+    serial: 0,
+    held: 0,
+    readUpTo: undefined,
+    lastHook: undefined,
+    runs: [],
+    tools: new Map(),
+    calls: new Map(),
+    subagents: new Map(),
+    spawns: new Map(),
+  });
+}
+
+/** Open sessions, and a bounded memory of closed ones, oldest first. */
+export class SessionStore {
+  readonly open = new Map<string, Session>();
+  readonly closed = new Map<string, Memory>();
+  /** The closed sessions that still have their ids. */
+  readonly #withIds = new Set<Memory>();
+  #ids = 0;
+
+  /** The session, revived or new if it is not open. */
+  take(ref: SessionRef): Session {
+    const key = sessionKey(ref);
+    const open = this.open.get(key);
+    if (open) return open;
+    const memory = this.closed.get(key);
+    if (memory) this.#drop(key, memory);
+    const session = sessionFrom(
+      memory ?? {
+        ...ref,
+        lives: 0,
+        nextRunSeq: 0,
+        nextTurnSeq: 0,
+        lastCounters: undefined,
+        clock: 0,
+        ended: false,
+        attributes: undefined,
+        recent: noRecentIds(),
+      },
+    );
+    this.open.set(key, session);
+    return session;
+  }
+
+  retire(session: Memory): void {
+    const key = sessionKey(session);
+    const memory = memoryOf(session);
+    this.open.delete(key);
+    this.closed.set(key, memory);
+    this.#withIds.add(memory);
+    this.#ids += countIds(memory.recent);
+    // Trimming in bulk keeps the cost of reaching the oldest entries constant per session.
+    if (this.#ids > LIMITS.rememberedIds * 1.1) this.#trimIds();
+    if (this.closed.size > LIMITS.rememberedSessions * 1.1) this.#trimSessions();
+  }
+
+  #trimIds(): void {
+    for (const memory of this.#withIds) {
+      if (this.#ids <= LIMITS.rememberedIds) return;
+      this.#ids -= countIds(memory.recent);
+      this.#withIds.delete(memory);
+      memory.recent = noRecentIds();
+    }
+  }
+
+  #trimSessions(): void {
+    for (const [key, memory] of this.closed) {
+      if (this.closed.size <= LIMITS.rememberedSessions) return;
+      this.#drop(key, memory);
+    }
+  }
+
+  #drop(key: string, memory: Memory): void {
+    this.closed.delete(key);
+    if (this.#withIds.delete(memory)) this.#ids -= countIds(memory.recent);
+  }
+}

@@ -1,0 +1,71 @@
+/** Signals about the session itself, and what silence does to it. */
+import type { Micros } from "../core/events.ts";
+import type { SessionEnd, SessionStart, TranscriptProgress } from "../core/signals.ts";
+import { SILENCE } from "./limits.ts";
+import { addMark } from "./marks.ts";
+import { forgetKind, REPORTED, recall, remember } from "./recent-ids.ts";
+import { announce, release } from "./release.ts";
+import { rootOf } from "./root.ts";
+import { closeSession, settle } from "./settlement.ts";
+import { placeByOrder } from "./spawns.ts";
+import type { Scope, Step } from "./state.ts";
+import { countRepeat, endOpen, reportedEnd, withTimeReason } from "./tree.ts";
+
+export function startSession(step: Step, signal: SessionStart): void {
+  const { session } = step;
+  if (!step.fromHook && session.root) return;
+  if (signal.once && step.fromHook) {
+    if (recall(session.recent, "session", "start")) return countRepeat(step);
+    remember(session.recent, "session", "start", REPORTED);
+  }
+  forgetKind(session.recent, "user-tool");
+  const earlier = session.root?.facts;
+  if (earlier?.announced && earlier.hadRun && !signal.continues && !signal.once)
+    closeSession(step, "restarted");
+
+  const root = session.root;
+  if (!root) return announce(step, rootOf(step, signal));
+  root.facts.announced = true;
+  if (root.start) return addMark(step, { type: "mark", details: signal.details });
+  // Some hooks fire before the session's start.
+  root.hook = step.observation.hook;
+  root.inferred = withTimeReason(step);
+  root.data = signal.details;
+  announce(step, root);
+}
+
+export function endSession(step: Step, signal: SessionEnd): void {
+  if (!step.session.root && step.session.ended) return countRepeat(step);
+  rootOf(step);
+  closeSession(step, signal.inferred ?? "session_ended", reportedEnd(step, signal));
+}
+
+export function noteTranscript(step: Step, { following, readUpTo }: TranscriptProgress): void {
+  const { session } = step;
+  session.readUpTo = following ? (readUpTo ?? session.readUpTo ?? 0) : undefined;
+  if (session.root && (readUpTo !== undefined || !following)) release(step, session.root);
+}
+
+function isBusy(scope: Scope): boolean {
+  if (!scope.end && (scope.role === "tool" || scope.role === "llm")) return true;
+  for (const child of scope.children ?? []) if (isBusy(child)) return true;
+  return false;
+}
+
+/** Stops waiting for what `silence` shows will not come. */
+export function expire(step: Step, silence: Micros): void {
+  const { session } = step;
+  const { root } = session;
+  if (!root || silence < SILENCE.stoppedRun) return;
+  for (const run of [...session.runs]) {
+    const { stopped } = run.facts;
+    if (stopped) settle(step, run, "silence", { ...stopped, provisional: true });
+    if (silence < SILENCE.idleRun || run.written || isBusy(run)) continue;
+    settle(step, run, "silence");
+    placeByOrder(step, run);
+    endOpen(step, run, "silence");
+  }
+  if (session.readUpTo !== undefined) session.readUpTo = step.at;
+  release(step, root);
+  if (silence >= (isBusy(root) ? SILENCE.busySession : SILENCE.idleSession)) closeSession(step, "silence");
+}

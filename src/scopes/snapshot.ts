@@ -1,0 +1,127 @@
+/** The engine's whole state as JSON. Restoring it and going on gives the events that going on would have. */
+import type { Micros } from "../core/events.ts";
+import type { ScopeEngine } from "./engine.ts";
+import type { Memo } from "./recent-ids.ts";
+import { memoryOf, sessionFrom, sessionKey } from "./session-store.ts";
+import type { Memory, Scope, ScopeOf, Session, Spawn } from "./state.ts";
+import { attach } from "./tree.ts";
+
+const FORMAT = 1;
+
+type SavedMemory = Omit<Memory, "recent"> & {
+  recent: { newer: [string, Memo][]; older?: [string, Memo][]; generation: number };
+};
+
+/** Scopes are listed parents first, and named by their place in the list. */
+type SavedScope = Omit<Scope, "parent" | "children"> & { parent?: number };
+type Table = [key: string, scope: number][];
+
+interface SavedSession extends Pick<Session, "heardAt" | "serial" | "readUpTo" | "lastHook"> {
+  memory: SavedMemory;
+  scopes: SavedScope[];
+  runs: number[];
+  tools: Table;
+  calls: Table;
+  subagents: Table;
+  spawns: Spawn[];
+}
+
+/** Plain JSON. It holds the masked content of open scopes, so store it as you would a trace. */
+export interface Snapshot {
+  readonly format: number;
+  readonly sweptAt: Micros;
+  readonly open: readonly unknown[];
+  readonly closed: readonly unknown[];
+}
+
+function saveMemory(memory: Memory): SavedMemory {
+  const { newer, older, generation } = memory.recent;
+  return { ...memoryOf(memory), recent: { newer: [...newer], older: older && [...older], generation } };
+}
+
+function loadMemory(saved: SavedMemory): Memory {
+  const { newer, older, generation } = saved.recent;
+  return { ...saved, recent: { newer: new Map(newer), older: older && new Map(older), generation } };
+}
+
+function saveSession(session: Session): SavedSession {
+  const places = new Map<Scope | undefined, number>();
+  const scopes: SavedScope[] = [];
+  const queue: Scope[] = session.root ? [session.root] : [];
+  for (const scope of queue) {
+    const { parent, children, ...own } = scope;
+    places.set(scope, scopes.length);
+    scopes.push({ ...own, parent: places.get(parent) });
+    for (const child of children ?? []) queue.push(child);
+  }
+  const table = (map: ReadonlyMap<string, Scope>): Table =>
+    [...map].flatMap(([key, scope]) => (places.has(scope) ? [[key, places.get(scope) as number]] : []));
+  const { heardAt, serial, readUpTo, lastHook } = session;
+  return {
+    memory: saveMemory(session),
+    heardAt,
+    serial,
+    readUpTo,
+    lastHook,
+    scopes,
+    runs: session.runs.map((run) => places.get(run) as number),
+    tools: table(session.tools),
+    calls: table(session.calls),
+    subagents: table(session.subagents),
+    spawns: [...session.spawns.values()],
+  };
+}
+
+function loadSession(saved: SavedSession): Session {
+  const scopes: Scope[] = [];
+  for (const { parent, ...own } of saved.scopes) {
+    const scope = { ...own, parent: undefined, children: undefined } as Scope;
+    const above = scopes[parent ?? -1];
+    if (above) attach(scope, above);
+    scopes.push(scope);
+  }
+  const table = <Kind extends Scope>(entries: Table): Map<string, Kind> =>
+    new Map(entries.map(([key, place]) => [key, scopes[place] as Kind]));
+  const { heardAt, serial, readUpTo, lastHook } = saved;
+  return Object.assign(sessionFrom(loadMemory(saved.memory)), {
+    root: scopes[0],
+    heardAt,
+    serial,
+    readUpTo,
+    lastHook,
+    held: scopes.length,
+    runs: saved.runs.map((place) => scopes[place] as ScopeOf<"run">),
+    tools: table(saved.tools),
+    calls: table(saved.calls),
+    subagents: table(saved.subagents),
+    spawns: new Map(saved.spawns.map((spawn) => [spawn.toolId, spawn])),
+  });
+}
+
+/** Shares nothing with the engine, and drops what JSON would. */
+const copy = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value));
+
+export function takeSnapshot(engine: ScopeEngine): Snapshot {
+  const { open, closed } = engine.sessions;
+  return {
+    format: FORMAT,
+    sweptAt: engine.sweptAt,
+    open: [...open.values()].map((session) => copy(saveSession(session))),
+    closed: [...closed.values()].map(saveMemory),
+  };
+}
+
+export function restoreSnapshot(engine: ScopeEngine, snapshot: Snapshot): void {
+  if (snapshot.format !== FORMAT || !Array.isArray(snapshot.open) || !Array.isArray(snapshot.closed)) {
+    throw new TypeError(
+      `This is not a snapshot of format ${FORMAT}, which is the one that this version reads.`,
+    );
+  }
+  engine.sweptAt = snapshot.sweptAt;
+  for (const saved of snapshot.closed) engine.sessions.retire(loadMemory(saved));
+  for (const saved of snapshot.open) {
+    const session = loadSession(copy(saved));
+    engine.sessions.open.set(sessionKey(session), session);
+    engine.effects.counts.openScopes += session.held;
+  }
+}

@@ -1,0 +1,99 @@
+/** Links subagents to the tool calls that started them: by id where the agent gives one, else by order. */
+import type { ToolEnd } from "../core/signals.ts";
+import { announce, release } from "./release.ts";
+import type { Run, Session, Spawn, Step, Subagent, Tool } from "./state.ts";
+import { attach, canNest, countersOf, endOpen, joinReasons, runOf } from "./tree.ts";
+
+const BY_ORDER = "parent_by_order";
+
+export function noteSpawn(step: Step, tool: Tool, background: boolean): Spawn | undefined {
+  const { spawns } = step.session;
+  const toolId = tool.facts.id;
+  const counters = countersOf(tool);
+  if (toolId === undefined || !counters) return undefined;
+  const caller = step.observation.subagentId;
+  if (!spawns.has(toolId))
+    spawns.set(toolId, { toolId, counters, caller, background, returned: false, exact: false });
+  return spawns.get(toolId);
+}
+
+function claimOf(session: Session, subagentId: string | undefined): Spawn | undefined {
+  for (const spawn of session.spawns.values()) if (spawn.subagentId === subagentId) return spawn;
+  return undefined;
+}
+
+/**
+ * The call most likely to have started a new subagent. Codex starts it after its call has returned, in
+ * order. Claude Code starts it right after announcing the call.
+ */
+export function likelySpawn(session: Session, subagentId: string): Spawn | undefined {
+  const unclaimed = [...session.spawns.values()].filter((spawn) => spawn.subagentId === undefined);
+  const spawn =
+    claimOf(session, subagentId) ??
+    unclaimed.find(({ returned }) => returned) ??
+    unclaimed.findLast(({ toolId }) => !session.tools.get(toolId)?.end && session.tools.has(toolId));
+  if (spawn) spawn.subagentId = subagentId;
+  return spawn;
+}
+
+export function runOfSpawn(session: Session, spawn: Spawn): Run | undefined {
+  return session.runs.findLast((run) => run.counters?.run_seq === spawn.counters.run_seq);
+}
+
+/** Records the agent's own word that `spawn` started `subagentId`, and gives any displaced guess the other's call. */
+export function link(step: Step, spawn: Spawn, subagentId: string): void {
+  const { session } = step;
+  const guessed = claimOf(session, subagentId);
+  if (guessed && guessed !== spawn) guessed.subagentId = spawn.subagentId;
+  spawn.subagentId = subagentId;
+  spawn.exact = true;
+  const subagent = session.subagents.get(subagentId);
+  if (subagent) place(step, subagent, spawn);
+}
+
+export function place(step: Step, subagent: Subagent, spawn: Spawn | undefined): void {
+  const { session } = step;
+  if (spawn && (spawn.exact || subagent.facts.spawnedBy === undefined))
+    subagent.facts.spawnedBy = spawn.toolId;
+  if (subagent.start) return;
+  const waiter = spawn && !spawn.background ? session.tools.get(spawn.toolId) : undefined;
+  const parent = spawn && (waiter ?? session.subagents.get(spawn.caller ?? "") ?? runOfSpawn(session, spawn));
+  const left = subagent.parent;
+  if (parent && canNest(step, subagent, parent)) {
+    attach(subagent, parent);
+    subagent.counters = spawn.counters;
+  }
+  const reasons = subagent.inferred?.split(",").filter((reason) => reason !== BY_ORDER);
+  subagent.inferred = joinReasons(reasons?.join(",") || undefined, spawn?.exact ? undefined : BY_ORDER);
+  subagent.facts.unplaced = false;
+  announce(step, subagent);
+  release(step, subagent);
+  if (left?.end && left !== subagent.parent) release(step, left);
+}
+
+/** A tool's end says whether it waited, and often for whom. */
+export function spawnReturned(step: Step, tool: Tool, { spawned }: ToolEnd): void {
+  const { session } = step;
+  const spawn = spawned ? noteSpawn(step, tool, spawned.background) : session.spawns.get(tool.facts.id ?? "");
+  if (!spawn) return;
+  spawn.returned = true;
+  if (spawned) spawn.background = spawned.background;
+  if (spawned?.id !== undefined) link(step, spawn, spawned.id);
+  const subagent = session.subagents.get(spawn.subagentId ?? "");
+  if (subagent?.facts.unplaced) place(step, subagent, spawn);
+  if (subagent?.parent === tool) endOpen(step, subagent, "tool_returned", tool.end?.outcome);
+  // A call that failed, or that waited for someone we never saw, can start nobody now.
+  if (!subagent && (!spawned || !spawn.background) && !spawn.exact) session.spawns.delete(spawn.toolId);
+}
+
+/** No link will come for the subagents that still wait in `run`, so the best guess stands. */
+export function placeByOrder(step: Step, run: Run): void {
+  for (const subagent of [...step.session.subagents.values()]) {
+    if (!subagent.facts.unplaced || runOf(subagent) !== run) continue;
+    const spawn = claimOf(step.session, subagent.subagentId);
+    // A background subagent's own call is not cut short when the main thread stops.
+    const caller = step.session.subagents.get(spawn?.caller ?? "");
+    if (caller?.parent === run && !caller.facts.unplaced && !caller.end && !run.end) continue;
+    place(step, subagent, spawn);
+  }
+}

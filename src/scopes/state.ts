@@ -1,0 +1,223 @@
+/** A session is a tree of scopes that may change until they are written. Written scopes leave it. */
+import type { Report } from "../core/diagnostics.ts";
+import type {
+  Attributes,
+  JsonObject,
+  Mark,
+  Micros,
+  Outcome,
+  Role,
+  ScopeEvent,
+  ScopeStart,
+  TraceParent,
+  Usage,
+} from "../core/events.ts";
+import type { Ending, Observation, SessionRef } from "../core/signals.ts";
+import type { RecentIds } from "./recent-ids.ts";
+
+export interface Counters {
+  readonly run_seq: number;
+  readonly attempt_index?: number;
+  readonly turn_seq?: number;
+}
+
+export interface End extends Ending {
+  /** Absent when the end is dated at the scope's last activity. */
+  at?: Micros;
+  /** When we learnt of it. The transcript must be read this far before it is written. */
+  knownAt: Micros;
+  hook?: string;
+  /** Better news may come, so it waits for its parent's end. */
+  provisional?: boolean;
+}
+
+export interface Totals {
+  usage?: Usage;
+  costUsd?: number;
+  withoutUsage: number;
+  withoutCost: number;
+}
+
+export interface WaitingMark {
+  name: string;
+  at: Micros;
+  data: JsonObject | null;
+  inferred?: string;
+}
+
+/** The facts of a role. Each is plain JSON, which keeps snapshots simple. */
+export interface Facts {
+  session: {
+    /** The agent reported a start. */
+    announced: boolean;
+    hadRun: boolean;
+  };
+  run: {
+    key?: string;
+    attempt: number;
+    attemptOpen: boolean;
+    /** The counters of its latest turn. */
+    latest?: Counters;
+    /** Its last turn ended with a stop that a hook may yet block. */
+    stopped?: End;
+    stops: number;
+    /** When a hook last spoke of it. Absent if only the transcript has. */
+    hookedUntil?: Micros;
+    lastTurn?: { seq: number; outcome: Outcome };
+    failedTools: number;
+    /** Model calls by thread and purpose, to count retries. */
+    lanes: Record<string, { failures: number; lastStart: Micros; lastFailure: Micros }>;
+  };
+  turn: { id?: string; tools: number; lastCallAt?: Micros; lastCallOutcome?: Outcome; replied?: boolean };
+  subagent: {
+    spawnedBy?: string;
+    /** Nothing of it is written while its parent is in doubt. */
+    unplaced: boolean;
+    lastCallAt?: Micros;
+  };
+  tool: {
+    id?: string;
+    byUser?: boolean;
+    scripted?: boolean;
+    phase?: "checked" | "asking" | "ran";
+    exitCode?: number;
+  };
+  llm: {
+    id?: string;
+    model?: string;
+    provider?: string;
+    purpose?: string;
+    responseId?: string;
+    finishReason?: string;
+    httpStatus?: number;
+    firstTokenAt?: Micros;
+    usage?: Usage;
+    longCacheWriteTokens?: number;
+    costUsd?: number;
+    hidesFailures?: boolean;
+  };
+}
+
+export interface ScopeOf<R extends Role> {
+  readonly role: R;
+  readonly facts: Facts[R];
+  /** Tells it from its siblings in its uuid. */
+  identity: string;
+  name: string;
+  parent: Scope | undefined;
+  /** Those not yet written. */
+  children: Set<Scope> | undefined;
+  at: Micros;
+  /** The latest time written inside it. */
+  lastAt: Micros;
+  hook: string | undefined;
+  inferred: string | undefined;
+  data: JsonObject | undefined;
+  /** Absent where they are the parent's. */
+  counters: Counters | undefined;
+  subagentId: string | undefined;
+  traceParent: TraceParent | undefined;
+  /** A hook has spoken of it. */
+  hooked: boolean;
+  /** The transcript has reported its end. */
+  recorded: boolean;
+  start: ScopeStart | undefined;
+  end: End | undefined;
+  written: boolean;
+  marks: Mark[] | undefined;
+  markCount: number;
+  waitingMarks: WaitingMark[] | undefined;
+  totals: Totals | undefined;
+}
+
+export type Scope = { [R in Role]: ScopeOf<R> }[Role];
+export type Run = ScopeOf<"run">;
+export type Turn = ScopeOf<"turn">;
+export type Subagent = ScopeOf<"subagent">;
+export type Tool = ScopeOf<"tool">;
+export type Llm = ScopeOf<"llm">;
+
+/** A tool call that may have started a subagent. */
+export interface Spawn {
+  readonly toolId: string;
+  readonly counters: Counters;
+  /** The subagent that made the call, if not the main thread. */
+  readonly caller?: string;
+  background: boolean;
+  returned: boolean;
+  subagentId?: string;
+  /** The agent itself named the subagent. */
+  exact: boolean;
+}
+
+/** All that outlives a session's scope. */
+export interface Memory extends SessionRef {
+  /** How many session scopes this id has had. */
+  lives: number;
+  nextRunSeq: number;
+  nextTurnSeq: number;
+  lastCounters: Counters | undefined;
+  /** Hook times are made to rise, so that equal or falling ones keep their order. */
+  clock: Micros;
+  /** The agent reported the end of the latest session scope. */
+  ended: boolean;
+  attributes: Attributes | undefined;
+  recent: RecentIds;
+}
+
+export interface Session extends Memory {
+  root: ScopeOf<"session"> | undefined;
+  /** On the clock that measures silence. */
+  heardAt: Micros;
+  /** Numbers the scopes that have no id of their own. */
+  serial: number;
+  held: number;
+  /** Set while a transcript is followed. */
+  readUpTo: Micros | undefined;
+  lastHook: Observation | undefined;
+  /** Unwritten runs, the main thread's current one last. */
+  runs: Run[];
+  tools: Map<string, Tool>;
+  /** By request id, by response id, and by thread for the call that is paired by order. */
+  calls: Map<string, Llm>;
+  subagents: Map<string, Subagent>;
+  spawns: Map<string, Spawn>;
+}
+
+export interface PricedCall {
+  readonly model: string;
+  readonly provider?: string;
+  readonly usage: Usage;
+  readonly longCacheWriteTokens?: number;
+  readonly at: Micros;
+}
+
+export interface Counts {
+  repeats: number;
+  marks: number;
+  scopes: Record<Role, number>;
+  openScopes: number;
+}
+
+/** The engine's settings and its only ways out. None may throw. */
+export interface Effects {
+  readonly emit: (event: ScopeEvent) => void;
+  readonly report: Report;
+  readonly price: (call: PricedCall) => number | undefined;
+  readonly idSalt: string;
+  /** What every session starts with. */
+  readonly attributes?: Attributes;
+  readonly counts: Counts;
+}
+
+/** One observation being applied to its session. */
+export interface Step {
+  readonly session: Session;
+  readonly effects: Effects;
+  readonly observation: Observation;
+  readonly fromHook: boolean;
+  readonly at: Micros;
+  /** When the observed activity began. Parents that had to be inferred start here. */
+  readonly since: Micros;
+  readonly traceParent?: TraceParent;
+}

@@ -1,0 +1,109 @@
+import { type SubagentEnd, type SubagentStart, wrap } from "../core/signals.ts";
+import { addMark, markLateEnd } from "./marks.ts";
+import { ensureTurn, openRun } from "./placement.ts";
+import { recall } from "./recent-ids.ts";
+import { release } from "./release.ts";
+import { settle } from "./settlement.ts";
+import { likelySpawn, link, place, runOfSpawn } from "./spawns.ts";
+import type { Run, Step, Subagent, Turn } from "./state.ts";
+import { countRepeat, endOpen, isReported, open, reportedEnd, runOf, withTimeReason } from "./tree.ts";
+
+/** The turn or subagent that is doing the observed work. */
+export function workerOf(step: Step): Turn | Subagent {
+  const id = step.observation.subagentId;
+  if (id === undefined) return ensureTurn(step);
+  const subagent = step.session.subagents.get(id);
+  if (!subagent) {
+    return openSubagent(
+      step,
+      id,
+      recall(step.session.recent, "subagent", id) ? "continuation" : "start_not_reported",
+    );
+  }
+  // Codex stops a subagent after each of its turns. A row may be older than the stop that a hook reported.
+  if (subagent.end && (step.fromHook || step.at > subagent.end.knownAt) && subagent.parent?.role !== "tool") {
+    subagent.end = undefined;
+  }
+  return subagent;
+}
+
+function runForStray(step: Step): Run {
+  const { runs, lastCounters } = step.session;
+  const current = runs.at(-1);
+  if (current?.facts.latest) return current;
+  if (current || !lastCounters) return runOf(ensureTurn(step)) as Run;
+  const run = openRun(step, { inferred: "continuation" }, lastCounters);
+  run.facts.latest = lastCounters;
+  return run;
+}
+
+function openSubagent(step: Step, id: string, inferred?: string, start?: SubagentStart): Subagent {
+  const { session } = step;
+  const named = start?.spawnedBy === undefined ? undefined : session.spawns.get(start.spawnedBy);
+  const continues = inferred === "continuation";
+  const spawn = named ?? (continues ? undefined : likelySpawn(session, id));
+  const hadRun = session.runs.length > 0;
+  const run = (spawn && runOfSpawn(session, spawn)) ?? runForStray(step);
+  const subagent = open(step, run, {
+    role: "subagent",
+    facts: { unplaced: !continues },
+    identity: continues ? `${id}/${session.serial++}` : id,
+    name: step.observation.subagentType || "subagent",
+    data: wrap("prompt", start?.prompt),
+    counters: spawn?.counters ?? run.facts.latest,
+    subagentId: id,
+    inferred,
+  });
+  session.subagents.set(id, subagent);
+  if (spawn && (spawn.exact || spawn.returned)) place(step, subagent, spawn);
+  // A run reopened only to hold it has no main thread that could end it.
+  if (!hadRun && run.inferred?.startsWith("continuation")) settle(step, run, "continuation");
+  return subagent;
+}
+
+export function startSubagent(step: Step, signal: SubagentStart): void {
+  const { session, observation } = step;
+  const id = observation.subagentId;
+  if (id === undefined) return addMark(step, { type: "mark" });
+  let subagent = session.subagents.get(id);
+  if (subagent || recall(session.recent, "subagent", id)) {
+    if (!subagent || subagent.hook !== undefined) countRepeat(step);
+    if (!subagent) return;
+    if (!subagent.start) {
+      subagent.data ??= wrap("prompt", signal.prompt);
+      subagent.hook ??= observation.hook;
+      if (step.fromHook && observation.subagentType) subagent.name = observation.subagentType;
+      if (subagent.inferred?.startsWith("start_not_reported")) subagent.inferred = withTimeReason(step);
+    }
+  } else {
+    subagent = openSubagent(step, id, undefined, signal);
+  }
+  if (signal.spawnedBy === undefined) return;
+  // The caller need not have been known as a tool that starts subagents.
+  const counters = subagent.counters;
+  const toolId = signal.spawnedBy;
+  if (!session.spawns.has(toolId) && counters) {
+    session.spawns.set(toolId, { toolId, counters, background: true, returned: false, exact: true });
+  }
+  const spawn = session.spawns.get(toolId);
+  if (!spawn) return;
+  spawn.background = signal.background ?? spawn.background;
+  link(step, spawn, id);
+}
+
+export function endSubagent(step: Step, signal: SubagentEnd): void {
+  const { session } = step;
+  const id = step.observation.subagentId;
+  if (id === undefined) return addMark(step, { type: "mark", details: signal.output });
+  const closed = session.subagents.has(id) ? undefined : recall(session.recent, "subagent", id);
+  if (closed) return markLateEnd(step, closed, signal);
+  const subagent = session.subagents.get(id) ?? openSubagent(step, id, "start_not_reported");
+  if (!step.fromHook && isReported(subagent.end)) return;
+  // Its own background subagents go on without it.
+  for (const child of subagent.children ?? []) {
+    if (child.role !== "subagent") endOpen(step, child, "subagent_ended", signal.outcome);
+  }
+  subagent.end = reportedEnd(step, signal);
+  if (subagent.facts.unplaced && runOf(subagent)?.end) place(step, subagent, undefined);
+  release(step, subagent);
+}
