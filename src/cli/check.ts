@@ -4,6 +4,7 @@ import { InputError, readBytes } from "../logs/input.ts";
 import { readLines } from "../logs/lines.ts";
 import { EXIT } from "./exit.ts";
 import { inputAt } from "./inputs.ts";
+import { watchSignals } from "./interruption.ts";
 import { Progress } from "./progress.ts";
 import { counted, printable, write } from "./terminal.ts";
 
@@ -22,16 +23,18 @@ export function define(command: Command): void {
 
 async function check(path: string, flags: CheckFlags): Promise<void> {
   const input = inputAt(path);
+  const signals = watchSignals();
   const checker = new AtofChecker();
   const progress = new Progress(!flags.quiet, () => "checking");
   const bytes = readBytes(progress.track(input), (damage) => {
     throw new Error(damage);
   });
-  try {
+  async function read(): Promise<void> {
     for await (const lines of readLines(bytes)) for (const line of lines) checker.addLine(line);
-  } finally {
-    progress.stop();
   }
+  await signals.cutShort(read()).finally(() => progress.stop());
+  const interruption = signals.failure();
+  if (interruption) throw interruption;
 
   const result = checker.finish();
   if (result.events === 0)

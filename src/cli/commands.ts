@@ -7,5 +7,6 @@ export interface CommandModule {
 
 /** Only the command that is run gets loaded, so this file must import nothing. */
 export const COMMANDS: readonly [name: string, summary: string, load: () => Promise<CommandModule>][] = [
+  ["replay", "Turn hook logs into traces", () => import("./replay.ts")],
   ["check", "Validate an ATOF file from any producer", () => import("./check.ts")],
 ];

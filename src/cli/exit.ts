@@ -2,7 +2,7 @@ import { messageOf } from "../core/diagnostics.ts";
 import { InputError } from "../logs/input.ts";
 import { printable, write } from "./terminal.ts";
 
-export const EXIT = { failed: 1, unusable: 2 } as const;
+export const EXIT = { failed: 1, unusable: 2, signalled: 128 } as const;
 
 /** Ends a command with one plain line. */
 export class Failure extends Error {

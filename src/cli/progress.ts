@@ -1,3 +1,4 @@
+import { Writable } from "node:stream";
 import type { Input } from "../logs/input.ts";
 import type { NamedInput } from "./inputs.ts";
 
@@ -23,15 +24,25 @@ export class Progress {
     return { name: input.name, open: () => this.#count(input.open()) };
   }
 
-  /** Call it before anything else is written to the terminal. */
-  erase(): void {
+  /** Standard output, for text that may land on the same terminal. */
+  stdout(): NodeJS.WritableStream {
+    if (!this.#timer) return process.stdout;
+    return new Writable({
+      write: (chunk, _, done) => {
+        this.#erase();
+        process.stdout.write(chunk, done);
+      },
+    });
+  }
+
+  #erase(): void {
     if (this.#shown) process.stderr.write(ERASE_LINE);
     this.#shown = false;
   }
 
   stop(): void {
     clearInterval(this.#timer);
-    this.erase();
+    this.#erase();
   }
 
   async *#count(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

@@ -1,3 +1,4 @@
+import { printable as escapeControls } from "../exporters/terminal-text.ts";
 import { createMasker, type Masker } from "../masking/masker.ts";
 
 let masker: Masker | undefined;
@@ -10,12 +11,7 @@ export function maskAlso(patterns: readonly RegExp[]): void {
 /** Makes text that came from outside safe to show: masked, on one line, and without terminal commands. */
 export function printable(text: string): string {
   masker ??= createMasker();
-  return masker
-    .text(text)
-    .replace(
-      /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
-      (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`,
-    );
+  return escapeControls(masker.text(text));
 }
 
 export function write(stream: NodeJS.WritableStream, text: string): Promise<void> {

@@ -47,3 +47,14 @@ export function scratch(): string {
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
+
+export const CLAUDE = "fixtures/claude-code/05-stop-hook-reentry/hooks.jsonl";
+export const CODEX = "fixtures/codex/05-stop-reentry/hooks.jsonl";
+export const PI = "fixtures/pi/03-retry/hooks.jsonl";
+
+export function eventsOf(atof: string) {
+  return atof
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+}

@@ -1,0 +1,93 @@
+import { fstatSync } from "node:fs";
+import { messageOf } from "../core/diagnostics.ts";
+import type { Exporter } from "../exporters/exporter.ts";
+import type { NormalizerOptions } from "../normalizer.ts";
+import { EXIT, Failure } from "./exit.ts";
+import type { NamedInput } from "./inputs.ts";
+import { claimFile, type OutputFile, refuseInput } from "./output-file.ts";
+import type { OutputFlags, OutputMode } from "./output-flags.ts";
+import { maskAlso } from "./terminal.ts";
+
+export interface OutputContext {
+  readonly mode: OutputMode;
+  /** Files that must not be written to. */
+  readonly inputs?: readonly NamedInput[];
+  /** Stands in for standard output, for a command that shares the terminal with a progress line. */
+  readonly stdout?: NodeJS.WritableStream;
+}
+
+export interface Outputs {
+  /** To spread into `createNormalizer`'s options. */
+  readonly options: Pick<NormalizerOptions, "exporters" | "content" | "mask" | "attributes">;
+  /** True when every output is a file or pipe that has failed, so that further work is in vain. */
+  allBroken(): boolean;
+  /** Call it after shutdown. An earlier file is replaced only by the whole result of complete work. */
+  settle(complete: boolean): void;
+}
+
+/** Turns the output flags into exporters, loading only those that are asked for. A bad flag throws `Failure`. */
+export async function openOutputs(flags: OutputFlags, context: OutputContext): Promise<Outputs> {
+  const { mode, inputs = [], stdout: stream = process.stdout } = context;
+  const exporters: Exporter[] = [];
+  const broken = new Set<Exporter>();
+  const files = new Map<Exporter, OutputFile>();
+  maskAlso(flags.mask ?? []);
+
+  function addLocal(exporter: Exporter, file?: OutputFile): void {
+    if (file) files.set(exporter, file);
+    exporters.push({
+      ...exporter,
+      open: (report) =>
+        exporter.open?.((diagnostic) => {
+          if (diagnostic.code.startsWith("export_")) broken.add(exporter);
+          report(diagnostic);
+        }),
+    });
+  }
+
+  // It comes first because it opens nothing, and so a bad URL leaves no file behind.
+  if (flags.otlp !== undefined) exporters.push(await otlpExporter(flags.otlp, flags));
+
+  const wantsTree = mode === "batch" && flags.atof === undefined && flags.otlp === undefined;
+  if (wantsTree || flags.atof === "-") refuseInput("standard output", fstatSync(1), inputs);
+  if (wantsTree) {
+    const { treeExporter } = await import("../exporters/tree.ts");
+    addLocal(treeExporter({ stream, colour: process.stdout.isTTY === true && process.stdout.hasColors() }));
+  }
+
+  if (flags.atof !== undefined) {
+    const { atofExporter } = await import("../exporters/atof.ts");
+    try {
+      const isClaimed = mode === "batch" && flags.atof !== "-";
+      const file = isClaimed ? claimFile(flags.atof, flags.overwrite, inputs) : undefined;
+      addLocal(atofExporter(flags.atof === "-" ? { stream } : { path: file?.path ?? flags.atof }), file);
+    } catch (error) {
+      if (error instanceof Failure) throw error;
+      throw new Failure(`cannot write ${flags.atof}: ${messageOf(error)}`, EXIT.failed);
+    }
+  }
+
+  return {
+    options: { exporters, content: flags.content, mask: { patterns: flags.mask }, attributes: flags.attr },
+    allBroken: () => broken.size > 0 && broken.size === exporters.length,
+    settle(complete): void {
+      for (const [exporter, file] of files) file.settle(complete && !broken.has(exporter));
+    },
+  };
+}
+
+async function otlpExporter(url: string, { content, tracePer }: OutputFlags): Promise<Exporter> {
+  const { otelExporter } = await import("../exporters/otel.ts");
+  try {
+    return otelExporter({ url, content, tracePer, environmentHeaders: !environmentNamesOther(url) });
+  } catch (error) {
+    throw new Failure(`--otlp: ${messageOf(error)}`, EXIT.unusable);
+  }
+}
+
+/** Headers that stand beside another endpoint in the environment hold that endpoint's key. */
+function environmentNamesOther(url: string): boolean {
+  const named = process.env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || process.env.OTEL_EXPORTER_OTLP_ENDPOINT;
+  if (!named) return false;
+  return !URL.canParse(named) || !URL.canParse(url) || new URL(named).origin !== new URL(url).origin;
+}

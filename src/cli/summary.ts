@@ -1,0 +1,144 @@
+import type { Diagnostic } from "../core/diagnostics.ts";
+import type { Role } from "../core/events.ts";
+import type { Exporter } from "../exporters/exporter.ts";
+import { traceIdOf } from "../exporters/otel/ids.ts";
+import type { LogProblem } from "../logs/records.ts";
+import type { Stats } from "../pipeline/pipeline.ts";
+import type { OutputFlags } from "./output-flags.ts";
+import { counted, printable } from "./terminal.ts";
+
+/** A diagnostic, with its place when it has one. */
+export type Problem = Diagnostic & Partial<LogProblem>;
+
+interface Cause {
+  readonly code: string;
+  readonly skipped: boolean;
+  count: number;
+  readonly examples: { message: string; count: number; input?: string; line?: number }[];
+}
+
+/** The normalizer's diagnostics that cost a whole hook. */
+const DROPPED = new Set(["bad_payload", "unknown_agent", "internal_error"]);
+const MAX_EXAMPLES = 1000;
+const MAX_TRACE_IDS = 100_000;
+const SHOWN = 10;
+const ROLES: readonly [Role, string][] = [
+  ["session", "session"],
+  ["run", "run"],
+  ["turn", "turn"],
+  ["llm", "model call"],
+  ["tool", "tool call"],
+  ["subagent", "subagent"],
+];
+
+/** Collects what a batch command says when it ends. */
+export class Summary {
+  /** Records that another input held too. */
+  copies = 0;
+  inferredTimes = 0;
+  /** Advice for people, which the JSON form leaves out. */
+  readonly hints: string[] = [];
+  readonly #flags: OutputFlags;
+  readonly #causes = new Map<string, Cause>();
+  readonly #traceIds: string[] = [];
+  #traces = 0;
+
+  constructor(flags: OutputFlags) {
+    this.#flags = flags;
+  }
+
+  /** Learns the trace ids, so it belongs among the normalizer's exporters. */
+  readonly exporter: Exporter = {
+    name: "summary",
+    export: (event) => {
+      if (event.kind !== "end") return;
+      const { tracePer } = this.#flags;
+      if (event.start.role !== "session" && event.start.role !== tracePer) return;
+      if (++this.#traces <= MAX_TRACE_IDS) this.#traceIds.push(traceIdOf(event, tracePer));
+    },
+  };
+
+  add({ code, message, count = 1, input, line, skipped = DROPPED.has(code) }: Problem): void {
+    const cause = this.#causes.get(code) ?? { code, skipped, count: 0, examples: [] };
+    this.#causes.set(code, cause);
+    cause.count += count;
+    if (cause.examples.length >= MAX_EXAMPLES) return;
+    const text = printable(message);
+    const twin = line === undefined ? cause.examples.find((example) => example.message === text) : undefined;
+    if (twin) twin.count += count;
+    else cause.examples.push({ message: text, count, input: input && printable(input), line });
+  }
+
+  has(code: string): boolean {
+    return this.#causes.has(code);
+  }
+
+  /** Why some output did not arrive, in one line. */
+  exportFailure(): string | undefined {
+    const failures = [...this.#causes.values()].filter(isExportFailure).flatMap((cause) => cause.examples);
+    const reasons = failures
+      .slice(0, 3)
+      .map(({ message, count }) => `${message.replace(/\.$/, "")} (${count} lost)`);
+    return reasons.join("; ") || undefined;
+  }
+
+  /** After a failure, people get only the problems that may explain it. */
+  render(stats: Stats, failure: string | undefined): string {
+    const problems = [...this.#causes.values()];
+    if (this.#flags.json) {
+      const { hooks, repeats, ignored, marks, scopes, masked, cut } = stats;
+      const skipped = problems.reduce((sum, cause) => sum + (cause.skipped ? cause.count : 0), 0);
+      const counts = {
+        hooks,
+        repeats,
+        ignored,
+        copies: this.copies,
+        skipped,
+        inferred_times: this.inferredTimes,
+      };
+      const traces = { traces: this.#traces, trace_ids: this.#traceIds };
+      const error = failure && printable(failure);
+      return `${JSON.stringify({ ok: !failure, error, ...counts, scopes, marks, masked, cut, problems, ...traces })}\n`;
+    }
+    const lines = problems.filter((cause) => !isExportFailure(cause)).flatMap(describeCause);
+    if (failure) lines.push(`turnscope: ${printable(failure)}`);
+    else if (!this.#flags.quiet) lines.push(...this.#describeWork(stats));
+    return lines.map((line) => `${line}\n`).join("");
+  }
+
+  #describeWork({ hooks, repeats, marks, scopes, masked, cut }: Stats): string[] {
+    const made = ROLES.filter(([role]) => scopes[role]).map(([role, noun]) => counted(scopes[role], noun));
+    const lines = [`${counted(hooks, "hook")}: ${[...made, counted(marks, "mark")].join(", ")}`];
+    const skipped = [...this.#causes.values()].filter((cause) => cause.skipped);
+    if (skipped.length > 0) {
+      lines.push(
+        `Skipped: ${skipped.map(({ code, count }) => `${counted(count, "record")} (${code})`).join(", ")}`,
+      );
+    }
+    if (this.copies > 0)
+      lines.push(`Counted once: ${counted(this.copies, "record")} that another input also holds`);
+    if (repeats > 0) lines.push(`Counted once: ${counted(repeats, "repeated hook")}`);
+    if (this.inferredTimes > 0) lines.push(`Inferred: the time of ${counted(this.inferredTimes, "hook")}`);
+    if (masked > 0) lines.push(`Masked: ${counted(masked, "secret")}`);
+    if (cut > 0) lines.push(`Cut: ${counted(cut, "oversized value")}`);
+    lines.push(...this.#traceIds.slice(0, SHOWN).map((id) => `Trace ${id}`));
+    if (this.#traces > SHOWN)
+      lines.push(`and ${counted(this.#traces - SHOWN, "more trace")}; --json lists them`);
+    return [...lines, ...this.hints];
+  }
+}
+
+function isExportFailure({ code }: Cause): boolean {
+  return code.startsWith("export_");
+}
+
+function describeCause({ code, skipped, count, examples }: Cause): string[] {
+  // Each lost record is worth a look, but one example explains a warning.
+  const shown = examples.slice(0, skipped ? SHOWN : 1);
+  const lines = shown.map(
+    ({ message, input, line }) =>
+      `${input ? `${input}:${line}: ` : ""}${skipped ? "skipped" : "warning"}: ${message}`,
+  );
+  if (count > shown.length) lines.push(`  and ${counted(count - shown.length, "more case")} of ${code}`);
+  return lines;
+}
