@@ -1,4 +1,5 @@
 import { messageOf, type Report } from "../core/diagnostics.ts";
+import { TextBuffer } from "./text-buffer.ts";
 
 /** Above this, `ready()` makes the producer wait. It is far below the bound, so that a burst still fits. */
 const HIGH_WATER_BYTES = 4 * 2 ** 20;
@@ -19,8 +20,8 @@ export interface BatchQueueOptions<Item, Body> {
   readonly maxBatchItems?: number;
   /** How long a batch that is not full waits for more. Without it, until the event loop's next turn. */
   readonly delayMs?: number;
-  /** Runs as soon as a batch is full, so that a backlog holds bytes rather than many small objects. */
-  pack(items: Item[]): Body;
+  /** Runs as soon as a batch is full. `text` is all of its items' text, and must be copied to be kept. */
+  pack(text: Buffer, items: Item[]): Body;
   /** Gets one batch at a time, in order. */
   send(body: Body, count: number): Promise<Loss | undefined>;
 }
@@ -36,6 +37,7 @@ export class BatchQueue<Item, Body> {
   report: Report = () => {};
   readonly #options: BatchQueueOptions<Item, Body>;
   readonly #maxBytes: number;
+  readonly #text = new TextBuffer();
   #filling: Item[] = [];
   #fillingBytes = 0;
   #queuedBytes = 0;
@@ -52,17 +54,22 @@ export class BatchQueue<Item, Body> {
     this.#maxBytes = positiveInteger("maxQueueBytes", options.maxQueueBytes ?? DEFAULT_MAX_QUEUE_BYTES);
   }
 
-  add(item: Item, bytes: number): void {
+  /** An item weighs what its text does in UTF-8, plus `extraBytes`. */
+  add(text: string, item: Item, extraBytes = 0): void {
     const { noun, maxBatchBytes, maxBatchItems } = this.#options;
     if (this.#closed) {
       this.report({ code: "export_closed", message: `Dropped ${noun} that came after shutdown.`, count: 1 });
       return;
     }
+    const before = this.#text.length;
+    this.#text.append(text);
+    const bytes = this.#text.length - before + extraBytes;
     if (this.#queuedBytes > 0 && this.#queuedBytes + bytes > this.#maxBytes) {
+      this.#text.length = before;
       this.#dropped++;
       return;
     }
-    if (this.#fillingBytes + bytes > maxBatchBytes) this.#seal();
+    if (this.#fillingBytes + bytes > maxBatchBytes) this.#seal(before);
     this.#filling.push(item);
     this.#fillingBytes += bytes;
     this.#queuedBytes += bytes;
@@ -106,10 +113,11 @@ export class BatchQueue<Item, Body> {
     });
   }
 
-  #seal(): void {
+  #seal(textLength = this.#text.length): void {
     const items = this.#filling;
     if (items.length === 0) return;
-    const batch = { body: this.#options.pack(items), count: items.length, bytes: this.#fillingBytes };
+    const body = this.#text.take(textLength, (text) => this.#options.pack(text, items));
+    const batch = { body, count: items.length, bytes: this.#fillingBytes };
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;
     this.#filling = [];

@@ -15,8 +15,8 @@ interface Transport<Item, Body> {
   readonly retry: boolean;
   /** How much larger than our OTLP JSON the span may become, since batches are measured by that. */
   extraBytes(span: Span): number;
-  hold(span: Span, json: string): Item;
-  pack(items: Item[]): Body;
+  hold(span: Span): Item;
+  pack(json: Buffer, items: Item[]): Body;
   /** Called for the first batch, so that nothing is loaded until there is something to send. */
   connect(): Promise<Route<Body>>;
 }
@@ -26,7 +26,7 @@ const AS_SPANS = {
   // The standard exporter also writes the fields that are zero.
   extraBytes: (span: Span) => 128 + 32 * span.events.length,
   hold: (span: Span) => span,
-  pack: (spans: Span[]) => spans,
+  pack: (_: Buffer, spans: Span[]) => spans,
 };
 
 /**
@@ -58,11 +58,11 @@ export function otelExporter(options: OtelOptions = {}): Required<Exporter> {
     return spanExporter({ ...AS_SPANS, connect }, settings, maxQueueBytes);
   }
   // The standard exporter would add the environment's headers, whatever the URL.
-  const direct: Transport<string, Buffer> = {
+  const direct: Transport<null, Buffer> = {
     retry: true,
-    extraBytes: () => ",".length,
-    hold: (_, json) => json,
-    pack: (spans) => requestOf(spans, settings.resource),
+    extraBytes: () => 0,
+    hold: () => null,
+    pack: (json) => requestOf(json, settings.resource),
     async connect(): Promise<Route<Buffer>> {
       const { post, close } = await (await import("./otel/collector.ts")).connectCollector(endpoint);
       return { send: post, close };
@@ -87,7 +87,7 @@ function spanExporter<Item, Body>(
   const queue = new BatchQueue<Item, Body>({
     noun: "spans",
     maxQueueBytes,
-    maxBatchBytes: settings.maxBatchBytes - requestOf([], settings.resource).length,
+    maxBatchBytes: settings.maxBatchBytes - requestOf(Buffer.alloc(0), settings.resource).length,
     maxBatchItems: settings.maxBatchSpans,
     delayMs: settings.delayMs,
     pack: transport.pack,
@@ -106,8 +106,7 @@ function spanExporter<Item, Body>(
     export(event): void {
       if (event.kind !== "end") return;
       const span = spanOf(event, settings);
-      const json = encodeSpan(span);
-      queue.add(transport.hold(span, json), Buffer.byteLength(json) + transport.extraBytes(span));
+      queue.add(encodeSpan(span), transport.hold(span), transport.extraBytes(span));
     },
     ready: () => queue.ready(),
     flush: () => queue.flush(),

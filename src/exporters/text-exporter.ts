@@ -19,11 +19,11 @@ interface TextExporterOptions {
 /** An exporter that turns events into lines and writes them in batches. */
 export function textExporter(options: TextExporterOptions): Required<Exporter> {
   const { name, noun, maxQueueBytes, textOf } = options;
-  const queue = new BatchQueue<string, Buffer>({
+  const queue = new BatchQueue<null, Buffer>({
     noun,
     maxQueueBytes,
     maxBatchBytes: BATCH_BYTES,
-    pack: (texts) => Buffer.from(texts.join("")),
+    pack: (text) => Buffer.from(text),
     send: (lines) => destination.write(lines).then(() => undefined),
   });
   const destination: Destination = options.open();
@@ -36,7 +36,7 @@ export function textExporter(options: TextExporterOptions): Required<Exporter> {
     },
     export(event): void {
       const text = textOf(event);
-      if (text !== undefined) queue.add(text, Buffer.byteLength(text));
+      if (text !== undefined) queue.add(text, null);
     },
     ready: () => queue.ready(),
     flush: () => queue.flush(),

@@ -1,7 +1,10 @@
-import * as http from "node:http";
+import type { Agent } from "node:http";
 import { promisify } from "node:util";
 import type { Endpoint } from "./settings.ts";
 import { readVerdict, unreachable, type Verdict } from "./verdict.ts";
+
+// On Node 24, `import` would read every getter of the module, and so load all of undici for its WebSocket.
+const http = process.getBuiltinModule("node:http");
 
 /** A connection to an OTLP/HTTP endpoint. */
 export interface Collector {
@@ -47,7 +50,7 @@ export async function connectCollector(endpoint: Endpoint): Promise<Collector> {
   };
 }
 
-export async function agentFor({ url, tls }: Endpoint): Promise<http.Agent> {
+export async function agentFor({ url, tls }: Endpoint): Promise<Agent> {
   if (url.protocol === "http:") return new http.Agent({ keepAlive: true });
   const https = await import("node:https");
   return new https.Agent({ keepAlive: true, ...tls });

@@ -14,7 +14,7 @@ import {
 const [KIND_INTERNAL, KIND_CLIENT] = [1, 3];
 const STATUS_ERROR = 2;
 const FLAG_SAMPLED = 1;
-const MAX_REMEMBERED_KEYS = 256;
+const MAX_REMEMBERED = 128;
 const MAX_REMEMBERED_LENGTH = 200;
 
 /** The body of one OTLP/HTTP request. Equal events and settings give equal bytes. */
@@ -23,21 +23,22 @@ export function encodeRequest(
   settings: SpanSettings & { resource: Attributes },
 ): Buffer {
   const spans = ends.map((end) => encodeSpan(spanOf(end, settings)));
-  return requestOf(spans, settings.resource);
+  return requestOf(Buffer.from(spans.join("")), settings.resource);
 }
 
 /** A request's body from spans that `encodeSpan` wrote, for a caller that needs their sizes first. */
-export function requestOf(spans: readonly string[], resource: Attributes): Buffer {
-  return Buffer.from(
+export function requestOf(spans: Buffer, resource: Attributes): Buffer {
+  const head =
     `{"resourceSpans":[{"resource":{"attributes":[${encodeAttributes(Object.entries(resource))}]},` +
-      `"scopeSpans":[{"scope":{"name":"${SCOPE_NAME}"},"spans":[${spans.join(",")}]}]}]}`,
-  );
+    `"scopeSpans":[{"scope":{"name":"${SCOPE_NAME}"},"spans":[`;
+  return Buffer.concat([Buffer.from(head), spans.subarray(",".length), Buffer.from("]}]}]}")]);
 }
 
+/** Starts with a comma, so that spans can simply be put one after another. */
 export function encodeSpan(span: Span): string {
   const parent = span.parentSpanId === undefined ? "" : `,"parentSpanId":"${span.parentSpanId}"`;
   return (
-    `{"traceId":"${span.traceId}","spanId":"${span.spanId}"${parent},"flags":${FLAG_SAMPLED},` +
+    `,{"traceId":"${span.traceId}","spanId":"${span.spanId}"${parent},"flags":${FLAG_SAMPLED},` +
     `"name":${quote(span.name)},"kind":${span.isClient ? KIND_CLIENT : KIND_INTERNAL},` +
     `"startTimeUnixNano":"${nanos(span.start)}","endTimeUnixNano":"${nanos(span.end)}",` +
     `"attributes":[${encodeAttributes(span.attributes)}],` +
@@ -60,26 +61,28 @@ function encodeEvent({ name, at, attributes }: SpanEvent): string {
 function encodeAttributes(attributes: readonly Attribute[]): string {
   let text = "";
   for (const [key, value] of attributes) {
-    text += text === "" ? encodeAttribute(key, value) : `,${encodeAttribute(key, value)}`;
+    const encoded = encodeAttribute(key, value);
+    text = text === "" ? encoded.slice(",".length) : text + encoded;
   }
   return text;
 }
 
-/** Neighbouring spans share most values, so each key's last one is kept with its text. */
-const latest = new Map<string, { head: string; value?: AttributeValue; text: string }>();
+/** Spans share most of their values, so each key's recent ones are kept with their text. */
+const recent = new Map<string, Map<AttributeValue, string>>();
 
 function encodeAttribute(key: string, value: AttributeValue): string {
-  let last = latest.get(key);
-  if (last?.value === value) return last.text;
-  if (last === undefined) {
-    last = { head: `{"key":${quote(key)},"value":`, value: undefined, text: "" };
-    if (latest.size < MAX_REMEMBERED_KEYS) latest.set(key, last);
+  let texts = recent.get(key);
+  const known = texts?.get(value);
+  if (known !== undefined) return known;
+  // `join` gives a flat string. A concatenation would be walked piece by piece at every use.
+  const text = [',{"key":', quote(key), ',"value":', encodeValue(value), "}"].join("");
+  if (text.length > MAX_REMEMBERED_LENGTH) return text;
+  if (texts === undefined || texts.size === MAX_REMEMBERED) {
+    if (recent.size === MAX_REMEMBERED) recent.clear();
+    texts = new Map();
+    recent.set(key, texts);
   }
-  const text = `${last.head}${encodeValue(value)}}`;
-  if (text.length < MAX_REMEMBERED_LENGTH) {
-    last.value = value;
-    last.text = text;
-  }
+  texts.set(value, text);
   return text;
 }
 

@@ -1,0 +1,33 @@
+const INITIAL_BYTES = 16 * 1024;
+/** Room beyond this was made for one unusual text, and is given back. */
+const KEPT_BYTES = 4 * 2 ** 20;
+/** UTF-8 needs at most this much for one UTF-16 unit. */
+const MAX_BYTES_PER_UNIT = 3;
+
+/** Gathers text as UTF-8. Encoding each piece as it comes takes half the time of measuring and joining. */
+export class TextBuffer {
+  #bytes = Buffer.allocUnsafeSlow(INITIAL_BYTES);
+  /** In bytes. Lowering it takes back what was appended last. */
+  length = 0;
+
+  append(text: string): void {
+    const needed = this.length + text.length * MAX_BYTES_PER_UNIT;
+    if (needed > this.#bytes.length) this.#resize(Math.max(needed, this.#bytes.length * 2));
+    this.length += this.#bytes.write(text, this.length);
+  }
+
+  /** Removes the first `length` bytes, after lending them to `read`. */
+  take<T>(length: number, read: (bytes: Buffer) => T): T {
+    const result = read(this.#bytes.subarray(0, length));
+    this.#bytes.copyWithin(0, length, this.length);
+    this.length -= length;
+    if (this.#bytes.length > KEPT_BYTES) this.#resize(this.length + INITIAL_BYTES);
+    return result;
+  }
+
+  #resize(size: number): void {
+    const bytes = Buffer.allocUnsafeSlow(size);
+    this.#bytes.copy(bytes, 0, 0, this.length);
+    this.#bytes = bytes;
+  }
+}
