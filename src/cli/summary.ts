@@ -18,7 +18,7 @@ interface Cause {
 }
 
 /** The normalizer's diagnostics that cost a whole hook. */
-const DROPPED = new Set(["bad_payload", "unknown_agent", "internal_error"]);
+const DROPPED = new Set(["no_session_id", "unknown_agent", "internal_error"]);
 const MAX_EXAMPLES = 1000;
 const MAX_TRACE_IDS = 100_000;
 const SHOWN = 10;
@@ -133,8 +133,8 @@ function isExportFailure({ code }: Cause): boolean {
 }
 
 function describeCause({ code, skipped, count, examples }: Cause): string[] {
-  // Each lost record is worth a look, but one example explains a warning.
-  const shown = examples.slice(0, skipped ? SHOWN : 1);
+  // A script writes all its times alike, so one example explains them.
+  const shown = examples.slice(0, code.startsWith("time_") ? 1 : SHOWN);
   const lines = shown.map(
     ({ message, input, line }) =>
       `${input ? `${input}:${line}: ` : ""}${skipped ? "skipped" : "warning"}: ${message}`,

@@ -164,3 +164,12 @@ test.each([
     stderr: expect.stringContaining(reason),
   });
 });
+
+test("a hook that the normalizer refuses is reported with its line", async () => {
+  const log = jsonl([...linesOf(CODEX), { agent: "codex", payload: { hook_event_name: "Stop" } }]);
+  const { summary } = await replay(["-"], log);
+  expect(summary).toMatchObject({
+    skipped: 1,
+    problems: [{ code: "no_session_id", examples: [{ line: 18 }] }],
+  });
+});
