@@ -7,7 +7,8 @@ const CLOSER = String.raw`(?:\\{0,7}["']\]?)?`;
 
 /** Reads backwards from the sign: the name, its closing quote and the gap. */
 const NAME = new RegExp(String.raw`(?<=([\w.-]{1,${LONGEST_NAME}})(${CLOSER})([ \t]{0,32}))[=:]`, "y");
-const SIGN = /(?::=|=>|=(?![=~])|:(?!:))[ \t]{0,32}/y;
+/** A formatter moves a long string to the next line. */
+const SIGN = /(?::=|=>|=(?![=~])|:(?!:))[ \t]{0,32}(?:\r?\n[ \t]{1,32}(?="[^"\n]{1,512}"(?!\s?:)))?/y;
 const ANNOTATION = /(?:str|string|String|&str) = /y;
 const QUOTE = /[bru]?(\\{0,7}["'`])/y;
 const SCHEME = /(?:Bearer|Basic|Token|Digest|Negotiate|Bot|ApiKey) {1,8}/iy;
@@ -18,6 +19,8 @@ const LINE = /[^\r\n]*/y;
 const WORD_START = /[^\s"'`\\]{1,128}/y;
 const WORD = /[^\s"'`\\]*(?:\\[^\snrt"'`\\][^\s"'`\\]*){0,16}/y;
 const PARAMETER = /[^\s"'`\\&#]*/y;
+/** In a form body or a connection string. */
+const NEXT_FIELD = /[&;][A-Za-z_]{4,32}=/;
 const HEADER = /[^\r\n"'`\\]*/y;
 const LINE_END = /[ \t]{0,32}(?:$|[\r\n"'`#]|\\[nr"])/y;
 
@@ -68,7 +71,8 @@ function isCode(word: string, { name, secrecy, form }: Named, endsLine: boolean)
   if (form === "parameter") return !/\w/.test(word);
   // A password in an environment file may hold brackets, so only a plain call or look-up is code.
   if (form === "tight" && name === name.toUpperCase()) return /^[\w.]*(?:[([]|\(\)[,;)]*)$/.test(word);
-  if (EXPRESSION.test(word)) return true;
+  // Code that opens a bracket in mid-word also closes it, or goes on to a string or another argument.
+  if (EXPRESSION.test(word) && !(form === "tight" && /[([<]\w*\d\w*$/.test(word))) return true;
   const bare = word.replace(/[,;)}\]]+$/, "");
   if (IDENTIFIER.test(bare)) {
     if (form === "tight") return bare === name || /[,)]$/.test(word);
@@ -98,6 +102,8 @@ function valueAt(text: string, at: number, named: Named): Span | undefined {
   if (/cookie$/i.test(named.name) && /^[\w.-]+=/.test(word)) return { start, end: skip(HEADER, text, start) };
   const endsLine = matchAt(LINE_END, text, start + word.length) !== null;
   if (start === at && isCode(word, named, endsLine)) return undefined;
+  const nextField = named.form === "tight" ? word.search(NEXT_FIELD) : -1;
+  if (nextField > 0) return { start, end: start + nextField };
   const end = skip(named.form === "parameter" ? PARAMETER : WORD, text, start);
   return { start, end: end > start + 1 && ",;".includes(text.charAt(end - 1)) ? end - 1 : end };
 }
@@ -138,20 +144,30 @@ const assignment: Rule = {
   },
 };
 
-const FLAG = new RegExp(String.raw`--([\w-]{0,32}${ENDING}) {1,8}(?![-<])`, "y");
+/** A rule for a name and a value with no sign between them. The pattern captures the name and ends at the value. */
+function unsigned(cue: string, context: string, pattern: RegExp): Rule {
+  return {
+    cue,
+    context,
+    find(text, at): Span | undefined {
+      const [whole = "", name = ""] = matchAt(pattern, text, at) ?? [];
+      const secrecy = secrecyOf(name);
+      return secrecy === "none"
+        ? undefined
+        : valueAt(text, at + whole.length, { name, secrecy, form: "tight" });
+    },
+  };
+}
 
-const flag: Rule = {
-  cue: "-",
-  context: String.raw`(?=-[\w-]{0,32}${ENDING} )`,
-  find(text, at): Span | undefined {
-    const [whole, name] = matchAt(FLAG, text, at) ?? [];
-    if (whole === undefined || name === undefined) return undefined;
-    const secrecy = secrecyOf(name);
-    return secrecy === "none"
-      ? undefined
-      : valueAt(text, at + whole.length, { name, secrecy, form: "tight" });
-  },
-};
+const UNSIGNED_RULES = [
+  unsigned("-", String.raw`(?=-[\w-]{0,32}${ENDING} )`, /--([\w-]+) {1,8}(?![-<])/y),
+  // Dockerfiles, `aws configure set` and `setx`
+  unsigned("_", "(?<=(?:ENV|set|setx) [A-Za-z]{1,16}_)", /(?<= (?=(\w{1,64}) )[A-Za-z]{1,16})\w{1,64} /y),
+  // SQL
+  unsigned("W", "(?=ORD ')", /(?<=(?=(PASSWORD))PASS)WORD /y),
+  // The `name` and `value` pairs of Kubernetes and HAR
+  unsigned(":", '(?<=value"?:)', /(?<=name"?: ?"?([\w-]{1,64})"?,?\s{0,40}"?value"?): ?/y),
+];
 
 const ELEMENT = /(?<=<([\w.-]{1,64}))>([^<\n]{1,1024})<\//y;
 
@@ -166,4 +182,4 @@ const element: Rule = {
   },
 };
 
-export const ASSIGNMENT_RULES: readonly Rule[] = [assignment, flag, element];
+export const ASSIGNMENT_RULES: readonly Rule[] = [assignment, element, ...UNSIGNED_RULES];

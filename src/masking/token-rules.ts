@@ -111,6 +111,10 @@ export const TOKEN_RULES: readonly Rule[] = [
     "(?=u |-user[ =])",
     /(?<=\s)-(?:u|-user)[ =]["']?[\w.@-]{0,64}:(?![$/]|\d{1,5}\s)(?=[^\s"']{3})([^\s"']*)/dy,
   ),
-  // MySQL's `-ppassword`
-  group("-", "(?<= -)(?=p[^ ])", /(?<=(?:mysql|mariadb)[^\n|;&]{0,120} )-p["']?(?!\$)([^\s"']+)/dy),
+  // MySQL's `-ppassword`, and `sshpass -p password`
+  group(
+    "-",
+    "(?<= -)(?=p)",
+    /(?:(?<=sshpass )-p ?|(?<=(?:mysql|mariadb)[^\n|;&]{0,120} )-p)["']?(?!\$)([^\s"']+)/dy,
+  ),
 ];
