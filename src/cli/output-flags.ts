@@ -5,8 +5,9 @@ import type { Attributes } from "../core/events.ts";
 export interface OutputFlags {
   readonly atof?: string;
   readonly otlp?: string;
+  readonly html?: string;
   readonly overwrite?: boolean;
-  /** Without either flag, ATOF keeps content and OTLP does not. */
+  /** Without either flag, ATOF keeps content and OTLP and the page do not. */
   readonly content?: boolean;
   readonly attr?: Attributes;
   readonly mask?: RegExp[];
@@ -21,7 +22,8 @@ export type OutputMode = "batch" | "live";
 export function addOutputFlags(command: Command, mode: OutputMode): Command {
   command
     .option("--atof <file>", "write ATOF; - for standard output")
-    .option("--otlp <url>", "send spans to an OTLP/HTTP endpoint, such as http://localhost:4318");
+    .option("--otlp <url>", "send spans to an OTLP/HTTP endpoint, such as http://localhost:4318")
+    .option("--html <file>", "write a page that shows the traces offline");
   if (mode === "batch") command.option("--overwrite", "replace an output file that is not empty");
   return command
     .option("--content", "include prompts, arguments and results in every output")

@@ -48,11 +48,16 @@ export async function openOutputs(flags: OutputFlags, context: OutputContext): P
   // It comes first because it opens nothing, and so a bad URL leaves no file behind.
   if (flags.otlp !== undefined) exporters.push(await otlpExporter(flags.otlp, flags));
 
-  const wantsTree = mode === "batch" && flags.atof === undefined && flags.otlp === undefined;
+  const wantsTree = mode === "batch" && (flags.atof ?? flags.otlp ?? flags.html) === undefined;
   if (wantsTree || flags.atof === "-") refuseInput("standard output", fstatSync(1), inputs);
   if (wantsTree) {
     const { treeExporter } = await import("../exporters/tree.ts");
     addLocal(treeExporter({ stream, colour: process.stdout.isTTY === true && process.stdout.hasColors() }));
+  }
+
+  if (flags.html !== undefined) {
+    const { openPage } = await import("./page-output.ts");
+    addLocal(...(await openPage(flags.html, flags, { mode, inputs }).catch(cannotWrite(flags.html))));
   }
 
   if (flags.atof !== undefined) {
@@ -62,8 +67,7 @@ export async function openOutputs(flags: OutputFlags, context: OutputContext): P
       const file = isClaimed ? claimFile(flags.atof, flags.overwrite, inputs) : undefined;
       addLocal(atofExporter(flags.atof === "-" ? { stream } : { path: file?.path ?? flags.atof }), file);
     } catch (error) {
-      if (error instanceof Failure) throw error;
-      throw new Failure(`cannot write ${flags.atof}: ${messageOf(error)}`, EXIT.failed);
+      cannotWrite(flags.atof)(error);
     }
   }
 
@@ -73,6 +77,14 @@ export async function openOutputs(flags: OutputFlags, context: OutputContext): P
     settle(complete): void {
       for (const [exporter, file] of files) file.settle(complete && !broken.has(exporter));
     },
+  };
+}
+
+function cannotWrite(path: string): (error: unknown) => never {
+  return (error) => {
+    throw error instanceof Failure
+      ? error
+      : new Failure(`cannot write ${path}: ${messageOf(error)}`, EXIT.failed);
   };
 }
 

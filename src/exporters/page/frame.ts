@@ -2,6 +2,8 @@
 import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
 
+/** How every page begins. */
+export const SIGNATURE = "<!doctype html>\n<!-- A Turnscope trace page -->";
 export const OPEN_ROWS = '<script type="application/x-turnscope-rows">\n';
 export const CLOSE_ROWS = "</script>\n";
 
@@ -27,7 +29,7 @@ export function loadFrame(content: boolean): Frame {
     "form-action 'none'",
     "require-trusted-types-for 'script'",
   ].join("; ");
-  const head = `<!doctype html>
+  const head = `${SIGNATURE}
 <html lang="en" data-content="${content}">
 <head>
 <meta charset="utf-8">

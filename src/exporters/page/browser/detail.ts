@@ -34,7 +34,7 @@ export function detailOf(row: ScopeRow): Child[] {
       calls_without_cost,
     }),
     factList("Details", {
-      started: formatTime(row.at),
+      started: formatTime(row.at).replace("T", " "),
       session_id,
       tenant,
       tool_call_id: row.toolCallId,
@@ -81,7 +81,7 @@ function textOf(value: Json): string {
 }
 
 function markLine({ name, at, data }: MarkRow, scope: ScopeRow): HTMLElement {
-  const label = [span("", printable(name)), span("offset", `+${duration(at - scope.at)}`)];
+  const label = [span("", printable(name)), span("offset", `at ${duration(at - scope.at)}`)];
   if (!data) return element("div", { class: "mark-line" }, ...label);
   return element("details", { class: "mark-line" }, element("summary", {}, ...label), ...fieldsOf(data));
 }

@@ -8,6 +8,12 @@ import { span } from "./dom.ts";
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const WHOLE = new Intl.NumberFormat("en");
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const DAY = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
 
 export function whole(count: number): string {
   return WHOLE.format(count);
@@ -19,6 +25,10 @@ export function counted(count: number, noun: string): string {
 
 export function dateOf(at: Micros): string {
   return DATE.format(at / 1000);
+}
+
+export function dayOf(at: Micros): string {
+  return DAY.format(at / 1000);
 }
 
 /** What follows the role in a scope's title. */

@@ -2,7 +2,7 @@ import { duration } from "../../figures.ts";
 import { printable } from "../../terminal-text.ts";
 import { type Child, element, fill, runKey, span } from "./dom.ts";
 import type { Filter } from "./filter.ts";
-import { costOf, counted, dateOf, tokensOf, whole } from "./labels.ts";
+import { costOf, counted, dateOf, dayOf, tokensOf, whole } from "./labels.ts";
 import type { Session } from "./sessions.ts";
 
 export class SessionList {
@@ -58,7 +58,7 @@ export class SessionList {
     const card = element(
       "button",
       { type: "button", class: "card", tabindex: -1 },
-      span("top", span("agent", printable(summary.agent)), span("date", dateOf(row.at))),
+      span("top", span("agent", printable(summary.agent)), span("date", dayOf(row.at))),
       span("subject", printable(row.hint ?? summary.id)),
       span(
         "bottom",
