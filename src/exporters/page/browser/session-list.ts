@@ -63,7 +63,7 @@ export class SessionList {
       span(
         "bottom",
         span("", figures.filter(Boolean).join(" · ")),
-        summary.failures > 0 && span("badge bad", counted(summary.failures, "failure")),
+        summary.failures > 0 && span("badge bad", `${whole(summary.failures)} failed`),
       ),
     );
     card.addEventListener("click", () => this.open(session));
