@@ -40,6 +40,7 @@ describe("spans", () => {
       parentSpanId: hex("turn").slice(16),
       startTimeUnixNano: "1788256800002000000",
       endTimeUnixNano: "1788256800003000000",
+      status: { message: "exit code 2" },
       events: [{ name: "permission", timeUnixNano: "1788256800002001000" }],
     });
     expect(attributesOf(span)).toEqual({

@@ -50,8 +50,8 @@ function nanos(micros: number): string {
   return micros > 0 ? `${micros}000` : "0";
 }
 
-function encodeStatus({ failed, statusMessage }: Span): string {
-  return failed ? JSON.stringify({ code: STATUS_ERROR, message: statusMessage }) : `{"code":0}`;
+function encodeStatus({ failure }: Span): string {
+  return failure ? JSON.stringify({ code: STATUS_ERROR, message: failure }) : `{"code":0}`;
 }
 
 function encodeEvent({ name, at, attributes }: SpanEvent): string {

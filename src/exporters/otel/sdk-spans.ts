@@ -71,7 +71,7 @@ function recorder(resource: Attributes): (spans: readonly Span[]) => ReadableSpa
     const live = tracer.startSpan(span.name, { kind, attributes, startTime: hrTime(span.start) }, parent);
     for (const event of span.events)
       live.addEvent(event.name, Object.fromEntries(event.attributes), hrTime(event.at));
-    if (span.failed) live.setStatus({ code: SpanStatusCode.ERROR, message: span.statusMessage });
+    if (span.failure) live.setStatus({ code: SpanStatusCode.ERROR, message: span.failure });
     live.end(hrTime(span.end));
   }
 

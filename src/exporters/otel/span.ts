@@ -17,8 +17,8 @@ export interface Span {
   readonly end: Micros;
   readonly attributes: readonly Attribute[];
   readonly events: readonly SpanEvent[];
-  readonly failed: boolean;
-  readonly statusMessage: string | undefined;
+  /** The description of status ERROR. Without it the status is unset. */
+  readonly failure: string | undefined;
 }
 
 export interface SpanEvent {
@@ -57,8 +57,7 @@ export function spanOf(end: ScopeEnd, settings: SpanSettings): Span {
     end: end.at,
     attributes,
     events: end.marks.map((mark) => eventOf(mark, content)),
-    failed,
-    statusMessage: failed && content ? end.error : undefined,
+    failure: failed ? (content && end.error) || failureOf(end) : undefined,
   };
 }
 
@@ -143,6 +142,12 @@ function addCallerAttributes(attributes: Attribute[], end: ScopeEnd): void {
 function errorTypeOf({ start, metadata: { http_status = 0 } }: ScopeEnd): string {
   if (http_status >= 400) return String(http_status);
   return start.role === "tool" ? "tool_error" : "_OTHER";
+}
+
+/** Holds no content. Never empty, because the Zipkin exporter flags only an error that has a description. */
+function failureOf({ start, metadata: { http_status = 0, exit_code } }: ScopeEnd): string {
+  if (http_status >= 400) return `HTTP ${http_status}`;
+  return exit_code ? `exit code ${exit_code}` : `${start.role} failed`;
 }
 
 function eventOf({ name, at, metadata, data }: Mark, content: boolean): SpanEvent {
