@@ -8,7 +8,7 @@ const SPAN_ID = /^(?!0+$)[0-9a-f]{16}$/;
 
 /** The id of the trace that holds this scope's span: the host's trace, or else the root's uuid as hex. */
 export function traceIdOf(end: ScopeEnd, tracePer: TracePer): string {
-  return hostParentOf(end, tracePer)?.traceId ?? rootOf(end, tracePer).replaceAll("-", "");
+  return hostParentOf(end, tracePer)?.traceId ?? hexOf(rootOf(end, tracePer));
 }
 
 /** The uuid's second half, because its first half may be a time. */
@@ -20,6 +20,11 @@ export function parentSpanIdOf(end: ScopeEnd, tracePer: TracePer): string | unde
   const { uuid, parentUuid } = end.start;
   const isRoot = parentUuid === null || uuid === rootOf(end, tracePer);
   return isRoot ? hostParentOf(end, tracePer)?.spanId : spanIdOf(parentUuid);
+}
+
+/** Runs for every span, where `replaceAll` is slow enough to show in a profile. */
+function hexOf(uuid: string): string {
+  return uuid.slice(0, 8) + uuid.slice(9, 13) + uuid.slice(14, 18) + spanIdOf(uuid);
 }
 
 function rootOf({ runUuid, sessionUuid }: ScopeEnd, tracePer: TracePer): string {
