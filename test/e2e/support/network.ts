@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
+import type { Server } from "node:net";
 import { text } from "node:stream/consumers";
 import { systemProgram } from "./programs.ts";
 
@@ -25,11 +26,17 @@ export interface Network {
   run(command: string, args: readonly string[], options?: RunOptions): Promise<Finished>;
   /** The body at a URL inside the namespace. Rejects unless the status is a success. */
   get(url: string): Promise<string>;
+  /** Has a server of this process listen on a free port inside the namespace, and gives its URL there. */
+  host(server: Server): Promise<string>;
   close(): void;
 }
 
 /** Put before a command, this has the kernel kill it when its parent dies. */
 export const DIE_WITH_PARENT = ["setpriv", "--pdeathsig", "KILL"];
+
+/** A socket stays in the namespace where it was opened, whoever holds it. */
+const HAND_OVER_SOCKET = `const server = net.createServer().listen(0, "127.0.0.1", () =>
+  process.send(server.address().port, server, () => process.exit()))`;
 
 /** Needs Linux, and either root or unprivileged user namespaces. */
 export async function isolatedNetwork(): Promise<Network> {
@@ -86,6 +93,13 @@ export async function isolatedNetwork(): Promise<Network> {
       ]);
       if (code !== 0) throw new Error(`${url}: ${stderr}`);
       return stdout;
+    },
+    async host(server): Promise<string> {
+      const args = [...enter, process.execPath, "--eval", HAND_OVER_SOCKET];
+      const opener = spawn("nsenter", args, { stdio: ["ignore", "inherit", "inherit", "ipc"] });
+      const [port, socket] = await once(opener, "message");
+      await once(server.listen(socket), "listening");
+      return `http://127.0.0.1:${port}`;
     },
     close(): void {
       for (const child of [...running, holder]) child.kill("SIGKILL");

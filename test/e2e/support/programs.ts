@@ -14,16 +14,27 @@ export function systemProgram(program: string, debianPackage = program): string 
   return onPath(program) ?? fail(`The package ${debianPackage} did not install ${program}.`);
 }
 
-/** A conda-forge package's program of the same name, installed under .cache/. */
-export function condaProgram(name: string, version: string): string {
+/** A conda-forge package's program, installed under .cache/. */
+export function condaProgram(name: string, version: string, command = name): string {
   const prefix = join(CACHE, "conda", `${name}-${version}`);
-  const program = join(prefix, "bin", name);
+  const program = join(prefix, "bin", command);
   if (!existsSync(program)) {
     const micromamba =
       onPath("micromamba") ?? fail(`Put micromamba on PATH, so that ${name} can be installed.`);
     rmSync(prefix, { recursive: true, force: true });
     const source = ["--override-channels", "--channel", "conda-forge"];
     install(micromamba, ["create", "--yes", "--prefix", prefix, ...source, `${name}=${version}`]);
+  }
+  return program;
+}
+
+/** An npm package's program, installed under .cache/ with nothing else beside it. */
+export function npmProgram(name: string, version: string, command: string): string {
+  const prefix = join(CACHE, "npm", `${command}-${version}`);
+  const program = join(prefix, "node_modules", ".bin", command);
+  if (!existsSync(program)) {
+    const quiet = ["--no-audit", "--no-fund", "--loglevel=error"];
+    install("npm", ["install", "--prefix", prefix, ...quiet, `${name}@${version}`]);
   }
   return program;
 }

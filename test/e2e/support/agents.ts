@@ -1,0 +1,106 @@
+// The real agents, pinned, and how each is pointed at a mock model.
+import type { ToolCall } from "./model-wires.ts";
+import { condaProgram, npmProgram } from "./programs.ts";
+
+export interface RealAgent {
+  readonly name: "pi" | "codex" | "claude-code";
+  readonly version: string;
+  readonly command: string;
+  /** Installs the agent on first use. Gives the programs whose folders belong on its PATH. */
+  programs(): string[];
+  /** The files, by their path under the home directory, and the variables that make it use the model at `url`. */
+  setup(url: string): { files: Record<string, string>; env: Record<string, string> };
+  /** The arguments that run one prompt and exit. */
+  prompt(text: string): string[];
+  /** The same, in the project's latest session. */
+  resume(text: string): string[];
+  /** What the model says to run a shell command. */
+  shell(command: string): ToolCall;
+}
+
+export type PiApi = "anthropic-messages" | "openai-completions" | "openai-responses";
+
+export function piAgent(version: string, api: PiApi = "anthropic-messages"): RealAgent {
+  return {
+    name: "pi",
+    version,
+    command: "pi",
+    programs: () => [
+      npmProgram("@earendil-works/pi-coding-agent", version, "pi"),
+      // pi needs a newer Node than this project does.
+      condaProgram("nodejs", "24.16.0", "node"),
+    ],
+    setup(url) {
+      const baseUrl = api === "anthropic-messages" ? url : `${url}/v1`;
+      const cost = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 };
+      const models = [{ id: "mock-model", contextWindow: 200_000, maxTokens: 8192, cost }];
+      const settings = { defaultProvider: "mock", defaultModel: "mock-model", retry: { baseDelayMs: 20 } };
+      const files = {
+        ".pi/agent/models.json": JSON.stringify({
+          providers: { mock: { baseUrl, api, apiKey: "dummy", models } },
+        }),
+        ".pi/agent/settings.json": JSON.stringify(settings),
+      };
+      return { files, env: { PI_OFFLINE: "1" } };
+    },
+    prompt: (text) => ["-p", text],
+    resume: (text) => ["--continue", "-p", text],
+    shell: (command) => ({ name: "bash", input: { command } }),
+  };
+}
+
+export const PI = piAgent("1.11.0");
+export const OLD_PI = piAgent("0.84.0", "openai-completions");
+
+export const CODEX: RealAgent = {
+  name: "codex",
+  version: "0.177.4",
+  command: "codex",
+  programs: () => [npmProgram("@openai/codex", CODEX.version, "codex")],
+  setup(url) {
+    const config = `model = "gpt-5.5"
+model_provider = "mock"
+approval_policy = "never"
+sandbox_mode = "danger-full-access"
+check_for_update_on_startup = false
+analytics = { enabled = false }
+features = { plugins = false, apps = false }
+
+[model_providers.mock]
+name = "mock"
+base_url = "${url}/v1"
+wire_api = "responses"
+env_key = "MOCK_API_KEY"
+supports_websockets = false
+# Without this, a failed request is sent again with no hook to show it.
+request_max_retries = 0
+stream_max_retries = 2
+`;
+    return { files: { ".codex/config.toml": config }, env: { MOCK_API_KEY: "dummy" } };
+  },
+  prompt: (text) => ["exec", text],
+  resume: (text) => ["exec", "resume", "--last", text],
+  shell: (cmd) => ({ name: "exec_command", input: { cmd, login: false } }),
+};
+
+export const CLAUDE_CODE: RealAgent = {
+  name: "claude-code",
+  version: "2.1.358",
+  command: "claude",
+  programs: () => [npmProgram("@anthropic-ai/claude-code", CLAUDE_CODE.version, "claude")],
+  setup: (url) => ({
+    files: {
+      ".claude/settings.json": JSON.stringify({ permissions: { defaultMode: "default", allow: ["Bash"] } }),
+    },
+    env: {
+      ANTHROPIC_API_KEY: "dummy",
+      ANTHROPIC_BASE_URL: url,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    },
+  }),
+  prompt: (text) => ["-p", text],
+  resume: (text) => ["--continue", "-p", text],
+  shell: (command) => ({ name: "Bash", input: { command } }),
+};
+
+export const AGENTS: readonly RealAgent[] = [PI, CODEX, CLAUDE_CODE];
