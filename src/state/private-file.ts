@@ -1,0 +1,75 @@
+/** Files of mode 0600 that are either whole or absent, whenever the process or the machine stops. */
+import { randomUUID } from "node:crypto";
+import { linkSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { open, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+
+export const PRIVATE = 0o600;
+const NEW_FILE = { mode: PRIVATE, flag: "wx", flush: true } as const;
+const DRAFT_SUFFIX = ".draft";
+
+const draftOf = (path: string): string => `${path}.${randomUUID()}${DRAFT_SUFFIX}`;
+
+export function hasCode(error: unknown, code: string): boolean {
+  return (error as NodeJS.ErrnoException | undefined)?.code === code;
+}
+
+export async function replaceFile(path: string, content: string | Buffer): Promise<void> {
+  const draft = draftOf(path);
+  try {
+    await writeFile(draft, content, NEW_FILE);
+    await rename(draft, path);
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw error;
+  }
+}
+
+export function replaceFileSync(path: string, content: string | Buffer): void {
+  publish(path, content, renameSync);
+}
+
+/** Gives `false` if the file exists. Of several processes that try at once, one succeeds. */
+export function createFileSync(path: string, content: string): boolean {
+  try {
+    publish(path, content, linkSync);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "EEXIST")) return false;
+    throw error;
+  }
+}
+
+export function readIfPresent(path: string): string | undefined {
+  try {
+    return readFileSync(path, "utf8");
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return undefined;
+    throw error;
+  }
+}
+
+/** Resolves once what has been written to the file would survive a power cut. A missing file has nothing to lose. */
+export async function syncFile(path: string): Promise<void> {
+  const file = await open(path, "r+").catch((error: unknown) => {
+    if (!hasCode(error, "ENOENT")) throw error;
+  });
+  await file?.datasync().finally(() => file.close());
+}
+
+/** Clears away the half-written files of a killed process. Only the holder of the lock may call it. */
+export function removeDrafts(directory: string, ofNamesStarting = ""): void {
+  for (const name of readdirSync(directory)) {
+    if (name.startsWith(ofNamesStarting) && name.endsWith(DRAFT_SUFFIX)) rmSync(join(directory, name));
+  }
+}
+
+function publish(path: string, content: string | Buffer, move: (from: string, to: string) => void): void {
+  const draft = draftOf(path);
+  try {
+    writeFileSync(draft, content, NEW_FILE);
+    move(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}

@@ -1,0 +1,15 @@
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
+import { privateDirectory, StateError } from "./directory.ts";
+import { createFileSync, readIfPresent } from "./private-file.ts";
+
+export const tokenPath = (state: string): string => join(state, "token");
+
+/** The token in the state directory's file, which is made on first use. Needs no lock. */
+export function storedToken(state: string): string {
+  const path = tokenPath(privateDirectory(state));
+  if (readIfPresent(path) === undefined) createFileSync(path, randomBytes(32).toString("hex"));
+  const token = readIfPresent(path)?.trim();
+  if (!token) throw new StateError(`${path} is empty. Delete it, and a new token will be made.`);
+  return token;
+}
