@@ -8,5 +8,6 @@ export interface CommandModule {
 /** Only the command that is run gets loaded, so this file must import nothing. */
 export const COMMANDS: readonly [name: string, summary: string, load: () => Promise<CommandModule>][] = [
   ["replay", "Turn hook logs into traces", () => import("./replay.ts")],
+  ["serve", "Receive hooks over HTTP and export them as they come", () => import("./serve.ts")],
   ["check", "Validate an ATOF file from any producer", () => import("./check.ts")],
 ];

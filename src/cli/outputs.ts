@@ -1,6 +1,7 @@
 import { fstatSync } from "node:fs";
 import { messageOf } from "../core/diagnostics.ts";
 import type { Exporter } from "../exporters/exporter.ts";
+import type { OtelOptions } from "../exporters/otel.ts";
 import type { NormalizerOptions } from "../normalizer.ts";
 import { EXIT, Failure } from "./exit.ts";
 import type { NamedInput } from "./inputs.ts";
@@ -88,10 +89,14 @@ function cannotWrite(path: string): (error: unknown) => never {
   };
 }
 
-async function otlpExporter(url: string, { content, tracePer }: OutputFlags): Promise<Exporter> {
+export function otlpOptionsOf(url: string, { content, tracePer }: OutputFlags): OtelOptions {
+  return { url, content, tracePer, environmentHeaders: !environmentNamesOther(url) };
+}
+
+async function otlpExporter(url: string, flags: OutputFlags): Promise<Exporter> {
   const { otelExporter } = await import("../exporters/otel.ts");
   try {
-    return otelExporter({ url, content, tracePer, environmentHeaders: !environmentNamesOther(url) });
+    return otelExporter(otlpOptionsOf(url, flags));
   } catch (error) {
     throw new Failure(`--otlp: ${messageOf(error)}`, EXIT.unusable);
   }

@@ -162,6 +162,17 @@ export class Pipeline {
     }
   }
 
+  /** Takes on the settings under which a journal was written. This pipeline's own options win. */
+  configure(settings: Pick<PipelineOptions, "attributes" | "prices">): void {
+    const { attributes, prices } = this.#options;
+    Object.assign(this.engine.effects, {
+      attributes: this.#maskAttributes(
+        settings.attributes ? { ...settings.attributes, ...attributes } : attributes,
+      ),
+      price: createPricer({ ...settings.prices, ...prices }),
+    });
+  }
+
   snapshot(): Snapshot {
     return takeSnapshot(this.engine);
   }

@@ -1,0 +1,92 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { GatewayStats } from "../gateway/stats.ts";
+import { tokenPath } from "../state/token.ts";
+import { EXIT, exit } from "./exit.ts";
+import { watchSignals } from "./interruption.ts";
+import { type Address, type LocalGateway, startGateway } from "./local-gateway.ts";
+import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
+import { counted, printable } from "./terminal.ts";
+
+interface ServeFlags extends OutputFlags, Address {
+  readonly state?: string;
+  readonly maxSize?: number;
+  readonly maxAge?: number;
+}
+
+/** Within the grace that a signal gives, with room to write the checkpoint. */
+const FLUSH_MS = 2000;
+
+export function define(command: Command): void {
+  command
+    .option("--port <number>", "0 picks a free one", toPort, 4040)
+    .option("--host <address>", "the address to listen on", "127.0.0.1")
+    .option("--state <dir>", "where the journal, the token and undelivered spans are kept")
+    .option("--max-size <MiB>", "bound the journal and undelivered spans (default: 1024)", times(2 ** 20))
+    .option("--max-age <days>", "how long the journal keeps its history (default: 7)", times(86_400_000));
+  addOutputFlags(command, "live").action(serve);
+}
+
+function toPort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) < 2 ** 16) return Number(text);
+  throw new InvalidArgumentError("A port is a number from 0 to 65535.");
+}
+
+function times(unit: number): (text: string) => number {
+  return (text) => {
+    if (Number(text) > 0) return Math.ceil(Number(text) * unit);
+    throw new InvalidArgumentError("It must be a positive number.");
+  };
+}
+
+async function serve(flags: ServeFlags): Promise<void> {
+  const signals = watchSignals();
+  const local = await startGateway(flags, flags, {
+    state: flags.state,
+    maxBytes: flags.maxSize,
+    maxAgeMs: flags.maxAge,
+  });
+  (flags.atof === "-" ? process.stderr : process.stdout).write(greeting(local, flags));
+
+  await signals.cutShort(new Promise(() => {}));
+  await signals.withGrace(local.close({ timeoutMs: FLUSH_MS }));
+  const stats = local.gateway.stats();
+  process.stderr.write(farewell(stats, flags));
+  await exit(stats.droppedExports > 0 ? EXIT.failed : 0);
+}
+
+function greeting({ url, gateway }: LocalGateway, flags: ServeFlags): string {
+  const { state, atof } = gateway;
+  if (flags.json) return `${JSON.stringify({ url, pid: process.pid, state, atof })}\n`;
+  const lines = [`Listening on ${url}`];
+  if (!flags.quiet) {
+    lines.push(
+      `The token is in ${process.env.TURNSCOPE_TOKEN?.trim() ? "TURNSCOPE_TOKEN" : tokenPath(state)}`,
+    );
+    if (atof) lines.push(`Writing ATOF to ${atof}`);
+    if (flags.otlp) lines.push(`Sending spans to ${new URL(flags.otlp).origin}`);
+  }
+  return lines.map((line) => `${printable(line)}\n`).join("");
+}
+
+function farewell(stats: GatewayStats, flags: ServeFlags): string {
+  const { hooks, scopes, undeliveredSpans, droppedExports: lost, diagnostics } = stats;
+  if (flags.json) {
+    const summary = {
+      ok: lost === 0,
+      hooks,
+      scopes,
+      undelivered_spans: undeliveredSpans,
+      problems: diagnostics,
+    };
+    return `${JSON.stringify(summary)}\n`;
+  }
+  return [
+    !flags.quiet && `Stopped after ${counted(hooks, "hook")}`,
+    undeliveredSpans > 0 &&
+      `Kept on disk for the next start with --otlp: ${counted(undeliveredSpans, "span")}`,
+    lost > 0 && `turnscope: ${counted(lost, "event")} did not reach an output`,
+  ]
+    .filter(Boolean)
+    .map((line) => `${line}\n`)
+    .join("");
+}

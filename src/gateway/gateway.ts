@@ -1,0 +1,102 @@
+import { builtInAgents } from "../classification/agents.ts";
+import { type Lock, lockState } from "../state/lock.ts";
+import { storedToken } from "../state/token.ts";
+import { byHost, byToken } from "./http/access.ts";
+import { fetchHandler } from "./http/fetch-handler.ts";
+import { hookRoute } from "./http/hook-route.ts";
+import { type Listener, nodeListener } from "./http/node-listener.ts";
+import { createRouter } from "./http/router.ts";
+import { healthRoute, metricsRoute } from "./http/status-routes.ts";
+import { type GatewayOptions, type GatewaySettings, settingsOf } from "./options.ts";
+import { Recorder } from "./recorder.ts";
+import { type GatewayStats, statsOf } from "./stats.ts";
+import { Upkeep } from "./upkeep.ts";
+
+export interface CloseOptions {
+  /** Leave open scopes open, for the next start to carry on. By default they are closed as `inferred`. */
+  readonly keepOpen?: boolean;
+  /** How long the outputs get. Spans that are left wait on disk for the next start. Default 5 seconds. */
+  readonly timeoutMs?: number;
+}
+
+export interface Gateway {
+  /** Routes are matched by the end of the path, so it can be mounted under any prefix. */
+  readonly fetch: (request: Request) => Promise<Response>;
+  /** The same for `node:http` and Express. */
+  readonly listener: Listener;
+  /** What clients send in `x-turnscope-token`. With `authenticate`, it opens nothing. */
+  readonly token: string;
+  readonly state: string;
+  /** The ATOF file, or the folder of the rotating ones. */
+  readonly atof: string | undefined;
+  stats(): GatewayStats;
+  /** Resolves when the events so far have arrived, or the collector has failed a few times. Closes no scope. */
+  flush(): Promise<void>;
+  /** Later hooks get 503. Never rejects. */
+  close(options?: CloseOptions): Promise<void>;
+}
+
+/**
+ * Takes the state directory and carries on from what it holds. Throws if another gateway has it.
+ *
+ * @example
+ * const gateway = createGateway({ otlp: { url: "http://localhost:4318" } });
+ * http.createServer(gateway.listener).listen(4040, "127.0.0.1");
+ */
+export function createGateway(options: GatewayOptions = {}): Gateway {
+  const settings = settingsOf(options);
+  const lock = lockState(settings.state);
+  try {
+    return assemble(settings, lock);
+  } catch (error) {
+    lock.release();
+    throw error;
+  }
+}
+
+function assemble(settings: GatewaySettings, lock: Lock): Gateway {
+  const { state, authenticate } = settings;
+  const token = settings.token ?? storedToken(state);
+  const recorder = new Recorder(settings);
+  const upkeep = new Upkeep(recorder, settings);
+  const { pipeline, outputs } = recorder;
+  const agents = new Map([...builtInAgents, ...(settings.agents ?? [])].map((agent) => [agent.name, agent]));
+  const handle = createRouter({
+    routes: [
+      ...[...agents.values()].map((agent) => hookRoute(agent, recorder)),
+      healthRoute(recorder, settings.localOnly),
+      metricsRoute(recorder),
+    ],
+    identify: authenticate ? byHost(authenticate) : byToken(token),
+    report: pipeline.report,
+  });
+  let closing: Promise<void> | undefined;
+
+  async function close({ keepOpen = false, timeoutMs = 5000 }: CloseOptions = {}): Promise<void> {
+    recorder.close(keepOpen);
+    let timer: NodeJS.Timeout | undefined;
+    const deadline = new Promise((resolve) => (timer = setTimeout(resolve, timeoutMs)));
+    const sent = Promise.all([outputs.deliver(), pipeline.exporters.call("shutdown")]);
+    // Work on the state directory has no deadline, since the lock must outlast it.
+    const isCovered = await upkeep.stop();
+    await Promise.race([Promise.all([sent, outputs.atof?.close(isCovered)]), deadline]);
+    clearTimeout(timer);
+    await outputs.stop();
+    recorder.journal.close();
+    lock.release();
+  }
+
+  return {
+    fetch: fetchHandler(handle),
+    listener: nodeListener(handle),
+    token,
+    state,
+    atof: outputs.atof?.location,
+    stats: () => statsOf(recorder),
+    async flush(): Promise<void> {
+      await (closing ??
+        Promise.all([outputs.atof?.flush(), outputs.deliver(), pipeline.exporters.call("flush")]));
+    },
+    close: (options) => (closing ??= close(options)),
+  };
+}

@@ -1,0 +1,62 @@
+import { timingSafeEqual } from "node:crypto";
+import { isIP } from "node:net";
+import { z } from "zod";
+import type { TraceParent } from "../../core/events.ts";
+import { isObject } from "../../core/json.ts";
+import { attributesSchema, traceParentSchema } from "../../pipeline/options.ts";
+import type { Authenticate, Caller } from "../options.ts";
+import type { Exchange } from "./exchange.ts";
+
+export interface KnownCaller extends Caller {
+  readonly parent?: TraceParent;
+}
+
+/** Gives `undefined` for a stranger. */
+export type Identify = (exchange: Exchange) => KnownCaller | undefined | Promise<KnownCaller | undefined>;
+
+const TOKEN_HOLDER: KnownCaller = {};
+
+const callerSchema = z.object({
+  tenant: z.string().min(1).optional(),
+  attributes: attributesSchema.optional(),
+  // Hosts pass on a client's `traceparent`, and the standard has a bad one ignored.
+  parent: traceParentSchema.optional().catch(undefined),
+});
+
+export function byToken(token: string): Identify {
+  const expected = Buffer.from(token);
+  return (exchange) => {
+    const given = Buffer.from(
+      exchange.header("x-turnscope-token") ??
+        exchange.header("x-nemo-relay-proxy-token") ??
+        exchange.header("authorization")?.replace(/^bearer +/i, "") ??
+        "",
+    );
+    // A token of another length takes as long to refuse.
+    const fits = given.length === expected.length;
+    return timingSafeEqual(fits ? given : expected, expected) && fits ? TOKEN_HOLDER : undefined;
+  };
+}
+
+export function byHost(authenticate: Authenticate): Identify {
+  return async (exchange) => {
+    const caller = await authenticate(exchange.request());
+    if (!isObject(caller)) return undefined;
+    // A host that returns its own refusal must not have it taken for a caller.
+    if (caller instanceof Response) return undefined;
+    const { data, error } = callerSchema.safeParse(caller);
+    if (error) throw new TypeError(`authenticate returned a bad caller: ${z.prettifyError(error)}`);
+    return data;
+  };
+}
+
+/** Browsers add these headers to a page's requests, and a page cannot remove them. */
+export function isFromWebPage(exchange: Exchange): boolean {
+  return exchange.header("origin") !== undefined || (exchange.header("sec-fetch-site") ?? "none") !== "none";
+}
+
+/** A page whose name was rebound to this machine sends no `Origin` with a GET, but cannot hide that name. */
+export function hasLocalName(exchange: Exchange): boolean {
+  const name = (exchange.header("host") ?? "localhost").replace(/:\d+$/, "").replace(/^\[|\]$/g, "");
+  return name.toLowerCase() === "localhost" || isIP(name) !== 0;
+}

@@ -1,0 +1,100 @@
+import type { AgentRules } from "../../classification/rules.ts";
+import type { Report } from "../../core/diagnostics.ts";
+import type { Attributes } from "../../core/events.ts";
+import { isObject, parseJson } from "../../core/json.ts";
+import { parseTime } from "../../core/time.ts";
+import type { ReceivedHook } from "../journal/hook-line.ts";
+import { now, type Recorder } from "../recorder.ts";
+import type { KnownCaller } from "./access.ts";
+import { type Exchange, errorReply, jsonReply, type Reply } from "./exchange.ts";
+import type { Route } from "./router.ts";
+
+export const MAX_HOOK_BYTES = 20 * 2 ** 20;
+
+/** Codex and Claude Code act on what a reply says, so it says nothing. pi's clients want an object. */
+const EMPTY: Reply = { status: 200, headers: {}, body: "" };
+const EMPTY_OBJECT = jsonReply(200, {});
+
+/** With each agent's own session headers, these are all that is stored of a request. */
+const STORED_HEADERS = ["x-nemo-relay-session-id", "x-nemo-relay-subagent-id"];
+/** The later wins. */
+const ATTRIBUTE_HEADERS = ["x-nemo-relay-session-metadata", "x-turnscope-attributes"];
+
+export function hookRoute(agent: AgentRules, recorder: Recorder): Route {
+  const { report } = recorder.pipeline;
+  const neutral = agent.name === "pi" ? EMPTY_OBJECT : EMPTY;
+  const storedHeaders = [...STORED_HEADERS, ...(agent.sessionHeaders ?? [])];
+
+  function refuse(code: string, status: number, reason: string): Reply {
+    report({ code, message: `A ${agent.name} hook was refused. ${reason}` });
+    return errorReply(status, reason);
+  }
+
+  function hookOf(exchange: Exchange, caller: KnownCaller, payload: unknown): ReceivedHook {
+    const heardAt = now();
+    const written = exchange.header("x-turnscope-time");
+    const sentAt = written === undefined ? undefined : (parseTime(written) ?? leaveOut("time", report));
+    const claimed = attributesOf(exchange, report);
+    return {
+      agent: agent.name,
+      payload,
+      at: sentAt ?? heardAt,
+      heardAt: sentAt === undefined ? undefined : heardAt,
+      headers: pick(exchange, storedHeaders),
+      tenant: caller.tenant,
+      attributes: claimed ? { ...claimed, ...caller.attributes } : caller.attributes,
+      parent: caller.parent,
+    };
+  }
+
+  return {
+    method: "POST",
+    path: `/hooks/${encodeURIComponent(agent.name)}`,
+    async handle(exchange, caller): Promise<Reply> {
+      const text = await exchange.text(MAX_HOOK_BYTES);
+      if (text === undefined) {
+        return refuse("hook_too_large", 413, `The body is larger than ${MAX_HOOK_BYTES / 2 ** 20} MiB.`);
+      }
+      const payload = parseJson(text);
+      if (payload === undefined) return refuse("bad_json", 400, "The body is not valid JSON.");
+      if (recorder.isClosed) return refuse("after_shutdown", 503, "The gateway is shutting down.");
+      const hook = recorder.read(hookOf(exchange, caller, payload));
+      if (typeof hook === "string") return errorReply(400, hook);
+      recorder.recordHook(hook);
+      return neutral;
+    },
+  };
+}
+
+function pick(exchange: Exchange, names: readonly string[]): Record<string, string> | undefined {
+  let headers: Record<string, string> | undefined;
+  for (const name of names) {
+    const value = exchange.header(name);
+    if (value) headers = { ...headers, [name]: value };
+  }
+  return headers;
+}
+
+function attributesOf(exchange: Exchange, report: Report): Attributes | undefined {
+  let attributes: Attributes | undefined;
+  for (const name of ATTRIBUTE_HEADERS) {
+    const bytes = exchange.header(name);
+    if (!bytes) continue;
+    // HTTP hands a header over byte by byte.
+    const fields = parseJson(Buffer.from(bytes, "latin1").toString());
+    if (!isObject(fields)) leaveOut("attribute list", report);
+    else attributes = { ...attributes, ...Object.fromEntries(Object.entries(fields).flatMap(asAttribute)) };
+  }
+  return attributes;
+}
+
+/** Relay's metadata may nest, and an attribute may not. */
+function asAttribute([key, value]: [string, unknown]): [string, Attributes[string]][] {
+  if (key === "" || value === null) return [];
+  return [[key, typeof value === "object" ? JSON.stringify(value) : (value as Attributes[string])]];
+}
+
+/** A bad header is no reason to lose the hook. */
+function leaveOut(what: string, report: Report): undefined {
+  report({ code: "bad_context", message: `A hook's ${what} was not valid, and was left out.` });
+}

@@ -1,0 +1,74 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { declaresMore, type Exchange, type Handler } from "./exchange.ts";
+
+export type Listener = (request: IncomingMessage, response: ServerResponse) => void;
+
+/** What Express and its like add. */
+type HostedMessage = IncomingMessage & { readonly body?: unknown; readonly originalUrl?: string };
+
+/** It makes no `Request` or `Response`, which would cost more than the hook itself. */
+export function nodeListener(handle: Handler): Listener {
+  return (request, response) => {
+    handle(new NodeExchange(request))
+      .then(({ status, headers, body }) => {
+        response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) }).end(body);
+      })
+      // The host has answered already, as a timeout of its own may do.
+      .catch(() => {});
+  };
+}
+
+class NodeExchange implements Exchange {
+  readonly method: string;
+  readonly path: string;
+  readonly #message: HostedMessage;
+
+  constructor(message: HostedMessage) {
+    const { method = "GET", url = "/" } = message;
+    const query = url.indexOf("?");
+    this.method = method;
+    this.path = query === -1 ? url : url.slice(0, query);
+    this.#message = message;
+  }
+
+  header(name: string): string | undefined {
+    return this.#message.headers[name]?.toString();
+  }
+
+  text(maxBytes: number): Promise<string | undefined> {
+    const message = this.#message;
+    if (declaresMore(this, maxBytes)) return Promise.resolve(undefined);
+    if (message.readableEnded) return Promise.resolve(parsedByHost(message.body));
+    return new Promise((resolve, reject) => {
+      const chunks: Buffer[] = [];
+      let bytes = 0;
+      message.on("data", (chunk: Buffer) => {
+        bytes += chunk.length;
+        if (bytes <= maxBytes) return void chunks.push(chunk);
+        // The rest is read and dropped, so that the client gets to hear the refusal.
+        chunks.length = 0;
+        resolve(undefined);
+      });
+      message.on("end", () => resolve((chunks.length === 1 ? chunks[0] : Buffer.concat(chunks))?.toString()));
+      message.on("error", reject);
+    });
+  }
+
+  request(): Request {
+    const { headers, socket, url, originalUrl = url } = this.#message;
+    const origin = `${"encrypted" in socket ? "https" : "http"}://${headers.host}`;
+    const fields = Object.entries(headers).filter(([name]) => !name.startsWith(":"));
+    return new Request(
+      `${URL.canParse(origin) ? new URL(origin).origin : "http://localhost"}${originalUrl}`,
+      {
+        method: this.method,
+        headers: fields.map(([name, value]): [string, string] => [name, String(value)]),
+      },
+    );
+  }
+}
+
+/** A body parser such as `express.json()` has read the stream before us. */
+function parsedByHost(body: unknown): string {
+  return typeof body === "string" || Buffer.isBuffer(body) ? body.toString() : (JSON.stringify(body) ?? "");
+}

@@ -1,0 +1,80 @@
+import { createRequire } from "node:module";
+import type { Recorder } from "../recorder.ts";
+import { statsOf } from "../stats.ts";
+import { hasLocalName } from "./access.ts";
+import { jsonReply } from "./exchange.ts";
+import type { Route } from "./router.ts";
+
+const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
+
+export function healthRoute(recorder: Recorder, localOnly: boolean | undefined): Route {
+  return {
+    method: "GET",
+    path: "/healthz",
+    isOpen: (exchange) => !localOnly || hasLocalName(exchange),
+    handle: () =>
+      jsonReply(recorder.isClosed ? 503 : 200, {
+        status: recorder.isClosed ? "closing" : "ok",
+        service: "turnscope",
+        version,
+      }),
+  };
+}
+
+export function metricsRoute(recorder: Recorder): Route {
+  const headers = { "content-type": "text/plain; version=0.0.4; charset=utf-8" };
+  return {
+    method: "GET",
+    path: "/metrics",
+    handle: () => ({ status: 200, headers, body: metricsOf(recorder) }),
+  };
+}
+
+type Samples = number | { readonly by: string; readonly values: Iterable<readonly [string, number]> };
+
+function metricsOf(recorder: Recorder): string {
+  const { journal, outputs, hooks, lastHeard, unjournaled } = recorder;
+  const stats = statsOf(recorder);
+  const { waiting, refused } = outputs.outbox;
+  let oldest = Date.now();
+  for (const batch of waiting.batches) oldest = Math.min(oldest, batch.sealedAt);
+  const problems = Object.entries(stats.diagnostics);
+  const heard = [...lastHeard].map(([agent, at]) => [agent, at / 1e6] as const);
+  const metrics: [name: string, help: string, samples: Samples][] = [
+    ["hooks_total", "Hooks that were acknowledged.", { by: "agent", values: hooks }],
+    ["last_heard_timestamp_seconds", "When each agent last sent a hook.", { by: "agent", values: heard }],
+    ["open_sessions", "Sessions that have not ended.", stats.openSessions],
+    ["open_scopes", "Scopes that have not been written to their end.", stats.openScopes],
+    ["scopes_total", "Scopes that have ended.", { by: "role", values: Object.entries(stats.scopes) }],
+    ["journal_bytes", "The size of the journal.", journal.bytes],
+    ["journal_dropped_total", "Records that the journal could not take.", unjournaled],
+    ["export_backlog_spans", "Spans on disk that the collector has yet to accept.", waiting.spans],
+    ["export_backlog_bytes", "The size of those spans.", waiting.bytes],
+    ["export_lag_seconds", "How long the oldest of them has waited.", (Date.now() - oldest) / 1000],
+    [
+      "export_delivered_total",
+      "Spans that the collector accepted.",
+      outputs.spans?.courier.deliveredSpans ?? 0,
+    ],
+    ["export_refused_spans", "Spans in the batches that were set aside.", refused.spans],
+    ["export_dropped_total", "Spans and ATOF lines that did not reach their output.", stats.droppedExports],
+    [
+      "problems_total",
+      "Whatever was refused, skipped, dropped or retried.",
+      { by: "code", values: problems },
+    ],
+  ];
+  return metrics.map(([name, help, samples]) => family(`turnscope_${name}`, help, samples)).join("");
+}
+
+function family(name: string, help: string, samples: Samples): string {
+  const lines =
+    typeof samples === "number"
+      ? [`${name} ${samples}\n`]
+      : [...samples.values].map(([label, value]) => `${name}{${samples.by}="${escaped(label)}"} ${value}\n`);
+  return `# HELP ${name} ${help}\n# TYPE ${name} ${name.endsWith("_total") ? "counter" : "gauge"}\n${lines.join("")}`;
+}
+
+function escaped(label: string): string {
+  return label.replace(/[\\"]/g, "\\$&").replaceAll("\n", "\\n");
+}

@@ -1,0 +1,64 @@
+import type { Attributes } from "../../core/events.ts";
+import { formatTime } from "../../core/time.ts";
+import type { Entry, Hook, HookEntry, Pipeline } from "../../pipeline/pipeline.ts";
+import type { EntryRecord, HookRecord } from "./records.ts";
+
+export interface ReceivedHook extends Hook {
+  /** Only those that may be stored. */
+  readonly headers?: Readonly<Record<string, string>>;
+}
+
+/** An entry, and the journal line that plays back to exactly that entry. */
+export interface ReadHook {
+  readonly entry: HookEntry;
+  readonly line: string;
+}
+
+/** In characters. A longer line could pass what a log reader takes. */
+const LONGEST_LINE = 8 * 2 ** 20;
+
+export function entryLine(entry: Entry): string {
+  const ts = formatTime(entry.observation.at);
+  const record: EntryRecord = { kind: "turnscope.entry", ts, entry: withPath(entry, undefined) };
+  return JSON.stringify(record);
+}
+
+/** An unusable hook is reported by the pipeline. */
+export function readHook(
+  pipeline: Pipeline,
+  hook: ReceivedHook,
+  keepsContent: boolean,
+): ReadHook | undefined {
+  if (!keepsContent) {
+    const entry = pipeline.classify(hook);
+    return entry && { entry, line: entryLine(entry) };
+  }
+  const { masker } = pipeline;
+  const changesBefore = masker.counts.masked + masker.counts.cut;
+  const masked = {
+    agent: hook.agent,
+    heardAt: hook.heardAt,
+    timeInferred: hook.timeInferred,
+    tenant: hook.tenant && masker.text(hook.tenant),
+    attributes: hook.attributes && (masker.value(hook.attributes) as Attributes),
+    parent: hook.parent,
+    headers: hook.headers && (masker.value(hook.headers) as Record<string, string>),
+    payload: masker.value(hook.payload),
+  };
+  const isChanged = masker.counts.masked + masker.counts.cut !== changesBefore;
+  const entry = pipeline.classify(isChanged ? hook : { ...hook, payload: masked.payload });
+  if (!entry) return undefined;
+  const record: HookRecord = {
+    kind: "turnscope.hook",
+    ts: formatTime(hook.at),
+    ...masked,
+    entry: isChanged ? withPath(entry, entry.transcriptPath && masker.text(entry.transcriptPath)) : undefined,
+  };
+  const line = JSON.stringify(record);
+  return { entry, line: line.length > LONGEST_LINE ? entryLine(entry) : line };
+}
+
+/** The transcript's path is the one part of an entry that has not been masked. */
+function withPath(entry: Entry, transcriptPath: string | undefined): HookEntry {
+  return { ...entry, transcriptPath };
+}

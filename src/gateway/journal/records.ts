@@ -1,0 +1,94 @@
+/** What a journal holds. Playing its records in order repeats every step that the gateway took. */
+import type { Attributes, Micros, TraceParent } from "../../core/events.ts";
+import { parseTime } from "../../core/time.ts";
+import type { PriceOverrides } from "../../models/prices.ts";
+import type { Entry, HookEntry, Pipeline } from "../../pipeline/pipeline.ts";
+import { checkFormat } from "../../state/stored-json.ts";
+
+export const JOURNAL_FORMAT = 1;
+
+/** The options that shape events after a hook has been masked. */
+export interface JournalSettings {
+  readonly attributes?: Attributes;
+  readonly prices?: PriceOverrides;
+}
+
+/** The first record of each segment. */
+export interface HeadRecord extends JournalSettings {
+  readonly kind: "turnscope.journal";
+  readonly ts: string;
+  readonly format: number;
+}
+
+/** A line of a hook log, with what the gateway knew besides. */
+export interface HookRecord {
+  readonly kind: "turnscope.hook";
+  readonly ts: string;
+  readonly agent: string;
+  readonly heardAt?: Micros;
+  readonly timeInferred?: boolean;
+  readonly tenant?: string;
+  readonly attributes?: Attributes;
+  readonly parent?: TraceParent;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly payload: unknown;
+  /** What was applied, if masking changed the hook: it could read differently now, as when an id is masked. */
+  readonly entry?: HookEntry;
+}
+
+/** Something already classified: a transcript's row, or a hook whose payload is not kept. */
+export interface EntryRecord {
+  readonly kind: "turnscope.entry";
+  readonly ts: string;
+  readonly entry: Entry;
+}
+
+/** The clock closed what had been silent for too long. */
+export interface ExpireRecord {
+  readonly kind: "turnscope.expire";
+  readonly ts: string;
+}
+
+/** Every open scope was closed. */
+export interface CloseRecord {
+  readonly kind: "turnscope.close";
+  readonly ts: string;
+  readonly reason: string;
+}
+
+export type JournalRecord = HeadRecord | HookRecord | EntryRecord | ExpireRecord | CloseRecord;
+
+export const JOURNAL_KINDS: ReadonlySet<string> = new Set<JournalRecord["kind"]>([
+  "turnscope.journal",
+  "turnscope.hook",
+  "turnscope.entry",
+  "turnscope.expire",
+  "turnscope.close",
+]);
+
+/** Applies a record, and returns its entry if it has one. Throws for a damaged record or an unknown format. */
+export function play(pipeline: Pipeline, record: JournalRecord): HookEntry | undefined {
+  switch (record.kind) {
+    case "turnscope.journal":
+      checkFormat("The journal", record.format, JOURNAL_FORMAT);
+      return void pipeline.configure(record);
+    case "turnscope.expire":
+      return void pipeline.engine.expire(timeOf(record));
+    case "turnscope.close":
+      return void pipeline.engine.closeAll(record.reason);
+    case "turnscope.entry":
+    case "turnscope.hook": {
+      const entry = record.entry ?? pipeline.classify({ ...(record as HookRecord), at: timeOf(record) });
+      if (entry) pipeline.apply(entry);
+      return entry;
+    }
+    default:
+      throw new TypeError("The record is of no known kind.");
+  }
+}
+
+function timeOf({ ts }: JournalRecord): Micros {
+  const at = parseTime(ts);
+  if (at === undefined) throw new TypeError("The record has no time.");
+  return at;
+}

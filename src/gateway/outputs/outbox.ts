@@ -1,0 +1,149 @@
+import { readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { privateDirectory } from "../../state/directory.ts";
+import { PRIVATE, removeDrafts, replaceFile } from "../../state/private-file.ts";
+import { sortable } from "../journal/segments.ts";
+
+/** Names a span for good: the position of the record that ended it, and its place among that record's spans. */
+export interface SpanPlace {
+  readonly position: number;
+  readonly index: number;
+}
+
+/** The body of one OTLP request. Its file's name holds these facts, so a start reads no file. */
+export interface Batch {
+  readonly name: string;
+  readonly spans: number;
+  readonly bytes: number;
+  /** In milliseconds. */
+  readonly sealedAt: number;
+  /** Only if the disk would not take it. */
+  readonly body?: Buffer;
+}
+
+const BATCH_NAME = /^\d{16}-\d{16}-(\d+)-(\d+)-(\d+)\.otlp\.json$/;
+const MARK_SUFFIX = ".sealed";
+const MAX_HELD_BYTES = 32 * 2 ** 20;
+
+/** Batches in order, with their totals. */
+export class Pile {
+  readonly folder: string;
+  readonly batches = new Set<Batch>();
+  spans = 0;
+  bytes = 0;
+
+  constructor(folder: string) {
+    this.folder = folder;
+    for (const name of readdirSync(folder).sort()) {
+      const [spans, bytes = 0, sealedAt = 0] = BATCH_NAME.exec(name)?.slice(1).map(Number) ?? [];
+      if (spans !== undefined) this.add({ name, spans, bytes, sealedAt });
+    }
+  }
+
+  get first(): Batch | undefined {
+    return this.batches.values().next().value;
+  }
+
+  pathOf(batch: Batch): string {
+    return join(this.folder, batch.name);
+  }
+
+  add(batch: Batch): void {
+    this.batches.add(batch);
+    this.spans += batch.spans;
+    this.bytes += batch.bytes;
+  }
+
+  /** Leaves the file alone. */
+  forget(batch: Batch): void {
+    if (!this.batches.delete(batch)) return;
+    this.spans -= batch.spans;
+    this.bytes -= batch.bytes;
+  }
+
+  remove(batch: Batch): void {
+    this.forget(batch);
+    rmSync(this.pathOf(batch), { force: true });
+  }
+}
+
+/** Spans on disk, from when they end until the collector has accepted them. */
+export class Outbox {
+  readonly waiting: Pile;
+  /** What the collector will never accept. */
+  readonly refused: Pile;
+  /** The last span that was ever put in. An empty file's name keeps it when the batches are gone. */
+  sealedUpTo: SpanPlace = { position: -1, index: 0 };
+  #markPath: string | undefined;
+  readonly #held = new Set<Batch>();
+
+  constructor(state: string) {
+    const folder = privateDirectory(state, "outbox");
+    removeDrafts(folder);
+    this.waiting = new Pile(folder);
+    this.refused = new Pile(privateDirectory(state, "refused"));
+    const names = readdirSync(folder).filter((name) => BATCH_NAME.test(name) || name.endsWith(MARK_SUFFIX));
+    const mark = names.find((name) => name.endsWith(MARK_SUFFIX));
+    this.#markPath = mark && join(folder, mark);
+    const [position, index = 0] =
+      names
+        .sort()
+        .at(-1)
+        ?.split("-")
+        .map((part) => Number.parseInt(part, 10)) ?? [];
+    if (position !== undefined) this.#mark({ position, index });
+  }
+
+  has({ position, index }: SpanPlace): boolean {
+    const last = this.sealedUpTo;
+    return position < last.position || (position === last.position && index <= last.index);
+  }
+
+  /** What the disk refuses waits in memory. Rejects when that is full too. */
+  async put(body: Buffer, spans: number, last: SpanPlace): Promise<void> {
+    const sealedAt = Date.now();
+    const name = `${nameOf(last)}-${spans}-${body.length}-${sealedAt}.otlp.json`;
+    let batch: Batch = { name, spans, bytes: body.length, sealedAt };
+    try {
+      await replaceFile(this.waiting.pathOf(batch), body);
+      this.#mark(last);
+    } catch (error) {
+      if (this.heldInMemory().reduce((sum, held) => sum + held.bytes, 0) > MAX_HELD_BYTES) throw error;
+      batch = { ...batch, body };
+      this.#held.add(batch);
+    }
+    this.waiting.add(batch);
+  }
+
+  heldInMemory(): Batch[] {
+    for (const batch of this.#held) if (!this.waiting.batches.has(batch)) this.#held.delete(batch);
+    return [...this.#held];
+  }
+
+  async read(batch: Batch): Promise<Buffer> {
+    return batch.body ?? readFile(this.waiting.pathOf(batch));
+  }
+
+  /** Returns where the batch now lies. */
+  setAside(batch: Batch): string {
+    const path = this.refused.pathOf(batch);
+    this.waiting.forget(batch);
+    if (batch.body) writeFileSync(path, batch.body, { mode: PRIVATE });
+    else renameSync(this.waiting.pathOf(batch), path);
+    this.refused.add({ ...batch, body: undefined });
+    return path;
+  }
+
+  #mark(place: SpanPlace): void {
+    const path = join(this.waiting.folder, nameOf(place) + MARK_SUFFIX);
+    if (this.#markPath) renameSync(this.#markPath, path);
+    else writeFileSync(path, "", { mode: PRIVATE });
+    this.#markPath = path;
+    this.sealedUpTo = place;
+  }
+}
+
+function nameOf({ position, index }: SpanPlace): string {
+  return `${sortable(position)}-${sortable(index)}`;
+}

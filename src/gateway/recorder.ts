@@ -1,0 +1,168 @@
+import { type Diagnostic, messageOf } from "../core/diagnostics.ts";
+import type { Micros } from "../core/events.ts";
+import { parseJson } from "../core/json.ts";
+import { formatTime } from "../core/time.ts";
+import { type Entry, type HookEntry, Pipeline } from "../pipeline/pipeline.ts";
+import { SWEEP_INTERVAL } from "../scopes/limits.ts";
+import { StateError } from "../state/directory.ts";
+import { replaceFileSync } from "../state/private-file.ts";
+import { CHECKPOINT_FORMAT, type Checkpoint, checkpointPath, readCheckpoint } from "./journal/checkpoint.ts";
+import { entryLine, type ReadHook, type ReceivedHook, readHook } from "./journal/hook-line.ts";
+import { Journal } from "./journal/journal.ts";
+import { type JournalRecord, type JournalSettings, play } from "./journal/records.ts";
+import type { GatewaySettings } from "./options.ts";
+import { Outputs } from "./outputs/outputs.ts";
+import { throttledWarnings } from "./warnings.ts";
+
+export const now = (): Micros => Date.now() * 1000;
+
+/** The gateway's one way to change a scope: journal a record, then apply it. Building one recovers the state. */
+export class Recorder {
+  readonly pipeline: Pipeline;
+  readonly journal: Journal;
+  readonly outputs: Outputs;
+  /** When each agent last sent a hook. */
+  readonly lastHeard: Map<string, Micros>;
+  /** Hooks since the start, by agent. */
+  readonly hooks = new Map<string, number>();
+  /** The position up to which the stored checkpoint reaches. */
+  checkpointed: number;
+  /** Records that were applied although the journal could not take them. */
+  unjournaled = 0;
+  /** From then on, nothing is recorded. */
+  isClosed = false;
+  /** Called after each record. */
+  onRecord = (): void => {};
+  readonly #journalSettings: JournalSettings;
+  readonly #keepsContent: boolean;
+  #lastDiagnostic: Diagnostic | undefined;
+
+  constructor(settings: GatewaySettings) {
+    const { state, agents, content, mask, attributes, prices } = settings;
+    const listener =
+      settings.onDiagnostic ?? throttledWarnings((line) => process.emitWarning(line, "TurnscopeWarning"));
+    const checkpoint = readCheckpoint(state);
+    this.#keepsContent = content !== false;
+    this.outputs = new Outputs(settings, (diagnostic) => this.pipeline.report(diagnostic));
+    try {
+      this.pipeline = new Pipeline({
+        agents,
+        content,
+        mask,
+        exporters: this.outputs.exporters,
+        restore: checkpoint?.scopes,
+        onDiagnostic: (diagnostic) => {
+          this.#lastDiagnostic = diagnostic;
+          listener(diagnostic);
+        },
+      });
+      const masked = attributes && (this.pipeline.masker.value(attributes) as typeof attributes);
+      this.#journalSettings = { attributes: masked, prices };
+      this.journal = new Journal(state, this.#journalSettings);
+      this.lastHeard = new Map(checkpoint?.lastHeard);
+      this.checkpointed = checkpoint?.position ?? 0;
+      this.#recover(checkpoint);
+      if (!checkpoint) {
+        replaceFileSync(checkpointPath(state), JSON.stringify(this.checkpoint()));
+        this.checkpointed = this.journal.position;
+      }
+    } catch (error) {
+      void this.outputs.stop();
+      void this.outputs.atof?.close(false);
+      throw error;
+    }
+  }
+
+  /** Masks and classifies a hook, and changes nothing. For an unusable one it gives the reason. */
+  read(hook: ReceivedHook): ReadHook | string {
+    return readHook(this.pipeline, hook, this.#keepsContent) ?? this.#lastDiagnostic?.message ?? "";
+  }
+
+  recordHook({ entry, line }: ReadHook): void {
+    const { agent } = entry.session;
+    this.hooks.set(agent, (this.hooks.get(agent) ?? 0) + 1);
+    this.#noteHeard(entry);
+    this.#record(line, () => this.pipeline.apply(entry));
+  }
+
+  /** For what is learnt elsewhere than from a hook. Its observation must have passed `pipeline.mask`. */
+  recordEntry(entry: Entry): void {
+    this.#record(entryLine(entry), () => this.pipeline.apply(entry));
+  }
+
+  /** Closes what has been silent for too long. */
+  expire(): void {
+    const { engine } = this.pipeline;
+    if (engine.sessions.open.size === 0 || now() - engine.sweptAt < SWEEP_INTERVAL) return;
+    this.#play({ kind: "turnscope.expire", ts: formatTime(now()) });
+  }
+
+  close(keepOpen: boolean): void {
+    if (!keepOpen) this.#play({ kind: "turnscope.close", ts: formatTime(now()), reason: "shutdown" });
+    this.isClosed = true;
+  }
+
+  checkpoint(): Checkpoint {
+    return {
+      format: CHECKPOINT_FORMAT,
+      position: this.journal.position,
+      settings: this.#journalSettings,
+      lastHeard: [...this.lastHeard],
+      scopes: this.pipeline.snapshot(),
+    };
+  }
+
+  #play(record: JournalRecord): void {
+    this.#record(JSON.stringify(record), () => play(this.pipeline, record));
+  }
+
+  #record(line: string, apply: () => void): void {
+    if (this.isClosed) {
+      return this.pipeline.report({
+        code: "after_shutdown",
+        message: "A record came after shutdown, and was dropped.",
+      });
+    }
+    this.outputs.position = this.journal.position;
+    try {
+      this.journal.append(line);
+    } catch (error) {
+      this.unjournaled++;
+      const message = `The journal cannot be written, so a crash would lose hooks: ${messageOf(error)}`;
+      this.pipeline.report({ code: "journal_failed", message });
+    }
+    apply();
+    this.onRecord();
+  }
+
+  #noteHeard({ session, observation, heardAt }: HookEntry): void {
+    if (observation.source === "hook") this.lastHeard.set(session.agent, heardAt ?? observation.at);
+  }
+
+  #recover(checkpoint: Checkpoint | undefined): void {
+    const { pipeline, journal, outputs } = this;
+    // The first start writes a checkpoint before any hook, so only damage leaves hooks without one.
+    outputs.isMuted = !checkpoint;
+    pipeline.configure(checkpoint?.settings ?? {});
+    for (const [line, position] of journal.recover(this.checkpointed)) {
+      outputs.position = position;
+      try {
+        const entry = play(pipeline, parseJson(line) as JournalRecord);
+        if (entry) this.#noteHeard(entry);
+      } catch (error) {
+        if (error instanceof StateError) throw error;
+        pipeline.report({ code: "journal_damaged", message: "A damaged record of the journal was skipped." });
+      }
+    }
+    if (!checkpoint && this.lastHeard.size > 0) {
+      const message =
+        "The checkpoint is missing or damaged. The journal was read again, and nothing of it exported.";
+      pipeline.report({ code: "checkpoint_damaged", message });
+    }
+    outputs.isMuted = false;
+    outputs.atof?.recovered();
+    // After a power cut the outbox may be ahead of the journal, and no position may be used twice.
+    journal.startSegment(Math.max(this.checkpointed, outputs.outbox.sealedUpTo.position + 1));
+    pipeline.configure(this.#journalSettings);
+  }
+}

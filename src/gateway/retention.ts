@@ -1,0 +1,30 @@
+import type { GatewaySettings } from "./options.ts";
+import type { Recorder } from "./recorder.ts";
+
+/** Removes the journal's history first, then what the collector refused, and last what it has yet to get. */
+export function enforceRetention(recorder: Recorder, { maxBytes, maxAgeMs }: GatewaySettings): void {
+  const { journal, checkpointed, pipeline } = recorder;
+  const { waiting, refused } = recorder.outputs.outbox;
+  let excess = journal.bytes + waiting.bytes + refused.bytes - maxBytes;
+
+  for (const { position, bytes, writtenAt } of journal.segments.slice(0, -1)) {
+    // The next checkpoint frees the rest of the journal, so no span need go for its sake.
+    if (position + bytes > checkpointed) {
+      excess -= journal.bytes;
+      break;
+    }
+    if (excess <= 0 && Date.now() - writtenAt < maxAgeMs) return;
+    journal.removeOldest();
+    excess -= bytes;
+  }
+
+  for (const pile of [refused, waiting]) {
+    for (const batch of pile.batches) {
+      if (excess <= 0) return;
+      pile.remove(batch);
+      excess -= batch.bytes;
+      const message = `Undelivered spans were dropped, since the state directory has reached ${maxBytes} bytes.`;
+      pipeline.report({ code: "export_backlog_full", message, count: batch.spans });
+    }
+  }
+}

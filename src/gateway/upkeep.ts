@@ -1,0 +1,125 @@
+import { messageOf } from "../core/diagnostics.ts";
+import { replaceFile } from "../state/private-file.ts";
+import { checkpointPath } from "./journal/checkpoint.ts";
+import type { GatewaySettings } from "./options.ts";
+import type { Recorder } from "./recorder.ts";
+import { enforceRetention } from "./retention.ts";
+
+const TICK_MS = 1000;
+const MAX_SEGMENT_BYTES = 16 * 2 ** 20;
+const MAX_SEGMENT_AGE_MS = 86_400_000;
+const CHECKPOINT_INTERVAL_MS = 30_000;
+/** A checkpoint holds hooks up, so a larger one waits for more journal, or for more time. */
+const JOURNAL_PER_CHECKPOINT_BYTE = 8;
+const WAIT_PER_CHECKPOINT_MS = 1000;
+
+/** What happens between hooks: syncing, timer closes, new segments, checkpoints and retention. */
+export class Upkeep {
+  readonly #recorder: Recorder;
+  readonly #settings: GatewaySettings;
+  readonly #segmentBytes: number;
+  readonly #timer: NodeJS.Timeout;
+  #last = { at: Date.now(), bytes: 0, tookMs: 0, unjournaled: 0 };
+  #checkpointing: Promise<boolean> | undefined;
+  #isSyncing = false;
+  #isStopped = false;
+  /** The journal position at which to look again without waiting for the timer. */
+  #nextLook = 0;
+
+  constructor(recorder: Recorder, settings: GatewaySettings) {
+    this.#recorder = recorder;
+    this.#settings = settings;
+    this.#segmentBytes = Math.min(MAX_SEGMENT_BYTES, settings.maxBytes / 16);
+    this.#timer = setInterval(() => this.#tick(), TICK_MS).unref();
+    recorder.onRecord = (): void => {
+      if (recorder.journal.position < this.#nextLook) return;
+      this.#nextLook = recorder.journal.position + this.#segmentBytes / 16;
+      // Not at once: the hook is still to be answered, and the transcript's reader may be halfway through a step.
+      setImmediate(() => this.#look());
+    };
+    // What recovery has read need not be read again, however soon the next crash comes.
+    if ((recorder.journal.segments.at(-1)?.position ?? 0) > recorder.checkpointed) void this.#checkpoint();
+  }
+
+  /** Ends with a checkpoint, and tells whether it was written. */
+  async stop(): Promise<boolean> {
+    this.#isStopped = true;
+    clearInterval(this.#timer);
+    await this.#checkpointing;
+    return this.#checkpoint();
+  }
+
+  #tick(): void {
+    this.#attempt(() => this.#recorder.expire());
+    this.#look();
+    if (this.#isSyncing) return;
+    this.#isSyncing = true;
+    this.#recorder.journal
+      .sync()
+      .catch((error: unknown) => this.#failed(error))
+      .finally(() => (this.#isSyncing = false));
+  }
+
+  #look(): void {
+    if (this.#isStopped) return;
+    this.#attempt(() => enforceRetention(this.#recorder, this.#settings));
+    if (this.#isSegmentDue()) this.#attempt(() => this.#recorder.journal.startSegment());
+    if (this.#isCheckpointDue()) void this.#checkpoint();
+  }
+
+  #isSegmentDue(): boolean {
+    const { segments, startedAt } = this.#recorder.journal;
+    const { bytes = 0, writtenAt = 0 } = segments.at(-1) ?? {};
+    const isOld = Date.now() - startedAt >= Math.min(MAX_SEGMENT_AGE_MS, this.#settings.maxAgeMs);
+    return bytes >= this.#segmentBytes || (isOld && writtenAt > startedAt);
+  }
+
+  #isCheckpointDue(): boolean {
+    const { journal, checkpointed, unjournaled } = this.#recorder;
+    const last = this.#last;
+    const bytes = journal.position - checkpointed;
+    const enough = Math.max(this.#segmentBytes, last.bytes * JOURNAL_PER_CHECKPOINT_BYTE);
+    if (bytes >= Math.min(enough, this.#settings.maxBytes / 4)) return true;
+    const hasNews = bytes > 0 || unjournaled > last.unjournaled;
+    return (
+      hasNews &&
+      Date.now() - last.at >= Math.max(CHECKPOINT_INTERVAL_MS, last.tookMs * WAIT_PER_CHECKPOINT_MS)
+    );
+  }
+
+  #checkpoint(): Promise<boolean> {
+    this.#checkpointing ??= this.#writeCheckpoint()
+      .then(() => true)
+      .catch((error: unknown) => this.#failed(error) ?? false)
+      .finally(() => (this.#checkpointing = undefined));
+    return this.#checkpointing;
+  }
+
+  async #writeCheckpoint(): Promise<void> {
+    const recorder = this.#recorder;
+    const { unjournaled } = recorder;
+    const { position } = recorder.journal;
+    const began = performance.now();
+    const bytes = Buffer.from(JSON.stringify(recorder.checkpoint()));
+    this.#last = { ...this.#last, at: Date.now(), bytes: bytes.length, tookMs: performance.now() - began };
+    const [covered] = await Promise.all([recorder.outputs.secure(), recorder.journal.sync()]);
+    await replaceFile(checkpointPath(this.#settings.state), bytes);
+    recorder.checkpointed = position;
+    this.#last.unjournaled = unjournaled;
+    covered();
+    enforceRetention(recorder, this.#settings);
+  }
+
+  #attempt(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.#failed(error);
+    }
+  }
+
+  #failed(error: unknown): undefined {
+    const message = `The state directory cannot be kept up to date: ${messageOf(error)}`;
+    this.#recorder.pipeline.report({ code: "state_failed", message });
+  }
+}
