@@ -137,7 +137,8 @@ const hooks: Record<string, Rule> = {
   session_shutdown: (payload) =>
     payload.reason === "reload"
       ? asMark(payload)
-      : { type: "session.end", outcome: "ok", output: detailsOf(payload) },
+      : // On SIGTERM, 0.84 shuts down first and then reports the killed tool.
+        { type: "session.end", outcome: "ok", output: detailsOf(payload), early: true },
 
   before_agent_start: rule(z.object({ prompt: text }), ({ prompt }) => ({ type: "run.start", prompt })),
   agent_start: () => ({ type: "attempt.start" }),

@@ -65,6 +65,8 @@ export interface SessionStart {
 
 export interface SessionEnd extends Ending {
   type: "session.end";
+  /** The ends of calls that are still open may follow it. */
+  early?: boolean;
 }
 
 export interface RunStart {

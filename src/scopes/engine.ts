@@ -3,7 +3,7 @@ import type { Observation, SessionRef } from "../core/signals.ts";
 import { dispatch } from "./dispatch.ts";
 import { LIMITS, SILENCE, SWEEP_INTERVAL, TWIN_WINDOW } from "./limits.ts";
 import { SessionStore } from "./session-store.ts";
-import { expire } from "./sessions.ts";
+import { expire, stopLingering } from "./sessions.ts";
 import { closeSession } from "./settlement.ts";
 import type { Effects, Session, Step } from "./state.ts";
 
@@ -44,6 +44,7 @@ export class ScopeEngine {
     if (fromHook && followsTwin(session, observation)) this.effects.counts.repeats++;
     else {
       const step = this.#step(session, observation, circumstances.parent);
+      stopLingering(step);
       for (const signal of observation.signals) dispatch(step, signal);
     }
     this.#enforceLimits(session);
@@ -54,7 +55,7 @@ export class ScopeEngine {
   expire(now: Micros): void {
     this.sweptAt = now;
     for (const session of this.sessions.open.values()) {
-      if (now - session.heardAt < SILENCE.stoppedRun) continue;
+      if (now - session.heardAt < SILENCE.stoppedRun && !session.root?.end) continue;
       expire(this.#quietStep(session), now - session.heardAt);
       if (!session.root) this.sessions.retire(session);
     }
@@ -116,7 +117,10 @@ export class ScopeEngine {
 function followsTwin(session: Session, hook: Observation): boolean {
   const previous = session.lastHook;
   const [first] = hook.signals;
-  const hasOwnId = (first?.type === "tool.start" || first?.type === "tool.end") && first.id !== undefined;
+  const hasOwnId =
+    (first?.type === "tool.start" || first?.type === "tool.end") &&
+    first.id !== undefined &&
+    hook.signals.length === 1;
   session.lastHook = hasOwnId ? undefined : hook;
   return (
     first !== undefined &&

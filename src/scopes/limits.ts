@@ -3,6 +3,8 @@ const HOUR = 60 * MINUTE;
 
 /** Silences, in microseconds, after which the engine stops waiting. */
 export const SILENCE = {
+  /** A session that ended with calls open, whose ends may follow. */
+  endedSession: 2e6,
   /** Another hook may run tests for minutes before it blocks a stop. */
   stoppedRun: 10 * MINUTE,
   /** A run that never stopped and has no call open. */

@@ -9,6 +9,11 @@ export const callKey = {
   thread: (subagentId: string | undefined): string => `thread:${subagentId ?? ""}`,
 };
 
+/** The user's commands are remembered apart, since their ids start again with each process. */
+export function kindOf({ byUser }: { byUser?: boolean }): string {
+  return byUser ? "user-tool" : "tool";
+}
+
 export function indexCall(session: Session, call: Llm): void {
   const { id, responseId } = call.facts;
   if (id !== undefined) session.calls.set(callKey.request(id), call);
@@ -26,9 +31,9 @@ export function unindex({ session, effects }: Step, scope: Scope): void {
 
   switch (scope.role) {
     case "tool": {
-      const { id, byUser } = scope.facts;
+      const { id } = scope.facts;
       session.tools.delete(id ?? scope.identity);
-      if (id !== undefined) remember(recent, byUser ? "user-tool" : "tool", id, memo);
+      if (id !== undefined) remember(recent, kindOf(scope.facts), id, memo);
       return;
     }
     case "llm": {

@@ -32,7 +32,7 @@ function openCall(step: Step, signal: CallSignal, inferred?: string, parent = pa
     role: "llm",
     facts: { id: signal.id, hidesFailures: signal.type === "llm.end" && signal.hidesFailures },
     identity: id ?? `#${session.serial++}`,
-    name: "llm",
+    name: "unknown_model",
     inferred,
   });
   if (!signal.purpose && (parent.role === "turn" || parent.role === "subagent")) {

@@ -4,7 +4,7 @@ import { recall } from "./recent-ids.ts";
 import { announce, release } from "./release.ts";
 import { rootOf } from "./root.ts";
 import { settle } from "./settlement.ts";
-import type { Counters, Run, Step, Turn } from "./state.ts";
+import type { Counters, Run, Scope, Step, Turn } from "./state.ts";
 import { endOpen, open } from "./tree.ts";
 
 /** Transcripts round their times down to the millisecond. */
@@ -42,6 +42,10 @@ export function wasClosed(step: Step): boolean {
   return key !== undefined && recall(step.session.recent, "run", key) !== undefined;
 }
 
+export function isLatestTurn(run: Run, turn: Scope): boolean {
+  return turn.counters?.turn_seq === run.facts.latest?.turn_seq;
+}
+
 /** The turn that was open when the observed activity began. It may have ended. */
 export function findTurn(step: Step, run: Run): Turn | undefined {
   const { attempt } = step.observation;
@@ -50,7 +54,7 @@ export function findTurn(step: Step, run: Run): Turn | undefined {
     if (child.role !== "turn") continue;
     const fits =
       attempt === undefined ? child.at <= rowTime(step) : child.counters?.attempt_index === attempt;
-    if (step.fromHook ? child.counters === run.facts.latest : fits || !found) found = child;
+    if (step.fromHook ? isLatestTurn(run, child) : fits || !found) found = child;
   }
   return found;
 }

@@ -8,6 +8,7 @@ import {
   findRun,
   findTurn,
   isCovered,
+  isLatestTurn,
   openRun,
   openTurn,
   wasClosed,
@@ -192,7 +193,7 @@ function finishTurn(step: Step, run: Run, turn: Scope, signal: TurnEnd): void {
     placeByOrder(step, run);
     endOpen(step, turn, "interrupted", "interrupted");
   }
-  if (turn.counters === run.facts.latest) {
+  if (isLatestTurn(run, turn)) {
     if (run.end && !isReported(run.end)) run.end = { ...end };
     else if (signal.stop && !run.end) run.facts.stopped = end;
   }

@@ -35,9 +35,19 @@ export function startSession(step: Step, signal: SessionStart): void {
 }
 
 export function endSession(step: Step, signal: SessionEnd): void {
-  if (!step.session.root && step.session.ended) return countRepeat(step);
-  rootOf(step);
-  closeSession(step, signal.inferred ?? "session_ended", reportedEnd(step, signal));
+  const { root, ended } = step.session;
+  if (root ? root.end : ended) return countRepeat(step);
+  const end = reportedEnd(step, signal);
+  end.provisional = isBusy(rootOf(step)) && signal.early;
+  closeSession(step, signal.inferred ?? "session_ended", end);
+}
+
+/** A session that ended early takes its late ends as marks. Anything else belongs to its next life. */
+export function stopLingering(step: Step): void {
+  const end = step.session.root?.end;
+  if (!end) return;
+  const startsSomething = step.observation.signals.some(({ type }) => type.endsWith(".start"));
+  if (startsSomething || step.at - end.knownAt > SILENCE.endedSession) closeSession(step, "session_ended");
 }
 
 export function noteTranscript(step: Step, { following, readUpTo }: TranscriptProgress): void {
@@ -56,6 +66,7 @@ function isBusy(scope: Scope): boolean {
 export function expire(step: Step, silence: Micros): void {
   const { session } = step;
   const { root } = session;
+  if (root?.end && silence > SILENCE.endedSession) return closeSession(step, "session_ended");
   if (!root || silence < SILENCE.stoppedRun) return;
   for (const run of [...session.runs]) {
     const { stopped } = run.facts;

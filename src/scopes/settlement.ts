@@ -33,7 +33,7 @@ export function closeSession(step: Step, reason: string, end?: End): void {
     );
     placeByOrder(step, run);
   }
-  root.end = end;
+  root.end = root.end ? { ...root.end, provisional: false } : end;
   endOpen(step, root, reason);
   release(step, root);
 }

@@ -1,6 +1,7 @@
 import type { ToolEnd, ToolStart } from "../core/signals.ts";
+import { kindOf } from "./lookup.ts";
 import { markLateEnd } from "./marks.ts";
-import { type Memo, recall } from "./recent-ids.ts";
+import { type Memo, REPORTED, recall, remember } from "./recent-ids.ts";
 import { announce, release } from "./release.ts";
 import { rootOf } from "./root.ts";
 import { noteSpawn, spawnReturned } from "./spawns.ts";
@@ -10,8 +11,8 @@ import { attach, canNest, countRepeat, isReported, open, reportedEnd } from "./t
 
 type ToolSignal = ToolStart | ToolEnd;
 
-function recallTool({ session }: Step, { id, byUser }: ToolSignal): Memo | undefined {
-  return id === undefined ? undefined : recall(session.recent, byUser ? "user-tool" : "tool", id);
+function recallTool({ session }: Step, signal: ToolSignal): Memo | undefined {
+  return signal.id === undefined ? undefined : recall(session.recent, kindOf(signal), signal.id);
 }
 
 function parentOf(step: Step, signal: ToolSignal): Scope {
@@ -92,7 +93,12 @@ export function endTool(step: Step, signal: ToolEnd): void {
     merge(step, tool, signal);
   } else {
     const closed = recallTool(step, signal);
-    if (closed) return signal.summary ? undefined : markLateEnd(step, closed, signal);
+    if (closed) {
+      if (signal.summary) return;
+      if (step.fromHook && signal.id !== undefined)
+        remember(step.session.recent, kindOf(signal), signal.id, REPORTED);
+      return markLateEnd(step, closed, signal);
+    }
     // A transcript's result with no call belongs to history that was skipped.
     if (!step.fromHook && signal.name === undefined) return;
     tool = openTool(step, signal, step.observation.since === undefined ? "start_not_reported" : undefined);

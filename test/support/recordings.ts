@@ -1,0 +1,64 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { createNormalizer, memoryExporter } from "../../src/index.ts";
+
+export const FIXTURES = join(import.meta.dirname, "../../fixtures");
+
+export function readHooks(path) {
+  return readFileSync(path, "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line))
+    .map(({ ts, agent = "pi", headers, payload, event, session_id }) => ({
+      ts,
+      agent,
+      headers,
+      payload: payload ?? { ...event, session_id },
+    }));
+}
+
+/** Every recording that has a `truth.json`. */
+export const recordings = ["pi", "codex", "claude-code"].flatMap((agent) =>
+  readdirSync(join(FIXTURES, agent))
+    .map((scenario) => ({ agent, name: `${agent}/${scenario}`, directory: join(FIXTURES, agent, scenario) }))
+    .filter(({ directory }) => existsSync(join(directory, "truth.json")))
+    .map((recording) => ({
+      ...recording,
+      home: join(recording.directory, "agent-home"),
+      truth: JSON.parse(readFileSync(join(recording.directory, "truth.json"), "utf8")),
+    })),
+);
+
+/** Every hook log of those recordings. pi has two: Relay's wire format, and its native events. */
+export const hookLogs = recordings.flatMap((recording) =>
+  ["hooks.jsonl", "native-events.jsonl"]
+    .filter((file) => existsSync(join(recording.directory, file)))
+    .map((file) => ({
+      ...recording,
+      file,
+      title: `${recording.name}/${file}`,
+      hooks: readHooks(join(recording.directory, file)),
+    })),
+);
+
+export const hooksOf = (title) => hookLogs.find((log) => log.title.startsWith(title)).hooks;
+
+export function ingestAll(normalizer, hooks) {
+  for (const { agent, payload, ts, headers, ...context } of hooks) {
+    normalizer.ingest(agent, payload, { time: ts, headers, ...context });
+  }
+}
+
+/** Replays hooks to the end, and returns the memory exporter with the stats and diagnostics. */
+export async function trace(hooks, options = {}) {
+  const memory = memoryExporter();
+  const diagnostics = [];
+  const normalizer = createNormalizer({
+    exporters: [memory],
+    onDiagnostic: (diagnostic) => diagnostics.push(diagnostic),
+    ...options,
+  });
+  ingestAll(normalizer, hooks);
+  await normalizer.shutdown();
+  return Object.assign(memory, { stats: normalizer.stats(), diagnostics });
+}
