@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import { z } from "zod";
 import type { HookHeaders } from "./classification/classifier.ts";
 import type { Attributes, TraceParent } from "./core/events.ts";
 import { parseTime } from "./core/time.ts";
@@ -11,8 +11,41 @@ import {
 } from "./pipeline/options.ts";
 import { type Hook, Pipeline, type Stats } from "./pipeline/pipeline.ts";
 import type { Snapshot } from "./scopes/snapshot.ts";
+import type { FollowState } from "./transcripts/followed-session.ts";
+import { TranscriptFollower } from "./transcripts/follower.ts";
+import { AGENT_NAMES, type AgentHomes, agentHomes } from "./transcripts/homes.ts";
 
-export type NormalizerOptions = PipelineOptions;
+export interface NormalizerOptions extends PipelineOptions {
+  /**
+   * Joins hooks with the agents' own files, which adds model calls and true outcomes. `true` reads each agent's
+   * own home. A directory stands for every agent's home. By default no file is read.
+   */
+  readonly transcripts?: boolean | string | AgentHomes;
+  /** `false` keeps our clock out of it, so that only the hooks' own times close silent scopes. For replays. */
+  readonly timers?: boolean;
+}
+
+const directory = z.string().min(1);
+const NORMALIZER_OPTIONS = {
+  ...PIPELINE_OPTIONS,
+  timers: z.boolean().optional(),
+  transcripts: z.union([z.boolean(), directory, z.partialRecord(z.enum(AGENT_NAMES), directory)]).optional(),
+};
+
+function followerOf(
+  pipeline: Pipeline,
+  { transcripts, restore }: NormalizerOptions,
+): TranscriptFollower | undefined {
+  if (!transcripts) return undefined;
+  return new TranscriptFollower(pipeline, {
+    homes:
+      typeof transcripts === "object"
+        ? transcripts
+        : agentHomes(transcripts === true ? undefined : transcripts),
+    deliver: (entry) => pipeline.apply(entry),
+    restore: restore?.followed as FollowState[] | undefined,
+  });
+}
 
 /** What the caller knows about a hook. */
 export interface HookContext {
@@ -44,6 +77,7 @@ export interface Normalizer {
 }
 
 const TICK_MS = 5000;
+const POLL_MS = 250;
 const LIVE_WITHIN = 60e6;
 
 const now = (): number => Date.now() * 1000;
@@ -55,10 +89,16 @@ const now = (): number => Date.now() * 1000;
  * await normalizer.shutdown();
  */
 export function createNormalizer(options: NormalizerOptions): Normalizer {
-  checkOptions(PIPELINE_OPTIONS, options);
+  checkOptions(NORMALIZER_OPTIONS, options);
   const pipeline = new Pipeline(options);
+  const follower = followerOf(pipeline, options);
   let timer: NodeJS.Timeout | undefined;
   let closing: Promise<void> | undefined;
+
+  function tick(): void {
+    follower?.poll(now());
+    if (now() - pipeline.engine.sweptAt >= TICK_MS * 1000) pipeline.engine.expire(now());
+  }
 
   function ignoreBad(name: string): undefined {
     pipeline.report({ code: "bad_context", message: `A hook's ${name} was not valid, and was left out.` });
@@ -71,8 +111,12 @@ export function createNormalizer(options: NormalizerOptions): Normalizer {
   function hookOf(agent: string, payload: unknown, context: HookContext): Hook {
     const given = context.time === undefined ? undefined : (parseTime(context.time) ?? ignoreBad("time"));
     // Only live hooks let our clock measure silence. A replay's silences are in its own times.
-    if (!timer && (given === undefined || Math.abs(now() - given) < LIVE_WITHIN)) {
-      timer = setInterval(() => pipeline.engine.expire(now()), TICK_MS).unref();
+    if (
+      !timer &&
+      options.timers !== false &&
+      (given === undefined || Math.abs(now() - given) < LIVE_WITHIN)
+    ) {
+      timer = setInterval(tick, follower ? POLL_MS : TICK_MS).unref();
     }
     return {
       agent,
@@ -93,18 +137,24 @@ export function createNormalizer(options: NormalizerOptions): Normalizer {
         return;
       }
       const entry = pipeline.classify(hookOf(agent, payload, context ?? {}));
-      if (entry) pipeline.apply(entry);
+      if (!entry) return;
+      const timed = follower?.before(entry) ?? entry;
+      pipeline.apply(timed);
+      follower?.after(timed);
     },
     ready: () => pipeline.exporters.call("ready"),
     flush: () => closing ?? pipeline.exporters.call("flush"),
     shutdown({ keepOpen = false } = {}): Promise<void> {
       if (closing) return closing;
       clearInterval(timer);
-      if (!keepOpen) pipeline.engine.closeAll("shutdown");
+      if (!keepOpen) {
+        follower?.finish();
+        pipeline.engine.closeAll("shutdown");
+      }
       closing = pipeline.exporters.call("shutdown");
       return closing;
     },
     stats: () => pipeline.stats(),
-    snapshot: () => pipeline.snapshot(),
+    snapshot: () => ({ ...pipeline.snapshot(), followed: follower?.snapshot() }),
   };
 }

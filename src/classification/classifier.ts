@@ -46,7 +46,7 @@ export function createClassifier(agent: AgentRules, report: Report): Classifier 
       const signals = rule(payload);
       return "type" in signals ? [signals] : signals;
     } catch (error) {
-      refuse("bad_payload", `for ${hook} is kept only as a mark (${reasonOf(error)})`);
+      refuse("bad_fields", `for ${hook} is kept only as a mark (${reasonOf(error)})`);
       return [asMark(payload)];
     }
   }

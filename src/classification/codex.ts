@@ -10,6 +10,7 @@ import {
   id,
   lenient,
   outcomeOfStatus,
+  quantity,
   spelled,
   text,
 } from "./fields.ts";
@@ -18,8 +19,8 @@ import { type AgentRules, each, type Rule, rule } from "./rules.ts";
 
 export const codexUsage: z.ZodType<Usage> = z
   .object({
-    input_tokens: z.number().nonnegative(),
-    output_tokens: z.number().nonnegative(),
+    input_tokens: quantity,
+    output_tokens: quantity,
     cached_input_tokens: count,
     cache_write_input_tokens: count,
     reasoning_output_tokens: count,

@@ -79,8 +79,16 @@ export const id = z.preprocess(
 );
 export const text = lenient(z.string());
 export const flag = lenient(z.boolean());
-export const count = lenient(z.number().int().nonnegative());
-export const amount = lenient(z.number().nonnegative());
+/** Shell scripts that rebuild a payload tend to quote its numbers. */
+export const quantity = z.union([
+  z.number().nonnegative(),
+  z
+    .string()
+    .regex(/^\d+(?:\.\d+)?$/)
+    .transform(Number),
+]);
+export const count = lenient(quantity.refine(Number.isInteger));
+export const amount = lenient(quantity);
 export const anything = z.unknown().optional();
 
 export const ENVELOPE = {

@@ -3,11 +3,11 @@ import { z } from "zod";
 import type { JsonObject, Outcome } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 import type { LlmEnd } from "../core/signals.ts";
-import { amount, anything, count, lenient, text, textOf } from "./fields.ts";
+import { amount, anything, count, lenient, quantity, text, textOf } from "./fields.ts";
 
 export const piUsage = z.object({
-  input: z.number().nonnegative(),
-  output: z.number().nonnegative(),
+  input: quantity,
+  output: quantity,
   cacheRead: count,
   cacheWrite: count,
   cacheWrite1h: count,

@@ -18,7 +18,7 @@ interface Cause {
 }
 
 /** The normalizer's diagnostics that cost a whole hook. */
-const DROPPED = new Set(["no_session_id", "unknown_agent", "internal_error"]);
+const DROPPED = new Set(["bad_payload", "no_session_id", "unknown_agent", "internal_error"]);
 const MAX_EXAMPLES = 1000;
 const MAX_TRACE_IDS = 100_000;
 const SHOWN = 10;

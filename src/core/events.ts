@@ -43,6 +43,8 @@ export interface Metadata {
   hook_event_name?: string;
   /** Why a start, end, time or parent is ours rather than the agent's. Several reasons are joined by commas. */
   inferred?: string;
+  /** Why a mark of our own, such as `transcript_unavailable`, was made. */
+  reason?: string;
 }
 
 export interface EndMetadata extends Metadata {

@@ -18,6 +18,7 @@ export type Signal =
   | SubagentStart
   | SubagentEnd
   | MarkSignal
+  | CostReport
   | TranscriptProgress;
 
 /** One hook, or one row of a transcript. */
@@ -61,6 +62,7 @@ export interface SessionStart {
   /** The same process carries on, as after a reload. */
   continues?: boolean;
   details?: JsonObject;
+  inferred?: string;
 }
 
 export interface SessionEnd extends Ending {
@@ -176,6 +178,8 @@ export interface LlmEnd extends LlmCall, Ending {
   costUsd?: number;
   /** Perhaps nothing was sent, so it makes no scope unless a call is open. */
   maybeUnsent?: boolean;
+  /** The source has no request times, so the start is that of the row before. */
+  startSupposed?: boolean;
   /** More rows of this response may follow. */
   partial?: boolean;
   /** This source omits failed calls, so it says nothing about retries. */
@@ -206,6 +210,18 @@ export interface MarkSignal {
   phase?: "asking" | "ran";
   /** The model is at work, as opposed to something happening around it. */
   working?: boolean;
+  /** It is about the whole session, whatever is open. */
+  onSession?: boolean;
+  /** Why we, rather than the agent, made it. It is not content. */
+  reason?: string;
+}
+
+/** What the agent itself says that the session has cost since it last said so. */
+export interface CostReport {
+  type: "cost";
+  costUsd: number;
+  /** Shows whether the figure covers the same calls as the trace. */
+  outputTokens: number;
 }
 
 /**

@@ -32,6 +32,7 @@ const OUR_KEYS: Record<keyof EndMetadata | "details" | "error", true> = {
   subagent_id: true,
   hook_event_name: true,
   inferred: true,
+  reason: true,
   outcome: true,
   exit_code: true,
   spawned_by: true,

@@ -30,6 +30,11 @@ export class LineSplitter {
     return lines;
   }
 
+  /** The start of a line whose newline has not come, which stays in place. */
+  pending(): Line {
+    return this.#parts.length === 0 ? undefined : Buffer.concat(this.#parts).toString();
+  }
+
   /** The last line, if no `\n` ended it. */
   end(): Line[] {
     return this.#bytes === 0 ? [] : [this.#take()];

@@ -30,6 +30,8 @@ export interface Hook {
 export interface Entry extends Circumstances {
   readonly session: SessionRef;
   readonly observation: Observation;
+  /** For a transcript's row: how far its file has been read, so that reading can go on from there after a crash. */
+  readonly bookmark?: { readonly path: string; readonly start: number; readonly taken: number };
 }
 
 export interface HookEntry extends Entry {

@@ -2,7 +2,7 @@ import { type Signal, wrap } from "../core/signals.ts";
 import { addMark } from "./marks.ts";
 import { endCall, noteProgress, startCall } from "./model-calls.ts";
 import { endAttempt, endRun, endTurn, startAttempt, startRun, startTurn } from "./runs.ts";
-import { endSession, noteTranscript, startSession } from "./sessions.ts";
+import { endSession, noteCost, noteTranscript, startSession } from "./sessions.ts";
 import type { Step } from "./state.ts";
 import { endSubagent, startSubagent } from "./subagents.ts";
 import { endTool, startTool } from "./tools.ts";
@@ -26,6 +26,8 @@ export function dispatch(step: Step, signal: Signal): void {
       return endSubagent(step, signal);
     case "mark":
       return addMark(step, signal);
+    case "cost":
+      return noteCost(step, signal);
     case "transcript":
       return noteTranscript(step, signal);
     case "session.start":

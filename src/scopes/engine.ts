@@ -44,6 +44,8 @@ export class ScopeEngine {
     if (fromHook && followsTwin(session, observation)) this.effects.counts.repeats++;
     else {
       const step = this.#step(session, observation, circumstances.parent);
+      if (observation.signals[0]?.type !== "transcript")
+        session.lastKnownAt = Math.max(session.lastKnownAt, step.at);
       stopLingering(step);
       for (const signal of observation.signals) dispatch(step, signal);
     }

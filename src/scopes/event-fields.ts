@@ -48,6 +48,14 @@ export function outcomeOf(scope: Scope, end: End): Outcome {
 export function describeEnd(scope: Scope, metadata: EndMetadata): void {
   if (scope.totals) describeTotals(scope.totals, metadata);
   switch (scope.role) {
+    case "session": {
+      // The agent's own figure stands only if it is for exactly the calls that the trace holds.
+      const { spent } = scope.facts;
+      if (!spent || spent.outputTokens !== metadata.total_usage?.output_tokens) return;
+      metadata.total_cost_usd = roundCost(spent.costUsd);
+      metadata.calls_without_cost = undefined;
+      return;
+    }
     case "tool":
       metadata.exit_code = scope.facts.exitCode;
       return;

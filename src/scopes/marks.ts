@@ -45,12 +45,13 @@ export function addMark(step: Step, signal: MarkSignal): void {
         : onlyOpenCall(worker, signal.toolName);
   if (tool && signal.phase) tool.facts.phase = signal.phase;
 
-  const owner = tool ?? worker;
+  const owner = signal.onSession ? rootOf(step) : (tool ?? worker);
   const mark = {
     name: signal.name ?? observation.hook ?? "unknown",
     at: step.at,
     data: signal.details ?? null,
     inferred: withTimeReason(step),
+    reason: signal.reason,
   };
   // A start that is not yet written may still change, so its marks wait with it.
   if (owner.start) return writeMark(step, owner, mark);

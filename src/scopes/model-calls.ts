@@ -109,11 +109,12 @@ export function noteProgress(step: Step, signal: LlmProgress): void {
 
 /** The hooks' report of a call that the transcript knows by no id that they share. */
 function findUnmatched(step: Step, signal: LlmEnd): Llm | undefined {
+  const hasSameUsage = ({ facts }: Llm): boolean => facts.usage?.input_tokens === signal.usage?.input_tokens;
   const matches = (scope: Scope): scope is Llm =>
     scope.role === "llm" &&
     scope.hooked &&
     !scope.recorded &&
-    scope.facts.responseId === undefined &&
+    (scope.facts.responseId === undefined || (signal.responseId === undefined && hasSameUsage(scope))) &&
     scope.facts.purpose === signal.purpose &&
     (!scope.end?.outcome || scope.end.outcome === signal.outcome);
   const parent = parentOf(step, signal);
@@ -137,9 +138,11 @@ export function endCall(step: Step, signal: LlmEnd): void {
     if (closed) return markLateEnd(step, closed, signal);
     if (!step.fromHook) call = findUnmatched(step, signal);
   }
-  if (!call && signal.maybeUnsent) return noteReply(innermost(step), signal);
+  if (!call && signal.maybeUnsent)
+    return noteReply(step.fromHook ? innermost(step) : parentOf(step, signal), signal);
   if (call && step.fromHook && !inFlight && call.end?.hook !== undefined) return countRepeat(step);
-  call ??= openCall(step, signal, step.observation.since === undefined ? "start_not_reported" : undefined);
+  const knowsStart = step.observation.since !== undefined && !signal.startSupposed;
+  call ??= openCall(step, signal, knowsStart ? undefined : "start_not_reported");
   if (own && byResponse && !byResponse.hooked && byResponse !== own) absorb(step, own, byResponse);
 
   describe(step, call, signal);

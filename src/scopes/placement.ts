@@ -9,6 +9,8 @@ import { endOpen, open } from "./tree.ts";
 
 /** Transcripts round their times down to the millisecond. */
 const ROUNDING = 999;
+/** A row may be written just after the hooks that follow what it records. */
+const ROW_DELAY = 10_000;
 
 function rowTime({ observation }: Step): Micros {
   return (observation.since ?? observation.at) + ROUNDING;
@@ -34,7 +36,7 @@ export function findRun(step: Step): Run | undefined {
 
 /** Whether hooks have already told this part of the run, so that a row can only add detail. */
 export function isCovered(step: Step, run: Run): boolean {
-  return !step.fromHook && (run.facts.hookedUntil ?? 0) >= step.at;
+  return !step.fromHook && (run.facts.hookedUntil ?? 0) + ROW_DELAY >= step.at;
 }
 
 export function wasClosed(step: Step): boolean {

@@ -15,7 +15,7 @@ export function rootOf(step: Step, start?: SessionStart): ScopeOf<"session"> {
     identity: start?.once && life === 0 ? "first" : `${life}@${step.at}`,
     name: session.agent,
     data: start?.details,
-    inferred: start ? undefined : life === 0 ? "start_not_reported" : "continuation",
+    inferred: start ? start.inferred : life === 0 ? "start_not_reported" : "continuation",
   });
   return session.root;
 }

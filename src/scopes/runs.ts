@@ -78,6 +78,7 @@ export function endRun(step: Step, signal: RunEnd): void {
 export function startAttempt(step: Step): void {
   const { attempt } = step.observation;
   const run = findRun(step);
+  if (run && isCovered(step, run)) return;
   const isFirst = !run || (!run.facts.attemptOpen && !run.facts.latest && (attempt ?? 0) === 0);
   if (run && !isFirst && attempt !== undefined && attempt <= run.facts.attempt) {
     if (run.facts.attemptOpen || attempt > 0) return countRepeat(step);
@@ -87,7 +88,7 @@ export function startAttempt(step: Step): void {
   const current = opens ? openRun(step, {}) : run;
   if (!opens && !isFirst) current.facts.attempt = attempt ?? current.facts.attempt + 1;
   current.facts.attemptOpen = true;
-  if (!opens) addMark(step, { type: "mark" });
+  if (!opens && step.fromHook) addMark(step, { type: "mark" });
 }
 
 export function endAttempt(step: Step): void {
@@ -103,12 +104,13 @@ function turnKey(step: Step, run: Run, id: string): string {
 
 export function startTurn(step: Step, { id }: TurnStart): void {
   const { session } = step;
+  if (!step.fromHook && !findRun(step) && wasClosed(step)) return;
   const run = ensureRun(step);
   const current = findTurn(step, run);
   if (!step.fromHook) {
     const { attempt } = step.observation;
     const isKnown = run.facts.key !== undefined && attempt !== undefined && id === undefined;
-    if (current && (isKnown ? attempt <= run.facts.attempt : isCovered(step, run))) return;
+    if (isKnown ? current && attempt <= run.facts.attempt : isCovered(step, run)) return;
   } else if (id !== undefined && isSameTurn(step, run, id)) {
     return countRepeat(step);
   }

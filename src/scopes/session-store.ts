@@ -33,6 +33,7 @@ export function sessionFrom(memory: Memory): Session {
     serial: 0,
     held: 0,
     readUpTo: undefined,
+    lastKnownAt: 0,
     lastHook: undefined,
     runs: [],
     tools: new Map(),

@@ -1,6 +1,6 @@
 /** Signals about the session itself, and what silence does to it. */
 import type { Micros } from "../core/events.ts";
-import type { SessionEnd, SessionStart, TranscriptProgress } from "../core/signals.ts";
+import type { CostReport, SessionEnd, SessionStart, TranscriptProgress } from "../core/signals.ts";
 import { SILENCE } from "./limits.ts";
 import { addMark } from "./marks.ts";
 import { forgetKind, REPORTED, recall, remember } from "./recent-ids.ts";
@@ -9,7 +9,7 @@ import { rootOf } from "./root.ts";
 import { closeSession, settle } from "./settlement.ts";
 import { placeByOrder } from "./spawns.ts";
 import type { Scope, Step } from "./state.ts";
-import { countRepeat, endOpen, reportedEnd, withTimeReason } from "./tree.ts";
+import { countRepeat, endOpen, isReported, reportedEnd, withTimeReason } from "./tree.ts";
 
 export function startSession(step: Step, signal: SessionStart): void {
   const { session } = step;
@@ -38,7 +38,9 @@ export function endSession(step: Step, signal: SessionEnd): void {
   const { root, ended } = step.session;
   if (root ? root.end : ended) return countRepeat(step);
   const end = reportedEnd(step, signal);
-  end.provisional = isBusy(rootOf(step)) && signal.early;
+  rootOf(step);
+  const calls = [...step.session.tools.values()];
+  end.provisional = signal.early && calls.some((tool) => !tool.facts.byUser && !isReported(tool.end));
   closeSession(step, signal.inferred ?? "session_ended", end);
 }
 
@@ -48,6 +50,15 @@ export function stopLingering(step: Step): void {
   if (!end) return;
   const startsSomething = step.observation.signals.some(({ type }) => type.endsWith(".start"));
   if (startsSomething || step.at - end.knownAt > SILENCE.endedSession) closeSession(step, "session_ended");
+}
+
+export function noteCost({ session }: Step, { costUsd, outputTokens }: CostReport): void {
+  if (!session.root) return;
+  const before = session.root.facts.spent ?? { costUsd: 0, outputTokens: 0 };
+  session.root.facts.spent = {
+    costUsd: before.costUsd + costUsd,
+    outputTokens: before.outputTokens + outputTokens,
+  };
 }
 
 export function noteTranscript(step: Step, { following, readUpTo }: TranscriptProgress): void {

@@ -16,7 +16,7 @@ type SavedMemory = Omit<Memory, "recent"> & {
 type SavedScope = Omit<Scope, "parent" | "children"> & { parent?: number };
 type Table = [key: string, scope: number][];
 
-interface SavedSession extends Pick<Session, "heardAt" | "serial" | "readUpTo" | "lastHook"> {
+interface SavedSession extends Pick<Session, "heardAt" | "serial" | "readUpTo" | "lastKnownAt" | "lastHook"> {
   memory: SavedMemory;
   scopes: SavedScope[];
   runs: number[];
@@ -32,6 +32,9 @@ export interface Snapshot {
   readonly sweptAt: Micros;
   readonly open: readonly unknown[];
   readonly closed: readonly unknown[];
+  /** How far transcripts have been read. */
+  readonly followed?: readonly unknown[];
+  readonly imported?: unknown;
 }
 
 function saveMemory(memory: Memory): SavedMemory {
@@ -56,12 +59,13 @@ function saveSession(session: Session): SavedSession {
   }
   const table = (map: ReadonlyMap<string, Scope>): Table =>
     [...map].flatMap(([key, scope]) => (places.has(scope) ? [[key, places.get(scope) as number]] : []));
-  const { heardAt, serial, readUpTo, lastHook } = session;
+  const { heardAt, serial, readUpTo, lastKnownAt, lastHook } = session;
   return {
     memory: saveMemory(session),
     heardAt,
     serial,
     readUpTo,
+    lastKnownAt,
     lastHook,
     scopes,
     runs: session.runs.map((run) => places.get(run) as number),
@@ -82,12 +86,13 @@ function loadSession(saved: SavedSession): Session {
   }
   const table = <Kind extends Scope>(entries: Table): Map<string, Kind> =>
     new Map(entries.map(([key, place]) => [key, scopes[place] as Kind]));
-  const { heardAt, serial, readUpTo, lastHook } = saved;
+  const { heardAt, serial, readUpTo, lastKnownAt, lastHook } = saved;
   return Object.assign(sessionFrom(loadMemory(saved.memory)), {
     root: scopes[0],
     heardAt,
     serial,
     readUpTo,
+    lastKnownAt,
     lastHook,
     held: scopes.length,
     runs: saved.runs.map((place) => scopes[place] as ScopeOf<"run">),

@@ -43,6 +43,7 @@ export interface WaitingMark {
   at: Micros;
   data: JsonObject | null;
   inferred?: string;
+  reason?: string;
 }
 
 /** The facts of a role. Each is plain JSON, which keeps snapshots simple. */
@@ -51,6 +52,8 @@ export interface Facts {
     /** The agent reported a start. */
     announced: boolean;
     hadRun: boolean;
+    /** The agent's own figure for what it spent. */
+    spent?: { costUsd: number; outputTokens: number };
   };
   run: {
     key?: string;
@@ -174,6 +177,8 @@ export interface Session extends Memory {
   held: number;
   /** Set while a transcript is followed. */
   readUpTo: Micros | undefined;
+  /** The time of its latest hook or row. */
+  lastKnownAt: Micros;
   lastHook: Observation | undefined;
   /** Unwritten runs, the main thread's current one last. */
   runs: Run[];

@@ -44,7 +44,7 @@ export function writeStart(step: Step, scope: Scope): ScopeStart {
   return start;
 }
 
-export function writeMark(step: Step, owner: Scope, { name, at, data, inferred }: WaitingMark): void {
+export function writeMark(step: Step, owner: Scope, { name, at, data, inferred, reason }: WaitingMark): void {
   const start = writeStart(step, owner);
   const mark: Mark = {
     kind: "mark",
@@ -62,6 +62,7 @@ export function writeMark(step: Step, owner: Scope, { name, at, data, inferred }
     }),
     attributes: step.session.attributes,
   };
+  if (reason !== undefined) mark.metadata.reason = reason;
   owner.lastAt = Math.max(owner.lastAt, mark.at);
   owner.marks ??= [];
   if (owner.marks.length < LIMITS.marksPerScope) owner.marks.push(mark);

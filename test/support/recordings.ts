@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { createNormalizer, memoryExporter } from "../../src/index.ts";
+import { createNormalizer, importSessions, memoryExporter } from "../../src/index.ts";
 
 export const FIXTURES = join(import.meta.dirname, "../../fixtures");
 
@@ -61,4 +61,14 @@ export async function trace(hooks, options = {}) {
   ingestAll(normalizer, hooks);
   await normalizer.shutdown();
   return Object.assign(memory, { stats: normalizer.stats(), diagnostics });
+}
+
+/** Imports past sessions, and returns what `trace` does. */
+export async function imported(options) {
+  const memory = memoryExporter();
+  const diagnostics = [];
+  const onDiagnostic = (diagnostic) => diagnostics.push(diagnostic);
+  return Object.assign(memory, await importSessions({ exporters: [memory], onDiagnostic, ...options }), {
+    diagnostics,
+  });
 }

@@ -1,0 +1,162 @@
+import type { Micros } from "../core/events.ts";
+import type { Observation, SessionRef } from "../core/signals.ts";
+import { statOf } from "./home-directory.ts";
+import { SessionFiles } from "./session-files.ts";
+import type { Bookmark, FileContext, TranscriptFile } from "./transcript-file.ts";
+
+const SECOND = 1e6;
+const MAX_RUN_KEYS = 64;
+
+/** All that must be kept of a followed session. It holds no content. */
+export interface FollowState {
+  readonly session: SessionRef;
+  mainPath?: string;
+  readonly bookmarks: Record<string, Bookmark>;
+  /** Rows from before this are history, which an earlier trace may hold. */
+  readonly from: Micros;
+  /** The latest runs that hooks have named. */
+  runKeys: string[];
+  /** A hook has shown a run, so rows can be lined up with hooks. */
+  sawRun: boolean;
+  /** A row of a run that hooks named has been passed on. */
+  linedUp: boolean;
+  /** When a hook first showed that the model has replied, after which the file must exist. */
+  repliedAt?: Micros;
+  /** The latest hook's own time, and when it arrived. */
+  hookAt: Micros;
+  heardAt: Micros;
+  ended: boolean;
+  /** The trace already says that the transcript cannot be read. */
+  lost: boolean;
+}
+
+export interface Limit {
+  readonly until: Micros;
+  /** The hook that waits for these rows starts another run, or ends the session. */
+  readonly boundary?: Observation;
+}
+
+export type Pass = (observation: Observation, file: TranscriptFile) => void;
+
+/**
+ * Passes on a session's rows so that they stay just behind its hooks. Hooks then shape the tree, and rows add
+ * to it or fill its gaps. Where the agent names its runs, this works even if the two are on different clocks.
+ */
+export class FollowedSession {
+  readonly state: FollowState;
+  readonly context: FileContext;
+  readonly files: SessionFiles;
+  /** Without one there is nothing to wait for. */
+  readonly hasHome: boolean;
+  /** On the clock of arrivals. */
+  nextPollAt: Micros = 0;
+  hooksSinceRead = 0;
+
+  constructor(state: FollowState, context: FileContext) {
+    this.state = state;
+    this.context = context;
+    this.hasHome = statOf(context.home.path) !== undefined;
+    this.files = new SessionFiles(context, state.bookmarks);
+    for (const path of Object.keys(state.bookmarks)) this.files.add(path);
+  }
+
+  get main(): TranscriptFile | undefined {
+    return this.files.files.get(this.state.mainPath ?? "");
+  }
+
+  noteRunKey(key: string): void {
+    const { runKeys } = this.state;
+    if (!runKeys.includes(key) && runKeys.push(key) > MAX_RUN_KEYS) runKeys.shift();
+  }
+
+  /** Looks for files that have appeared or grown. */
+  refresh(): void {
+    const { state, files } = this;
+    const { home } = this.context;
+    files.refresh();
+    // Hooks may give no path, and Codex moves a rollout when it is archived.
+    if (!this.main || (!this.main.peek() && this.main.problem && this.main.bytesRead === 0)) {
+      state.mainPath = home.find(state.session.sessionId) ?? state.mainPath;
+    }
+    if (state.mainPath === undefined) return;
+    files.add(state.mainPath);
+    for (const path of home.format.relatedFiles?.(state.mainPath) ?? []) files.add(path);
+  }
+
+  read(limit: Limit, pass: Pass): void {
+    for (let head = this.files.peek(); head; head = this.files.peek()) {
+      const { file, observation } = head;
+      const verdict = this.#judge(observation, limit);
+      if (verdict === "wait") return;
+      file.take();
+      if (verdict === "history") continue;
+      this.#addSubagentFile(observation);
+      pass(observation, file);
+    }
+  }
+
+  #judge(row: Observation, { until, boundary }: Limit): "pass" | "history" | "wait" {
+    const { state } = this;
+    const isHooked = ({ runKey }: Observation): boolean =>
+      runKey !== undefined && state.runKeys.includes(runKey);
+    const isNext = ({ runKey }: Observation): boolean => runKey !== undefined && runKey === boundary?.runKey;
+    if (isHooked(row)) {
+      state.linedUp = true;
+      // Some hook scripts round their times down to the second.
+      return row.at <= until + (boundary ? SECOND : 0) ? "pass" : "wait";
+    }
+    if (isNext(row) || row.at > until) return "wait";
+    if (row.at >= state.from) return this.#isPromptOf(row, boundary) ? "wait" : "pass";
+    if (!state.linedUp) return "history";
+    // An old row after lined-up ones means another clock. It is due only if a run that hooks know follows it.
+    const isDue =
+      row.runKey === undefined || this.main?.lookAhead((later) => isHooked(later) || isNext(later));
+    return isDue || until === Number.POSITIVE_INFINITY ? "pass" : "wait";
+  }
+
+  /** Where hooks name no runs, a prompt's row can be told from a missed run's only by being just before its hook. */
+  #isPromptOf(row: Observation, hook: Observation | undefined): boolean {
+    if (!hook || hook.runKey !== undefined || row.signals[0]?.type !== "run.start") return false;
+    return row.at > this.state.hookAt && row.at > hook.at - SECOND && hook.signals[0]?.type !== "session.end";
+  }
+
+  /** Codex keeps a subagent's rollout by date, not with its parent's. */
+  #addSubagentFile({ subagentId, signals: [signal] }: Observation): void {
+    const { home } = this.context;
+    const id =
+      signal?.type === "subagent.start"
+        ? subagentId
+        : signal?.type === "tool.end"
+          ? signal.spawned?.id
+          : undefined;
+    const path = id === undefined || home.format.relatedFiles ? undefined : home.find(id);
+    if (path) this.files.add(path);
+  }
+
+  /** The time of the row that matches a hook which has none of its own. */
+  timeOf(hook: Observation): Micros | undefined {
+    const [signal] = hook.signals;
+    if (!signal) return undefined;
+    const idOf = (of: object): unknown =>
+      ("responseId" in of && of.responseId) || ("id" in of ? of.id : undefined);
+    const byId = signal.type.startsWith("tool.") || signal.type === "llm.end";
+    const fits = (row: Observation): boolean =>
+      signal.type === "session.start" ||
+      row.signals.some(
+        (other) =>
+          other.type === signal.type &&
+          (byId
+            ? idOf(other) === idOf(signal)
+            : row.at > this.state.hookAt &&
+              row.subagentId === hook.subagentId &&
+              (!hook.runKey || !row.runKey || row.runKey === hook.runKey)),
+      );
+    if (signal.type === "mark" || signal.type === "llm.start") return undefined;
+    const files = hook.subagentId === undefined ? [this.main] : this.files.files.values();
+    for (const file of files) {
+      const row = file?.lookAhead(fits);
+      if (row) return signal.type === "session.start" ? (row.since ?? row.at) - 1 : row.at;
+    }
+    return undefined;
+  }
+}

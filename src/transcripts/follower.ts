@@ -1,0 +1,258 @@
+import type { Micros } from "../core/events.ts";
+import type { Observation, Signal } from "../core/signals.ts";
+import type { Entry, HookEntry, Pipeline } from "../pipeline/pipeline.ts";
+import { SILENCE } from "../scopes/limits.ts";
+import { sessionKey } from "../scopes/session-store.ts";
+import { FollowedSession, type FollowState, type Limit } from "./followed-session.ts";
+import { recorded } from "./format.ts";
+import { openHomes } from "./formats.ts";
+import { type HomeDirectory, statOf } from "./home-directory.ts";
+import { type AgentHomes, agentHomes } from "./homes.ts";
+
+const SECOND = 1e6;
+/** A row can reach the disk this long after the hook that follows it. Claude Code's terminal takes 0.1 s. */
+const ROW_LAG = SECOND;
+/** A hook can arrive this long after the row that precedes it. */
+const HOOK_LAG = 0.3 * SECOND;
+const SLOWEST_POLL = 30 * SECOND;
+const KEPT_AFTER_END = 10 * SECOND;
+const HOOKS_BETWEEN_READS = 256;
+const UNAVAILABLE = "transcript_unavailable";
+
+export interface FollowerOptions {
+  /** Default: each agent's own home. */
+  readonly homes?: AgentHomes;
+  /** Takes each entry, in order, to apply. */
+  readonly deliver: (entry: Entry) => void;
+  readonly restore?: readonly FollowState[];
+}
+
+const has = ({ signals }: Observation, ...types: Signal["type"][]): boolean =>
+  signals.some(({ type }) => types.includes(type));
+
+/** Joins sessions' hooks with their agents' own files, which may still be growing. It has no clock of its own. */
+export class TranscriptFollower {
+  readonly #pipeline: Pipeline;
+  readonly #homes: Map<string, HomeDirectory>;
+  readonly #deliver: (entry: Entry) => void;
+  readonly #sessions = new Map<string, FollowedSession>();
+  #polledAt: Micros = 0;
+
+  constructor(pipeline: Pipeline, { homes = agentHomes(), deliver, restore = [] }: FollowerOptions) {
+    this.#pipeline = pipeline;
+    this.#homes = openHomes(homes);
+    this.#deliver = deliver;
+    for (const state of structuredClone(restore)) this.#follow(state);
+  }
+
+  /** Call it before applying a hook. A hook with a made-up time is returned with its row's, if it has one. */
+  before(hook: HookEntry): HookEntry {
+    const followed = this.#sessionOf(hook);
+    if (!followed) return hook;
+    const entry = hook.observation.timeInferred ? this.#retimed(followed, hook) : hook;
+    const { observation } = entry;
+    const { state } = followed;
+    // A replay has no timer, so its hooks are the clock.
+    const heardAt = entry.heardAt ?? observation.at;
+    if (!observation.timeInferred && Math.abs(heardAt - this.#polledAt) > 5 * SECOND)
+      this.poll(heardAt, followed);
+
+    const { runKey, subagentId } = observation;
+    const startsRun =
+      runKey === undefined ? has(observation, "run.start", "attempt.start") : !state.runKeys.includes(runKey);
+    const isMidRun = !state.sawRun && has(observation, "tool.start", "tool.end", "turn.start", "turn.end");
+    const ends = has(observation, "session.end");
+    this.#expect(followed);
+    if (
+      subagentId === undefined &&
+      (startsRun || isMidRun || ends || (state.sawRun && has(observation, "session.start")))
+    ) {
+      this.#read(followed, { until: observation.at, boundary: observation }, ends);
+    } else if (
+      ++followed.hooksSinceRead >= HOOKS_BETWEEN_READS ||
+      heardAt - state.heardAt >= SILENCE.stoppedRun
+    ) {
+      this.#read(followed, { until: observation.at - HOOK_LAG });
+    }
+    return entry;
+  }
+
+  /** Call it after applying a hook. */
+  after(hook: HookEntry): void {
+    const followed = this.#sessions.get(sessionKey(hook.session));
+    if (!followed) return;
+    this.#noteHook(followed, hook);
+    if (followed.state.sawRun && !followed.state.lost && !followed.hasHome) this.#lose(followed);
+  }
+
+  /** Reads what has been written since. An idle session is looked at less and less often. */
+  poll(now: Micros, except?: FollowedSession): void {
+    this.#polledAt = now;
+    for (const [key, followed] of this.#sessions) {
+      const { state } = followed;
+      const silence = now - state.heardAt;
+      if (now < followed.nextPollAt || followed === except) continue;
+      followed.nextPollAt = now + Math.min(silence / 4, SLOWEST_POLL);
+      // What follows a session's end, beyond the stragglers, belongs to a later process.
+      const until = state.ended ? state.hookAt : state.hookAt + silence - HOOK_LAG;
+      if (state.sawRun && !state.lost) this.#read(followed, { until });
+      if (silence > (state.ended ? KEPT_AFTER_END : SILENCE.busySession)) this.#sessions.delete(key);
+    }
+  }
+
+  /** No more hooks will come. Reads to the end the files of sessions that did not end. */
+  finish(): void {
+    for (const followed of this.#sessions.values()) {
+      if (!followed.state.ended) this.#read(followed, { until: Number.POSITIVE_INFINITY }, true);
+    }
+    this.#sessions.clear();
+  }
+
+  /** Learns from an entry that was applied after the snapshot, so that no row is delivered twice. */
+  recall(entry: HookEntry): void {
+    if (entry.observation.source === "hook") {
+      const followed = this.#sessionOf(entry);
+      if (followed) this.#noteHook(followed, entry);
+      return;
+    }
+    const followed = this.#sessions.get(sessionKey(entry.session));
+    if (!followed) return;
+    const [signal] = entry.observation.signals;
+    if (signal?.type === "mark" && signal.name === UNAVAILABLE) followed.state.lost = true;
+    if (!entry.bookmark) return;
+    const { path, ...bookmark } = entry.bookmark;
+    Object.assign(followed.files.add(path).bookmark, bookmark);
+  }
+
+  snapshot(): FollowState[] {
+    return [...this.#sessions.values()].map(({ state }) => structuredClone(state));
+  }
+
+  #follow(state: FollowState): FollowedSession | undefined {
+    const home = this.#homes.get(state.session.agent);
+    if (!home) return undefined;
+    const followed = new FollowedSession(state, { home, report: this.#pipeline.report });
+    this.#sessions.set(sessionKey(state.session), followed);
+    return followed;
+  }
+
+  #sessionOf({ session, observation, heardAt, transcriptPath }: HookEntry): FollowedSession | undefined {
+    const key = sessionKey(session);
+    const { at, signals, timeInferred } = observation;
+    const start = signals.find((signal) => signal.type === "session.start");
+    let followed = this.#sessions.get(key);
+    if (!followed) {
+      const { open, closed } = this.#pipeline.engine.sessions;
+      // A session that we join midway is filled in from where we last knew it.
+      const from = start && !timeInferred ? at : ((open.get(key) ?? closed.get(key))?.clock ?? 0);
+      const times = { from, hookAt: timeInferred ? 0 : at, heardAt: heardAt ?? at };
+      followed = this.#follow({
+        session,
+        bookmarks: {},
+        runKeys: [],
+        sawRun: false,
+        linedUp: false,
+        ended: false,
+        lost: false,
+        ...times,
+      });
+    }
+    const path = transcriptPath === undefined ? undefined : followed?.context.home.locate(transcriptPath);
+    if (!followed || path === undefined || followed.files.files.has(path)) return followed;
+    if (observation.subagentId === undefined) followed.state.mainPath ??= path;
+    // A resumed session's file is all history if nothing was written since, and need not be read at all.
+    const stats = start && !start.once && !timeInferred ? statOf(path) : undefined;
+    if (stats && stats.mtimeMs * 1000 <= at && heardAt !== undefined)
+      followed.state.bookmarks[path] = { start: stats.size, taken: 0 };
+    followed.files.add(path);
+    return followed;
+  }
+
+  #noteHook(followed: FollowedSession, { observation, heardAt }: HookEntry): void {
+    const { state } = followed;
+    const { at, runKey, subagentId } = observation;
+    state.hookAt = Math.max(state.hookAt, at);
+    state.heardAt = heardAt ?? at;
+    followed.nextPollAt = Math.min(followed.nextPollAt || Number.POSITIVE_INFINITY, state.heardAt + HOOK_LAG);
+    if (subagentId !== undefined) return;
+    if (runKey !== undefined) followed.noteRunKey(runKey);
+    if (has(observation, "tool.start", "tool.end", "turn.end")) state.repliedAt ??= at;
+    state.sawRun ||=
+      state.repliedAt !== undefined || has(observation, "run.start", "attempt.start", "turn.start");
+    if (has(observation, "session.end")) state.ended = true;
+    else if (has(observation, "session.start", "run.start", "attempt.start")) state.ended = false;
+  }
+
+  #retimed(followed: FollowedSession, hook: HookEntry): HookEntry {
+    const { hookAt } = followed.state;
+    followed.refresh();
+    const { observation } = hook;
+    const found = followed.timeOf(observation) ?? (hookAt === 0 ? followed.main?.peek()?.at : undefined);
+    const at = found === undefined && hookAt === 0 ? observation.at : Math.max(found ?? 0, hookAt + 1);
+    // Silence is still measured on the made-up clock, on which there is none.
+    return { ...hook, heardAt: hook.heardAt ?? observation.at, observation: { ...observation, at } };
+  }
+
+  /** Tells the engine to let ends wait for the transcript, unless it knows. */
+  #expect(followed: FollowedSession): void {
+    const { session, lost } = followed.state;
+    if (lost || !followed.hasHome) return;
+    const open = this.#pipeline.engine.sessions.open.get(sessionKey(session));
+    if (open?.readUpTo === undefined) this.#tell(followed, { type: "transcript", following: true });
+  }
+
+  #read(followed: FollowedSession, limit: Limit, isLast = false): void {
+    const { state } = followed;
+    if (state.lost) return;
+    followed.hooksSinceRead = 0;
+    followed.refresh();
+    const pass = (): void =>
+      followed.read(limit, (observation, { path, bookmark }) => {
+        this.#expect(followed);
+        this.#deliver({
+          session: state.session,
+          observation: this.#pipeline.mask(observation),
+          heardAt: state.heardAt,
+          bookmark: { path, ...bookmark },
+        });
+      });
+    pass();
+    if (isLast) {
+      followed.files.finish();
+      pass();
+    }
+
+    const isOverdue = isLast ? state.sawRun : limit.until - (state.repliedAt ?? limit.until) > ROW_LAG;
+    if (isOverdue && (!followed.main || followed.main.problem)) return this.#lose(followed);
+    const open = this.#pipeline.engine.sessions.open.get(sessionKey(state.session));
+    const readUpTo = limit.until - ROW_LAG;
+    if (open?.readUpTo === undefined || (isLast && limit.boundary)) return;
+    // Rows that came after the session's end have reopened it only to be counted.
+    if (state.ended || isLast) this.#tell(followed, { type: "transcript", following: false });
+    else if (open.readUpTo < Math.min(readUpTo, open.lastKnownAt))
+      this.#tell(followed, { type: "transcript", following: true, readUpTo });
+  }
+
+  #lose(followed: FollowedSession): void {
+    const { state, main } = followed;
+    state.lost = true;
+    const reason =
+      main?.problem ??
+      (followed.hasHome ? "it was not found in the agent's home" : "the agent's home does not exist");
+    const message = `A ${state.session.agent} session is traced from its hooks alone. Its transcript is unavailable: ${reason}.`;
+    this.#pipeline.report({ code: UNAVAILABLE, message });
+    this.#tell(
+      followed,
+      { type: "mark", name: UNAVAILABLE, reason, onSession: true },
+      { type: "transcript", following: false },
+    );
+  }
+
+  #tell({ state }: FollowedSession, ...signals: Signal[]): void {
+    this.#deliver({
+      session: state.session,
+      observation: recorded(state.hookAt, {}, ...signals),
+      heardAt: state.heardAt,
+    });
+  }
+}

@@ -1,0 +1,64 @@
+import type { Micros } from "../core/events.ts";
+import type { Observation, Signal } from "../core/signals.ts";
+
+export type Row = Readonly<Record<string, unknown>>;
+export type Emit = (observation: Observation) => void;
+
+/** Reads one file's rows in order. Rows are taken by their shape, and unknown ones are passed over. */
+export interface RowReader {
+  read(row: Row): void;
+  /** The file ends here for now. Tells what is known so far, in a way that later rows can still correct. */
+  pause(): void;
+  /** Nothing more will come, so whatever is open was cut off. */
+  finish(): void;
+}
+
+/** What one file is, judged from its first rows. */
+export interface FileIdentity {
+  readonly sessionId: string;
+  /** False for a subagent's file. */
+  readonly isMain: boolean;
+  readonly cwd?: string;
+}
+
+export interface ReaderContext {
+  readonly path: string;
+  readonly emit: Emit;
+  /** A small JSON file under the agent's home, if it can be read. */
+  readonly readJson: (path: string) => unknown;
+  /** False if another session has used this id, which makes the row a copy of that session's. */
+  readonly claim: (id: string) => boolean;
+}
+
+/** Where an agent keeps its sessions, and how to read them. */
+export interface TranscriptFormat {
+  /** The folders of its home that hold sessions. */
+  readonly folders: readonly string[];
+  /** The session or thread id in a file's name, for hooks and rows that give no path. */
+  idInName(name: string): string | undefined;
+  identify(path: string, firstRows: readonly Row[]): FileIdentity | undefined;
+  /** Further files of the session whose main file this is. They need not exist. */
+  relatedFiles?(path: string): string[];
+  /** Lines that are large and say nothing that we use, recognised without parsing them. */
+  readonly skipLine?: RegExp;
+  reader(context: ReaderContext): RowReader;
+}
+
+export type Place = Pick<Observation, "since" | "runKey" | "attempt" | "subagentId" | "subagentType">;
+
+export function recorded(at: Micros, place: Place, ...signals: Signal[]): Observation {
+  return { source: "transcript", at, ...place, signals };
+}
+
+export const CUT_OFF = "no_result_recorded";
+
+export function asText(value: unknown): string | undefined {
+  return typeof value === "string" ? value : undefined;
+}
+
+/** The first request of a turn is shown with the prompt that caused it. */
+export function promptMessages(
+  prompt: string | undefined,
+): { messages: { role: string; content: string }[] } | undefined {
+  return prompt ? { messages: [{ role: "user", content: prompt }] } : undefined;
+}

@@ -1,0 +1,121 @@
+/** Finds the sessions in agents' homes, looking only at the two ends of each file. */
+import { readSync } from "node:fs";
+import { basename, resolve, sep } from "node:path";
+import { messageOf, type Report } from "../core/diagnostics.ts";
+import type { Micros } from "../core/events.ts";
+import { isObject } from "../core/json.ts";
+import { parseTime } from "../core/time.ts";
+import type { FileIdentity, Row } from "./format.ts";
+import { type HomeDirectory, statOf } from "./home-directory.ts";
+import { parseRow } from "./transcript-file.ts";
+
+export interface PastSession {
+  readonly agent: string;
+  readonly sessionId: string;
+  readonly home: HomeDirectory;
+  /** The main file first. */
+  readonly paths: string[];
+  cwd?: string;
+  bytes: number;
+  firstAt: Micros;
+  lastAt: Micros;
+}
+
+export interface SessionFilter {
+  /** Keeps the sessions that were active at or after this time, whole. */
+  readonly since?: Micros;
+  /** Keeps the sessions that began in this directory or below it. */
+  readonly project?: string;
+}
+
+interface Glance {
+  identity: FileIdentity | undefined;
+  bytes: number;
+  firstAt: Micros | undefined;
+  lastAt: Micros | undefined;
+}
+
+const FIRST_WINDOW = 8 * 1024;
+const LAST_WINDOW = 32 * 1024 * 1024;
+
+/** The whole rows at one end of a file. The window grows until `suffices`, since one row can be very long. */
+function rowsAt(file: number, size: number, end: "head" | "tail", suffices: (row: Row) => boolean): Row[] {
+  for (let window = FIRST_WINDOW; ; window *= 8) {
+    const buffer = Buffer.allocUnsafe(Math.min(window, size));
+    const length = readSync(file, buffer, 0, buffer.length, end === "head" ? 0 : size - buffer.length);
+    const lines = buffer.toString("utf8", 0, length).split("\n");
+    if (length < size) lines.splice(end === "head" ? -1 : 0, 1);
+    const rows = lines.map(parseRow).filter(isObject);
+    if (rows.some(suffices) || length >= size || window >= LAST_WINDOW) return rows;
+  }
+}
+
+const timeOf = (row: Row): Micros | undefined => parseTime(row.timestamp);
+
+function glance(home: HomeDirectory, path: string): Glance {
+  return home.withFile(path, (file, bytes) => {
+    const head = rowsAt(
+      file,
+      bytes,
+      "head",
+      (row) => row.cwd !== undefined || row.payload !== undefined || row.message !== undefined,
+    );
+    const tail = rowsAt(file, bytes, "tail", (row) => timeOf(row) !== undefined);
+    return {
+      identity: home.format.identify(path, head),
+      bytes,
+      firstAt: head.map(timeOf).find(Boolean),
+      lastAt: tail.map(timeOf).findLast(Boolean),
+    };
+  });
+}
+
+function isInside(directory: string | undefined, project: string): boolean {
+  return directory !== undefined && `${directory}${sep}`.startsWith(resolve(project).replace(/[\\/]?$/, sep));
+}
+
+function sessionsOf(agent: string, home: HomeDirectory, report: Report): PastSession[] {
+  const sessions = new Map<string, PastSession>();
+  for (const path of home.allFiles().sort()) {
+    try {
+      const { identity, bytes, firstAt, lastAt } = glance(home, path);
+      if (!identity) continue;
+      const { sessionId, isMain, cwd } = identity;
+      const modified = (statOf(path)?.mtimeMs ?? 0) * 1000;
+      const session = sessions.get(sessionId) ?? {
+        agent,
+        sessionId,
+        home,
+        paths: [],
+        bytes: 0,
+        firstAt: Number.POSITIVE_INFINITY,
+        lastAt: 0,
+      };
+      sessions.set(sessionId, session);
+      if (isMain) session.paths.unshift(path);
+      else session.paths.push(path);
+      session.cwd = isMain ? (cwd ?? session.cwd) : (session.cwd ?? cwd);
+      session.bytes += bytes;
+      session.firstAt = Math.min(session.firstAt, firstAt ?? modified);
+      session.lastAt = Math.max(session.lastAt, lastAt ?? modified);
+    } catch (error) {
+      report({
+        code: "transcript_unavailable",
+        message: `${basename(path)} was skipped: ${messageOf(error)}.`,
+      });
+    }
+  }
+  return [...sessions.values()];
+}
+
+/** Oldest first. A fork begins with its source's rows and ends later, so the source comes before it. */
+export function findPastSessions(
+  homes: ReadonlyMap<string, HomeDirectory>,
+  { since = 0, project }: SessionFilter,
+  report: Report,
+): PastSession[] {
+  return [...homes]
+    .flatMap(([agent, home]) => sessionsOf(agent, home, report))
+    .filter(({ lastAt, cwd }) => lastAt >= since && (project === undefined || isInside(cwd, project)))
+    .sort((a, b) => a.firstAt - b.firstAt || a.lastAt - b.lastAt);
+}

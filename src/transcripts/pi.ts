@@ -1,0 +1,237 @@
+/** pi's session files. They mark neither runs nor attempts, so those are inferred from the order of messages. */
+import { basename } from "node:path";
+import { textOf } from "../classification/fields.ts";
+import {
+  callEndOf,
+  outcomeOfToolResult,
+  piMessage,
+  piUsage,
+  spendingOf,
+  toolCallsOf,
+} from "../classification/pi-messages.ts";
+import type { Micros, Outcome } from "../core/events.ts";
+import { isObject } from "../core/json.ts";
+import { asObject, type Ending, type Signal, wrap } from "../core/signals.ts";
+import { parseTime } from "../core/time.ts";
+import {
+  asText,
+  CUT_OFF,
+  type Emit,
+  promptMessages,
+  type Row,
+  type RowReader,
+  recorded,
+  type TranscriptFormat,
+} from "./format.ts";
+
+const UNMARKED = "not_marked_in_transcript";
+const PURPOSES: Readonly<Record<string, string>> = { cache_warm: "cache_warming" };
+
+class PiReader implements RowReader {
+  readonly #emit: Emit;
+  /** A fork begins with its source's entries, which keep their older times. */
+  #forkedAt: Micros = 0;
+  #at: Micros = 0;
+  #lastAt: Micros = 0;
+  #runKey: string | undefined;
+  #prompt: string | undefined;
+  #model: Pick<Row, "provider" | "model"> = { provider: undefined, model: undefined };
+  #turn: (Ending & { since: Micros }) | undefined;
+  /** How the run's latest reply left it. */
+  #last: Outcome | "tools" | undefined;
+  /** On SIGTERM, 0.84 writes a killed command as a success and nothing more, so only a further row proves one. */
+  #doubted: Row | undefined;
+  readonly #openTools = new Map<string, string | undefined>();
+
+  constructor(emit: Emit) {
+    this.#emit = emit;
+  }
+
+  read(row: Row): void {
+    const doubted = this.#doubted;
+    this.#doubted = undefined;
+    if (doubted) this.#toolResult(doubted);
+    this.#at = parseTime(row.timestamp) ?? this.#at;
+    if (row.type === "session" && (row.parentSession || row.branchedFrom)) this.#forkedAt = this.#at;
+    if (row.type === "model_change") this.#model = { provider: row.provider, model: row.modelId };
+    if (this.#at < this.#forkedAt) return;
+    if (isObject(row.message) && row.type === "message") this.#message(row, row.message);
+    else if (row.usage !== undefined) this.#sideCall(row);
+  }
+
+  pause(): void {}
+
+  finish(): void {
+    this.#doubted = undefined;
+    this.#endRun();
+  }
+
+  #message(row: Row, message: Row): void {
+    switch (message.role) {
+      case "user":
+        return this.#user(row, textOf(message.content));
+      case "assistant":
+        return this.#assistant(row, message);
+      case "toolResult":
+        if (message.toolName !== "bash" || message.isError || message.durationMs !== undefined)
+          return this.#toolResult(message);
+        this.#doubted = message;
+        return;
+      case "bashExecution":
+        return this.#userBash(message);
+    }
+  }
+
+  #user(row: Row, prompt: string | undefined): void {
+    this.#prompt = prompt;
+    // A message that follows a tool's result steers the run that is under way.
+    const isSteering =
+      this.#runKey !== undefined && (this.#last === undefined || (this.#last === "tools" && !this.#turn));
+    if (isSteering) return;
+    this.#endRun();
+    this.#startRun(row, this.#at, prompt);
+  }
+
+  #startRun(row: Row, at: Micros, prompt?: string): void {
+    this.#runKey = asText(row.id) ?? `at-${at}`;
+    this.#last = undefined;
+    this.#lastAt = at;
+    this.#tell(
+      undefined,
+      { type: "run.start", prompt, inferred: prompt === undefined ? UNMARKED : undefined },
+      { type: "attempt.start" },
+    );
+  }
+
+  #assistant(row: Row, raw: Row): void {
+    const message = piMessage.parse(raw);
+    const since = Math.min(Math.max(parseTime(raw.timestamp) ?? this.#at, this.#lastAt), this.#at);
+    this.#endTurn();
+    if (this.#runKey === undefined) this.#startRun(row, since);
+    this.#lastAt = this.#at;
+    this.#model = message;
+    if (this.#last === "error") this.#tell(since, { type: "attempt.start" });
+    const end = callEndOf(message);
+    // Several calls may share a response id, but never an entry.
+    end.id = end.responseId === undefined ? asText(row.id) : undefined;
+    end.input = promptMessages(this.#prompt);
+    this.#prompt = undefined;
+    this.#tell(since, { type: "turn.start" }, end);
+
+    // pi runs no tool from a reply that failed.
+    for (const call of end.outcome === "ok" ? toolCallsOf(message.content) : []) {
+      const [id, name] = [asText(call.id), asText(call.name)];
+      if (id === undefined) continue;
+      this.#openTools.set(id, name);
+      this.#tell(since, { type: "tool.start", id, name, input: asObject(call.arguments, "input") });
+    }
+    this.#turn = {
+      since,
+      outcome: end.outcome,
+      error: end.error,
+      output: wrap("answer", textOf(message.content)),
+    };
+    this.#last = this.#openTools.size > 0 ? "tools" : (end.outcome ?? "unknown");
+    if (this.#openTools.size === 0) this.#endTurn();
+  }
+
+  #toolResult(message: Row): void {
+    const id = asText(message.toolCallId);
+    if (id === undefined || !this.#openTools.has(id)) return;
+    const name = this.#openTools.get(id);
+    const text = textOf(message.content);
+    const outcome = outcomeOfToolResult(message.isError === true, text);
+    this.#openTools.delete(id);
+    this.#lastAt = this.#at;
+    const error = outcome === "ok" ? undefined : text;
+    this.#tell(undefined, { type: "tool.end", id, name, outcome, error, output: wrap("result", text) });
+    if (this.#openTools.size === 0) this.#endTurn();
+  }
+
+  #userBash({ command, output, exitCode, cancelled }: Row): void {
+    const code = typeof exitCode === "number" ? exitCode : undefined;
+    const exited = code === undefined ? undefined : code === 0 ? "ok" : "error";
+    this.#emit(
+      recorded(
+        this.#at,
+        {},
+        {
+          type: "tool.end",
+          name: "user_bash",
+          byUser: true,
+          input: wrap("command", command),
+          output: wrap("result", output),
+          exitCode: code,
+          outcome: cancelled === true ? "interrupted" : exited,
+        },
+      ),
+    );
+  }
+
+  /** Compactions, branch summaries and cache refreshes. */
+  #sideCall(row: Row): void {
+    const kind = asText(row.kind) ?? asText(row.type) ?? "side_call";
+    if (this.#last === "ok") this.#endRun();
+    this.#emit(
+      recorded(
+        this.#at,
+        {},
+        {
+          type: "llm.end",
+          id: asText(row.id),
+          purpose: Object.hasOwn(PURPOSES, kind) ? PURPOSES[kind] : kind,
+          outsideTurn: true,
+          model: asText(row.model ?? this.#model.model),
+          provider: asText(row.provider ?? this.#model.provider),
+          outcome: "ok",
+          output: wrap("content", row.summary),
+          ...spendingOf(piUsage.safeParse(row.usage).data),
+        },
+      ),
+    );
+  }
+
+  #endTurn(): void {
+    if (!this.#turn) return;
+    const { since, ...ending } = this.#turn;
+    const wasCutOff = this.#openTools.size > 0;
+    for (const [id, name] of this.#openTools) {
+      this.#tell(undefined, { type: "tool.end", id, name, outcome: "interrupted", inferred: CUT_OFF });
+    }
+    this.#openTools.clear();
+    this.#turn = undefined;
+    this.#tell(since, {
+      type: "turn.end",
+      ...(wasCutOff ? { outcome: "interrupted", inferred: CUT_OFF } : ending),
+    });
+  }
+
+  #endRun(): void {
+    this.#endTurn();
+    // A run that stops after a tool's result never got its last reply.
+    const outcome = this.#last === "tools" ? "unknown" : undefined;
+    if (this.#runKey !== undefined) this.#tell(undefined, { type: "run.end", outcome, inferred: UNMARKED });
+    this.#runKey = undefined;
+    this.#last = undefined;
+  }
+
+  #tell(since: Micros | undefined, ...signals: Signal[]): void {
+    this.#emit(recorded(this.#lastAt, { runKey: this.#runKey, since }, ...signals));
+  }
+}
+
+const idInName = (name: string): string | undefined => /^[^_]+_(.+)\.jsonl$/.exec(name)?.[1];
+
+export const piFormat: TranscriptFormat = {
+  folders: ["sessions"],
+  idInName,
+
+  identify(path, rows) {
+    const header = rows.find((row) => row.type === "session");
+    const isPi = header || rows.some((row) => row.type === "message" && isObject(row.message));
+    const sessionId = asText(header?.id) ?? idInName(basename(path));
+    return isPi && sessionId ? { sessionId, isMain: true, cwd: asText(header?.cwd) } : undefined;
+  },
+
+  reader: ({ emit }) => new PiReader(emit),
+};
