@@ -1,0 +1,144 @@
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import { messageOf } from "../core/diagnostics.ts";
+import { isObject } from "../core/json.ts";
+import { checkOptions } from "../pipeline/options.ts";
+import { frozenCopy, shapeChange } from "./arguments.ts";
+import { Deadline, Overdue } from "./deadline.ts";
+import type {
+  Allowed,
+  Denied,
+  Guardrail,
+  ModelCall,
+  Policy,
+  PolicyOptions,
+  Rewrite,
+  Rewritten,
+  ToolCall,
+  Verdict,
+} from "./types.ts";
+
+/** The agents' side of the gate waits longer than this, so that a slow rule is named. */
+export const MAX_TIMEOUT_MS = 20_000;
+export const timeoutSchema = z.int().min(1).max(MAX_TIMEOUT_MS);
+
+const ALLOWED: Allowed = Object.freeze({ decision: "allow" });
+
+function listOf(method: string): z.ZodType {
+  const handler = z.custom((value) => typeof value === "function", "Expected a function");
+  return z.array(z.object({ name: z.string().min(1), [method]: handler })).optional();
+}
+
+const POLICY_OPTIONS = {
+  guardrails: listOf("check"),
+  rewrites: listOf("rewrite"),
+  modelGuardrails: listOf("check"),
+  timeoutMs: timeoutSchema.optional(),
+};
+
+/**
+ * Throws a `TypeError` for a bad option.
+ *
+ * @example
+ * const policy = createPolicy({
+ *   guardrails: [{ name: "budget", check: ({ turnSeq = 0 }) => (turnSeq > 50 ? "Stop and report." : undefined) }],
+ * });
+ */
+export function createPolicy(options: PolicyOptions = {}): Policy {
+  checkOptions(POLICY_OPTIONS, options);
+  const { guardrails = [], rewrites = [], modelGuardrails = [], timeoutMs = 5000 } = options;
+  return {
+    async judge(given: ToolCall): Promise<Verdict> {
+      const deadline = new Deadline(timeoutMs);
+      let call: ToolCall;
+      try {
+        call = Object.freeze({ ...given, input: frozenCopy(given.input) });
+      } catch (error) {
+        return unjudged("arguments", error);
+      }
+      const denied = await firstRefusal(guardrails, call, deadline);
+      if (denied || rewrites.length === 0) return denied ?? ALLOWED;
+      const rewritten = await applyRewrites(rewrites, call, deadline);
+      if (rewritten.decision !== "rewrite") return rewritten;
+      const final = Object.freeze({ ...call, input: rewritten.input });
+      const deniedNow = await firstRefusal(guardrails, final, deadline);
+      return deniedNow ? { ...deniedNow, rewritten } : rewritten;
+    },
+    async judgeModel(call: ModelCall): Promise<Allowed | Denied> {
+      return (
+        (await firstRefusal(modelGuardrails, Object.freeze({ ...call }), new Deadline(timeoutMs))) ?? ALLOWED
+      );
+    },
+  };
+}
+
+async function firstRefusal<Call>(
+  guardrails: readonly Guardrail<Call>[],
+  call: Call,
+  deadline: Deadline,
+): Promise<Denied | undefined> {
+  for (const guardrail of guardrails) {
+    try {
+      const pending = deadline.meet(guardrail.check(call, deadline));
+      const answer = pending instanceof Promise ? await pending : pending;
+      if (answer !== undefined) return denialOf(guardrail.name, answer);
+    } catch (error) {
+      return unjudged(guardrail.name, error);
+    }
+  }
+  return undefined;
+}
+
+const hasWords = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
+
+/** `false` and `null` could mean either thing, and Codex ignores a refusal that has no words. */
+function denialOf(name: string, answer: unknown): Denied {
+  const { rule, reason } = isObject(answer) ? answer : { rule: name, reason: answer };
+  if (hasWords(rule) && hasWords(reason)) return { decision: "deny", rule, reason };
+  throw new TypeError("its answer was neither a reason nor undefined");
+}
+
+async function applyRewrites(
+  rewrites: readonly Rewrite[],
+  call: ToolCall,
+  deadline: Deadline,
+): Promise<Verdict> {
+  const rules: string[] = [];
+  let current = call;
+  for (const rewrite of rewrites) {
+    try {
+      const pending = deadline.meet(rewrite.rewrite(current, deadline));
+      const answer = pending instanceof Promise ? await pending : pending;
+      if (answer === undefined) continue;
+      const input = frozenCopy(answer);
+      const change = shapeChange(current.input, input);
+      if (change) {
+        const reason = `The rewrite "${rewrite.name}" may change only values, but ${change}. The call was blocked.`;
+        return { decision: "deny", rule: rewrite.name, reason };
+      }
+      if (isDeepStrictEqual(input, current.input)) continue;
+      rules.push(rewrite.name);
+      current = Object.freeze({ ...call, input });
+    } catch (error) {
+      return unjudged(rewrite.name, error);
+    }
+  }
+  const rewritten: Rewritten = { decision: "rewrite", input: current.input, rules };
+  return current === call || isDeepStrictEqual(current.input, call.input) ? ALLOWED : rewritten;
+}
+
+/** The refusal of a call that `rule` failed to judge. */
+export function unjudged(rule: string, error: unknown): Denied {
+  const fault = error instanceof Overdue ? "timeout" : "handler";
+  const reason = `Turnscope blocked this call because nothing judged it (${fault}): "${rule}" failed: ${describe(error)}`;
+  return { decision: "deny", rule, reason, fault };
+}
+
+/** Anything can be thrown, even what has no text. */
+function describe(error: unknown): string {
+  try {
+    return messageOf(error);
+  } catch {
+    return "unknown error";
+  }
+}

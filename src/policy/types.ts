@@ -1,0 +1,90 @@
+/** What a policy is asked, and what it answers. */
+import type { JsonObject } from "../core/events.ts";
+
+/** Where a call is made. Nothing in it is masked. A counter is absent where the trace has none. */
+export interface CallOrigin {
+  readonly agent: string;
+  readonly sessionId: string;
+  readonly tenant?: string;
+  readonly subagentId?: string;
+  readonly runSeq?: number;
+  readonly attemptIndex?: number;
+  readonly turnSeq?: number;
+}
+
+export interface ToolCall extends CallOrigin {
+  /** The name in the agent's hook. pi's `!cmd` is `user_bash`. */
+  readonly tool: string;
+  readonly id?: string;
+  /** The whole arguments, unmasked. */
+  readonly input: Readonly<JsonObject>;
+}
+
+export interface ModelCall extends Omit<CallOrigin, "sessionId"> {
+  /** Absent if the request names none. */
+  readonly sessionId?: string;
+  readonly model?: string;
+}
+
+export interface Judging {
+  /** Aborts when the deadline passes. */
+  readonly signal: AbortSignal;
+}
+
+export interface Refusal {
+  /** Its name in the trace. */
+  readonly rule: string;
+  /** The words that the model reads. */
+  readonly reason: string;
+}
+
+export type Awaitable<Value> = Value | PromiseLike<Value>;
+
+export interface Guardrail<Call = ToolCall> {
+  readonly name: string;
+  /** Gives the reason to refuse, or nothing to let the call pass. A throw or any other answer refuses too. */
+  check(call: Call, judging: Judging): Awaitable<string | Refusal | undefined>;
+}
+
+export interface Rewrite {
+  readonly name: string;
+  /** Gives new arguments of the same shape, or nothing to keep them. The call itself is frozen. */
+  rewrite(call: ToolCall, judging: Judging): Awaitable<JsonObject | undefined>;
+}
+
+export interface PolicyOptions {
+  /** Asked in order, and again after a rewrite. The first refusal wins. */
+  readonly guardrails?: readonly Guardrail[];
+  /** Applied in order, each to the result of the last. */
+  readonly rewrites?: readonly Rewrite[];
+  readonly modelGuardrails?: readonly Guardrail<ModelCall>[];
+  /** For one verdict as a whole. Default 5,000, at most 20,000. */
+  readonly timeoutMs?: number;
+}
+
+export interface Allowed {
+  readonly decision: "allow";
+}
+
+export interface Rewritten {
+  readonly decision: "rewrite";
+  readonly input: JsonObject;
+  /** The rewrites that changed something. */
+  readonly rules: readonly string[];
+}
+
+export interface Denied extends Refusal {
+  readonly decision: "deny";
+  /** The rule gave no judgement, since it failed or ran out of time. */
+  readonly fault?: "handler" | "timeout";
+  /** What was refused, if the arguments had been rewritten by then. */
+  readonly rewritten?: Rewritten;
+}
+
+export type Verdict = Allowed | Rewritten | Denied;
+
+/** Neither method rejects, and each settles by the deadline. */
+export interface Policy {
+  judge(call: ToolCall): Promise<Verdict>;
+  judgeModel(call: ModelCall): Promise<Allowed | Denied>;
+}
