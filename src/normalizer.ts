@@ -9,7 +9,7 @@ import {
   type PipelineOptions,
   traceParentSchema,
 } from "./pipeline/options.ts";
-import { type Hook, Pipeline, type Stats } from "./pipeline/pipeline.ts";
+import { type Entry, type Hook, Pipeline, type Stats } from "./pipeline/pipeline.ts";
 import type { Snapshot } from "./scopes/snapshot.ts";
 import type { FollowState } from "./transcripts/followed-session.ts";
 import { TranscriptFollower } from "./transcripts/follower.ts";
@@ -26,15 +26,16 @@ export interface NormalizerOptions extends PipelineOptions {
 }
 
 const directory = z.string().min(1);
-const NORMALIZER_OPTIONS = {
+export const NORMALIZER_OPTIONS = {
   ...PIPELINE_OPTIONS,
   timers: z.boolean().optional(),
   transcripts: z.union([z.boolean(), directory, z.partialRecord(z.enum(AGENT_NAMES), directory)]).optional(),
 };
 
-function followerOf(
+export function followerOf(
   pipeline: Pipeline,
-  { transcripts, restore }: NormalizerOptions,
+  { transcripts, restore }: Pick<NormalizerOptions, "transcripts" | "restore">,
+  deliver = (entry: Entry): void => pipeline.apply(entry),
 ): TranscriptFollower | undefined {
   if (!transcripts) return undefined;
   return new TranscriptFollower(pipeline, {
@@ -42,7 +43,7 @@ function followerOf(
       typeof transcripts === "object"
         ? transcripts
         : agentHomes(transcripts === true ? undefined : transcripts),
-    deliver: (entry) => pipeline.apply(entry),
+    deliver,
     restore: restore?.followed as FollowState[] | undefined,
   });
 }
@@ -90,7 +91,11 @@ const now = (): number => Date.now() * 1000;
  */
 export function createNormalizer(options: NormalizerOptions): Normalizer {
   checkOptions(NORMALIZER_OPTIONS, options);
-  const pipeline = new Pipeline(options);
+  return normalizerOf(new Pipeline(options), options);
+}
+
+/** For commands that also feed the pipeline entries of their own. */
+export function normalizerOf(pipeline: Pipeline, options: Omit<NormalizerOptions, "exporters">): Normalizer {
   const follower = followerOf(pipeline, options);
   let timer: NodeJS.Timeout | undefined;
   let closing: Promise<void> | undefined;

@@ -1,5 +1,6 @@
 import { messageOf } from "../core/diagnostics.ts";
-import { createNormalizer, type Normalizer } from "../normalizer.ts";
+import { type Normalizer, normalizerOf } from "../normalizer.ts";
+import { Pipeline } from "../pipeline/pipeline.ts";
 import { EXIT, exit, exitCodeOf, Failure } from "./exit.ts";
 import type { NamedInput } from "./inputs.ts";
 import { watchSignals } from "./interruption.ts";
@@ -19,6 +20,8 @@ export interface BatchOptions {
 
 export interface Batch {
   readonly normalizer: Normalizer;
+  /** The one behind the normalizer, for entries that are no hooks. */
+  readonly pipeline: Pipeline;
   readonly summary: Summary;
   readonly progress: Progress;
   /** Where the record being ingested came from, for the normalizer's diagnostics. */
@@ -32,13 +35,13 @@ export async function runBatch(options: BatchOptions, work: (batch: Batch) => Pr
   const { flags, inputs, idSalt } = options;
   const signals = watchSignals();
   const summary = new Summary(flags);
-  let normalizer: Normalizer | undefined;
+  let pipeline: Pipeline | undefined;
   const progress = new Progress(!flags.quiet && !flags.json, () =>
-    counted(normalizer?.stats().hooks ?? 0, "hook"),
+    counted(pipeline?.stats().hooks ?? 0, "hook"),
   );
   const outputs = await openOutputs(flags, { mode: "batch", inputs, stdout: progress.stdout() });
   try {
-    normalizer = createNormalizer({
+    pipeline = new Pipeline({
       ...outputs.options,
       exporters: [...outputs.options.exporters, summary.exporter],
       idSalt,
@@ -49,8 +52,10 @@ export async function runBatch(options: BatchOptions, work: (batch: Batch) => Pr
     outputs.settle(false);
     throw new Failure(messageOf(error), EXIT.unusable);
   }
+  const normalizer = normalizerOf(pipeline, { timers: false });
   const batch: Batch = {
     normalizer,
+    pipeline,
     summary,
     progress,
     async mayContinue(): Promise<boolean> {

@@ -2,13 +2,15 @@ import { randomUUID } from "node:crypto";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Micros } from "../core/events.ts";
 import { parseTime } from "../core/time.ts";
+import { JOURNAL_KINDS } from "../gateway/journal/records.ts";
 import { AGENT_NAMES, AgentRouter } from "../logs/agent-router.ts";
 import { readHookLogs } from "../logs/hook-logs.ts";
 import type { Input } from "../logs/input.ts";
-import type { LogRecord } from "../logs/records.ts";
+import type { LogRecord, ReadOptions } from "../logs/records.ts";
 import { type Batch, runBatch } from "./batch.ts";
 import { EXIT, Failure } from "./exit.ts";
 import { inputAt, readableTwice } from "./inputs.ts";
+import { expandJournal, inReadingOrder, playRecord } from "./journal-inputs.ts";
 import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
 
 interface ReplayFlags extends OutputFlags {
@@ -24,7 +26,7 @@ const LOOKBACK: Micros = 3600e6;
 
 export function define(command: Command): void {
   command
-    .argument("<logs...>", "hook logs, plain or gzip; - for standard input")
+    .argument("<logs...>", "hook logs, plain or gzip; a gateway's state directory; - for standard input")
     .addOption(new Option("--agent <name>", "the agent of records that name none").choices(AGENT_NAMES))
     .option("--utc-offset <offset>", "the zone of times that name none, such as +01:00", checkOffset)
     .option("--shift-to-now", "move all times so that the logs end now, under new ids");
@@ -40,7 +42,10 @@ async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
   if (paths.indexOf("-") !== paths.lastIndexOf("-")) {
     throw new Failure("standard input can be read only once", EXIT.unusable);
   }
-  const inputs = paths.map(inputAt).map((input) => (flags.shiftToNow ? readableTwice(input) : input));
+  const inputs = paths
+    .flatMap(expandJournal)
+    .map(inputAt)
+    .map((input) => (flags.shiftToNow ? readableTwice(input) : input));
   const idSalt = flags.shiftToNow ? randomUUID() : undefined;
 
   await runBatch({ flags, inputs, idSalt, whyEmpty }, async (batch) => {
@@ -57,10 +62,14 @@ function whyEmpty({ summary }: Batch): string {
     : "the input holds no usable hook record";
 }
 
+async function* read(logs: Input[], options: ReadOptions): AsyncGenerator<LogRecord[]> {
+  for (const group of inReadingOrder(logs)) yield* readHookLogs(group, { ...options, kinds: JOURNAL_KINDS });
+}
+
 /** Takes a reading of its own, since the latest time may stand anywhere. Problems are left to the next reading. */
 async function shiftToNow(logs: Input[], { utcOffset }: ReplayFlags): Promise<Micros> {
   let latest = 0;
-  for await (const records of readHookLogs(logs, { utcOffset, onProblem: () => {} })) {
+  for await (const records of read(logs, { utcOffset, onProblem: () => {} })) {
     for (const { time } of records) latest = Math.max(latest, time);
   }
   return Date.now() * 1000 - latest;
@@ -73,7 +82,6 @@ async function feed(logs: Input[], shift: Micros, flags: ReplayFlags, batch: Bat
   function ingest(agent: string, record: LogRecord): void {
     const { payload, timeInferred, headers } = record;
     const time = record.time + shift;
-    latest = Math.max(latest, time);
     if (timeInferred) summary.inferredTimes++;
     batch.place = record;
     normalizer.ingest(agent, payload, { time, timeInferred, headers });
@@ -88,14 +96,18 @@ async function feed(logs: Input[], shift: Micros, flags: ReplayFlags, batch: Bat
       summary.add({ code: UNDECIDED, message, input, line, skipped: true });
     },
   });
-  const reading = readHookLogs(logs, {
+  const reading = read(logs, {
     utcOffset: flags.utcOffset,
     onProblem: (problem) => summary.add(problem),
     onCopy: () => summary.copies++,
   });
   for await (const records of reading) {
     if (!(await batch.mayContinue())) return;
-    for (const record of records) router.add(record);
+    for (const record of records) {
+      latest = Math.max(latest, record.time + shift);
+      if (record.kind === "hook") router.add(record);
+      else playRecord(record, shift, batch);
+    }
   }
   router.end();
 

@@ -68,10 +68,9 @@ export class Upkeep {
   }
 
   #isSegmentDue(): boolean {
-    const { segments, startedAt } = this.#recorder.journal;
-    const { bytes = 0, writtenAt = 0 } = segments.at(-1) ?? {};
-    const isOld = Date.now() - startedAt >= Math.min(MAX_SEGMENT_AGE_MS, this.#settings.maxAgeMs);
-    return bytes >= this.#segmentBytes || (isOld && writtenAt > startedAt);
+    const { segments, firstRecordAt = Date.now() } = this.#recorder.journal;
+    const isOld = Date.now() - firstRecordAt >= Math.min(MAX_SEGMENT_AGE_MS, this.#settings.maxAgeMs);
+    return isOld || (segments.at(-1)?.bytes ?? 0) >= this.#segmentBytes;
   }
 
   #isCheckpointDue(): boolean {

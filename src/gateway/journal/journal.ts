@@ -11,8 +11,8 @@ import { journalFolder, listSegments, type Segment, segmentPath } from "./segmen
 export class Journal {
   /** Oldest first. Once `startSegment` has been called, the last one is being written. */
   readonly segments: Segment[];
-  /** When the last segment was started, in milliseconds. */
-  startedAt = 0;
+  /** When the last segment got its first record, in milliseconds. */
+  firstRecordAt: number | undefined;
   readonly #folder: string;
   readonly #settings: JournalSettings;
   readonly #text = new TextBuffer();
@@ -67,7 +67,7 @@ export class Journal {
     }
     this.close();
     this.#fd = fd;
-    this.startedAt = now;
+    this.firstRecordAt = undefined;
     // A crash can leave a segment with nothing in it.
     if (this.segments.at(-1)?.path === path) this.segments.pop();
     this.segments.push(segment);
@@ -76,6 +76,7 @@ export class Journal {
   /** Writes the whole line, or throws and leaves none of it. */
   append(line: string): void {
     this.#write(this.#fd as number, this.segments.at(-1) as Segment, line);
+    this.firstRecordAt ??= Date.now();
   }
 
   /** Resolves when every record so far would survive a power cut. */

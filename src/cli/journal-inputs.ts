@@ -1,0 +1,61 @@
+/** What `replay` needs in order to read a gateway's journal. */
+import { existsSync, statSync } from "node:fs";
+import { basename, dirname, resolve } from "node:path";
+import type { Micros } from "../core/events.ts";
+import { formatTime } from "../core/time.ts";
+import { type JournalRecord, play } from "../gateway/journal/records.ts";
+import { journalFolder, listSegments, SEGMENT_NAME } from "../gateway/journal/segments.ts";
+import { type Input, InputError } from "../logs/input.ts";
+import type { LogRecord } from "../logs/records.ts";
+import type { Entry } from "../pipeline/pipeline.ts";
+import { StateError } from "../state/directory.ts";
+import type { Batch } from "./batch.ts";
+
+/** A state directory, or its journal's folder, stands for the segments in it. */
+export function expandJournal(path: string): string[] {
+  if (!existsSync(path) || !statSync(path).isDirectory()) return [path];
+  const segments = listSegments(existsSync(journalFolder(path)) ? journalFolder(path) : path);
+  return segments.length > 0 ? segments.map((segment) => segment.path) : [path];
+}
+
+/** The groups of inputs to merge by time. A journal's order is not that of its times, so each segment is alone. */
+export function inReadingOrder(inputs: readonly Input[]): Input[][] {
+  const isSegment = ({ name }: Input): boolean => SEGMENT_NAME.test(basename(name, ".gz"));
+  const keyOf = ({ name }: Input): string => `${resolve(dirname(name))}\0${basename(name, ".gz")}`;
+  const segments = new Map(inputs.filter(isSegment).map((input) => [keyOf(input), input]));
+  const ordered = [...segments].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, input]) => [input]);
+  return [...ordered, inputs.filter((input) => !isSegment(input))].filter((group) => group.length > 0);
+}
+
+export function playRecord({ payload, time, input, line }: LogRecord, shift: Micros, batch: Batch): void {
+  const record = payload as unknown as JournalRecord;
+  try {
+    play(batch.pipeline, shift === 0 ? record : shifted(record, time, shift));
+  } catch (error) {
+    if (error instanceof StateError) throw new InputError(`cannot read ${input}: ${error.message}`);
+    batch.summary.add({
+      code: "journal_damaged",
+      message: "the record is damaged",
+      input,
+      line,
+      skipped: true,
+    });
+  }
+}
+
+function shifted(record: JournalRecord, time: Micros, shift: Micros): JournalRecord {
+  const move = (at: Micros | undefined): Micros | undefined => at && at + shift;
+  function moveEntry({ observation, heardAt, ...rest }: Entry): Entry {
+    const signals = observation.signals.map((signal) =>
+      signal.type === "transcript" ? { ...signal, readUpTo: move(signal.readUpTo) } : signal,
+    );
+    const times = { at: observation.at + shift, since: move(observation.since) };
+    return { ...rest, heardAt: move(heardAt), observation: { ...observation, ...times, signals } };
+  }
+  return {
+    ...record,
+    ts: formatTime(time + shift),
+    ...("heardAt" in record && { heardAt: move(record.heardAt) }),
+    ...("entry" in record && record.entry && { entry: moveEntry(record.entry) }),
+  };
+}
