@@ -9,6 +9,8 @@ import { counted, printable } from "./terminal.ts";
 
 interface ServeFlags extends OutputFlags, Address {
   readonly state?: string;
+  readonly agentHome?: string;
+  readonly transcripts: boolean;
   readonly maxSize?: number;
   readonly maxAge?: number;
 }
@@ -21,6 +23,8 @@ export function define(command: Command): void {
     .option("--port <number>", "0 picks a free one", toPort, 4040)
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--state <dir>", "where the journal, the token and undelivered spans are kept")
+    .option("--agent-home <dir>", "follow the transcripts there, rather than in each agent's own home")
+    .option("--no-transcripts", "trace from hooks alone")
     .option("--max-size <MiB>", "bound the journal and undelivered spans (default: 1024)", times(2 ** 20))
     .option("--max-age <days>", "how long the journal keeps its history (default: 7)", times(86_400_000));
   addOutputFlags(command, "live").action(serve);
@@ -42,6 +46,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   const signals = watchSignals();
   const local = await startGateway(flags, flags, {
     state: flags.state,
+    transcripts: flags.transcripts && (flags.agentHome ?? true),
     maxBytes: flags.maxSize,
     maxAgeMs: flags.maxAge,
   });

@@ -2,7 +2,8 @@ import { z } from "zod";
 import type { Attributes, TraceParent } from "../core/events.ts";
 import type { Exporter } from "../exporters/exporter.ts";
 import { endpointOf, type OtelOptions, otelSettings } from "../exporters/otel/settings.ts";
-import { checkOptions, PIPELINE_OPTIONS, type PipelineOptions } from "../pipeline/options.ts";
+import { NORMALIZER_OPTIONS, type NormalizerOptions } from "../normalizer.ts";
+import { checkOptions, type PipelineOptions } from "../pipeline/options.ts";
 import { defaultStateDirectory, privateDirectory } from "../state/directory.ts";
 import type { OtlpTarget } from "./outputs/span-output.ts";
 
@@ -33,8 +34,8 @@ export interface GatewayOptions extends Omit<PipelineOptions, "exporters" | "res
   readonly otlp?: Omit<OtelOptions, "exporter" | "maxQueueBytes">;
   /** Further outputs. After a crash they get the events since the last checkpoint again. */
   readonly exporters?: readonly Exporter[];
-  /** Follow the agents' transcripts, in their usual homes or in these. Default: on, unless `authenticate` is set. */
-  readonly transcripts?: boolean | { readonly homes: Readonly<Record<string, string>> };
+  /** As for a normalizer, but on by default, unless `authenticate` is set: a host's files are not its callers'. */
+  readonly transcripts?: NormalizerOptions["transcripts"];
   /** Bounds the journal and the undelivered spans together, and the rotating files by themselves. Default 1 GiB. */
   readonly maxBytes?: number;
   /** How long the journal keeps what it no longer needs. Default 7 days. */
@@ -52,7 +53,13 @@ export interface GatewaySettings extends Omit<GatewayOptions, "otlp"> {
   readonly maxAgeMs: number;
 }
 
-const { exporters, restore: _restore, idSalt: _idSalt, ...SHARED_OPTIONS } = PIPELINE_OPTIONS;
+const {
+  exporters,
+  restore: _restore,
+  idSalt: _idSalt,
+  timers: _timers,
+  ...SHARED_OPTIONS
+} = NORMALIZER_OPTIONS;
 const path = z.string().min(1);
 
 const GATEWAY_OPTIONS = {
@@ -68,7 +75,6 @@ const GATEWAY_OPTIONS = {
   otlp: z
     .looseObject({ exporter: z.undefined("Put otelExporter({ exporter }) in exporters").optional() })
     .optional(),
-  transcripts: z.union([z.boolean(), z.strictObject({ homes: z.record(z.string(), path) })]).optional(),
   maxBytes: z
     .int()
     .min(2 ** 16)

@@ -2,10 +2,13 @@ import { type Diagnostic, messageOf } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
 import { parseJson } from "../core/json.ts";
 import { formatTime } from "../core/time.ts";
+import { followerOf } from "../normalizer.ts";
 import { type Entry, type HookEntry, Pipeline } from "../pipeline/pipeline.ts";
 import { SWEEP_INTERVAL } from "../scopes/limits.ts";
+import type { Snapshot } from "../scopes/snapshot.ts";
 import { StateError } from "../state/directory.ts";
 import { replaceFileSync } from "../state/private-file.ts";
+import type { TranscriptFollower } from "../transcripts/follower.ts";
 import { CHECKPOINT_FORMAT, type Checkpoint, checkpointPath, readCheckpoint } from "./journal/checkpoint.ts";
 import { entryLine, type ReadHook, type ReceivedHook, readHook } from "./journal/hook-line.ts";
 import { Journal } from "./journal/journal.ts";
@@ -35,6 +38,7 @@ export class Recorder {
   onRecord = (): void => {};
   readonly #journalSettings: JournalSettings;
   readonly #keepsContent: boolean;
+  #follower: TranscriptFollower | undefined;
   #lastDiagnostic: Diagnostic | undefined;
 
   constructor(settings: GatewaySettings) {
@@ -50,7 +54,7 @@ export class Recorder {
         content,
         mask,
         exporters: this.outputs.exporters,
-        restore: checkpoint?.scopes,
+        restore: checkpoint?.snapshot,
         onDiagnostic: (diagnostic) => {
           this.#lastDiagnostic = diagnostic;
           listener(diagnostic);
@@ -61,7 +65,7 @@ export class Recorder {
       this.journal = new Journal(state, this.#journalSettings);
       this.lastHeard = new Map(checkpoint?.lastHeard);
       this.checkpointed = checkpoint?.position ?? 0;
-      this.#recover(checkpoint);
+      this.#recover(checkpoint, settings);
       if (!checkpoint) {
         replaceFileSync(checkpointPath(state), JSON.stringify(this.checkpoint()));
         this.checkpointed = this.journal.position;
@@ -82,7 +86,9 @@ export class Recorder {
     const { agent } = entry.session;
     this.hooks.set(agent, (this.hooks.get(agent) ?? 0) + 1);
     this.#noteHeard(entry);
+    this.#follow((follower) => follower.before(entry));
     this.#record(line, () => this.pipeline.apply(entry));
+    this.#follow((follower) => follower.after(entry));
   }
 
   /** For what is learnt elsewhere than from a hook. Its observation must have passed `pipeline.mask`. */
@@ -90,15 +96,19 @@ export class Recorder {
     this.#record(entryLine(entry), () => this.pipeline.apply(entry));
   }
 
-  /** Closes what has been silent for too long. */
-  expire(): void {
+  /** Reads what the transcripts have gained, and closes what has been silent for too long. */
+  tick(): void {
+    this.#follow((follower) => follower.poll(now()));
     const { engine } = this.pipeline;
     if (engine.sessions.open.size === 0 || now() - engine.sweptAt < SWEEP_INTERVAL) return;
     this.#play({ kind: "turnscope.expire", ts: formatTime(now()) });
   }
 
   close(keepOpen: boolean): void {
-    if (!keepOpen) this.#play({ kind: "turnscope.close", ts: formatTime(now()), reason: "shutdown" });
+    if (!keepOpen) {
+      this.#follow((follower) => follower.finish());
+      this.#play({ kind: "turnscope.close", ts: formatTime(now()), reason: "shutdown" });
+    }
     this.isClosed = true;
   }
 
@@ -108,7 +118,7 @@ export class Recorder {
       position: this.journal.position,
       settings: this.#journalSettings,
       lastHeard: [...this.lastHeard],
-      scopes: this.pipeline.snapshot(),
+      snapshot: { ...this.pipeline.snapshot(), followed: this.#follower?.snapshot() },
     };
   }
 
@@ -135,20 +145,38 @@ export class Recorder {
     this.onRecord();
   }
 
+  /** A fault in a transcript must not cost a hook. */
+  #follow(step: (follower: TranscriptFollower) => void): void {
+    try {
+      if (this.#follower) step(this.#follower);
+    } catch (error) {
+      const message = `A transcript could not be followed: ${messageOf(error)}`;
+      this.pipeline.report({ code: "internal_error", message });
+    }
+  }
+
   #noteHeard({ session, observation, heardAt }: HookEntry): void {
     if (observation.source === "hook") this.lastHeard.set(session.agent, heardAt ?? observation.at);
   }
 
-  #recover(checkpoint: Checkpoint | undefined): void {
+  #recover(checkpoint: Checkpoint | undefined, { transcripts }: GatewaySettings): void {
     const { pipeline, journal, outputs } = this;
+    const follow = (restore?: Snapshot): void => {
+      this.#follower = followerOf(pipeline, { transcripts, restore }, (entry) => this.recordEntry(entry));
+    };
+    follow(checkpoint?.snapshot);
     // The first start writes a checkpoint before any hook, so only damage leaves hooks without one.
     outputs.isMuted = !checkpoint;
     pipeline.configure(checkpoint?.settings ?? {});
     for (const [line, position] of journal.recover(this.checkpointed)) {
       outputs.position = position;
       try {
-        const entry = play(pipeline, parseJson(line) as JournalRecord);
-        if (entry) this.#noteHeard(entry);
+        const record = parseJson(line) as JournalRecord;
+        play(pipeline, record, (entry) => {
+          this.#noteHeard(entry);
+          this.#follow((follower) => follower.recall(entry));
+        });
+        if (record.kind === "turnscope.close") follow();
       } catch (error) {
         if (error instanceof StateError) throw error;
         pipeline.report({ code: "journal_damaged", message: "A damaged record of the journal was skipped." });

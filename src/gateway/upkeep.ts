@@ -5,7 +5,8 @@ import type { GatewaySettings } from "./options.ts";
 import type { Recorder } from "./recorder.ts";
 import { enforceRetention } from "./retention.ts";
 
-const TICK_MS = 1000;
+const TICK_MS = 250;
+const SYNC_INTERVAL_MS = 1000;
 const MAX_SEGMENT_BYTES = 16 * 2 ** 20;
 const MAX_SEGMENT_AGE_MS = 86_400_000;
 const CHECKPOINT_INTERVAL_MS = 30_000;
@@ -13,7 +14,7 @@ const CHECKPOINT_INTERVAL_MS = 30_000;
 const JOURNAL_PER_CHECKPOINT_BYTE = 8;
 const WAIT_PER_CHECKPOINT_MS = 1000;
 
-/** What happens between hooks: syncing, timer closes, new segments, checkpoints and retention. */
+/** What happens between hooks: transcripts, syncing, timer closes, new segments, checkpoints and retention. */
 export class Upkeep {
   readonly #recorder: Recorder;
   readonly #settings: GatewaySettings;
@@ -21,7 +22,7 @@ export class Upkeep {
   readonly #timer: NodeJS.Timeout;
   #last = { at: Date.now(), bytes: 0, tookMs: 0, unjournaled: 0 };
   #checkpointing: Promise<boolean> | undefined;
-  #isSyncing = false;
+  #nextSyncAt = 0;
   #isStopped = false;
   /** The journal position at which to look again without waiting for the timer. */
   #nextLook = 0;
@@ -50,14 +51,15 @@ export class Upkeep {
   }
 
   #tick(): void {
-    this.#attempt(() => this.#recorder.expire());
+    this.#attempt(() => this.#recorder.tick());
     this.#look();
-    if (this.#isSyncing) return;
-    this.#isSyncing = true;
+    if (performance.now() < this.#nextSyncAt) return;
+    const due = performance.now() + SYNC_INTERVAL_MS - TICK_MS / 2;
+    this.#nextSyncAt = Number.POSITIVE_INFINITY;
     this.#recorder.journal
       .sync()
       .catch((error: unknown) => this.#failed(error))
-      .finally(() => (this.#isSyncing = false));
+      .finally(() => (this.#nextSyncAt = due));
   }
 
   #look(): void {

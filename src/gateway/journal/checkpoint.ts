@@ -14,8 +14,7 @@ export interface Checkpoint {
   readonly position: number;
   readonly settings: JournalSettings;
   readonly lastHeard: readonly [agent: string, at: Micros][];
-  readonly scopes?: Snapshot;
-  readonly transcripts?: unknown;
+  readonly snapshot: Snapshot;
 }
 
 export const checkpointPath = (state: string): string => join(state, NAME);

@@ -1,6 +1,6 @@
 import type { Attributes } from "../../core/events.ts";
 import { formatTime } from "../../core/time.ts";
-import type { Entry, Hook, HookEntry, Pipeline } from "../../pipeline/pipeline.ts";
+import type { Hook, HookEntry, Pipeline } from "../../pipeline/pipeline.ts";
 import type { EntryRecord, HookRecord } from "./records.ts";
 
 export interface ReceivedHook extends Hook {
@@ -17,9 +17,9 @@ export interface ReadHook {
 /** In characters. A longer line could pass what a log reader takes. */
 const LONGEST_LINE = 8 * 2 ** 20;
 
-export function entryLine(entry: Entry): string {
+export function entryLine({ transcriptPath: _path, ...entry }: HookEntry): string {
   const ts = formatTime(entry.observation.at);
-  const record: EntryRecord = { kind: "turnscope.entry", ts, entry: withPath(entry, undefined) };
+  const record: EntryRecord = { kind: "turnscope.entry", ts, entry };
   return JSON.stringify(record);
 }
 
@@ -30,7 +30,7 @@ export function readHook(
   keepsContent: boolean,
 ): ReadHook | undefined {
   if (!keepsContent) {
-    const entry = pipeline.classify(hook);
+    const entry = classify(pipeline, hook);
     return entry && { entry, line: entryLine(entry) };
   }
   const { masker } = pipeline;
@@ -46,19 +46,21 @@ export function readHook(
     payload: masker.value(hook.payload),
   };
   const isChanged = masker.counts.masked + masker.counts.cut !== changesBefore;
-  const entry = pipeline.classify(isChanged ? hook : { ...hook, payload: masked.payload });
+  const entry = classify(pipeline, isChanged ? hook : { ...hook, payload: masked.payload });
   if (!entry) return undefined;
   const record: HookRecord = {
     kind: "turnscope.hook",
     ts: formatTime(hook.at),
     ...masked,
-    entry: isChanged ? withPath(entry, entry.transcriptPath && masker.text(entry.transcriptPath)) : undefined,
+    entry: isChanged ? entry : undefined,
   };
   const line = JSON.stringify(record);
   return { entry, line: line.length > LONGEST_LINE ? entryLine(entry) : line };
 }
 
-/** The transcript's path is the one part of an entry that has not been masked. */
-function withPath(entry: Entry, transcriptPath: string | undefined): HookEntry {
-  return { ...entry, transcriptPath };
+/** The pipeline leaves the transcript's path unmasked, and a checkpoint would store it. */
+function classify(pipeline: Pipeline, hook: Hook): HookEntry | undefined {
+  const entry = pipeline.classify(hook);
+  if (entry?.transcriptPath === undefined) return entry;
+  return { ...entry, transcriptPath: pipeline.masker.text(entry.transcriptPath) };
 }

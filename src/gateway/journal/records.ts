@@ -66,21 +66,22 @@ export const JOURNAL_KINDS: ReadonlySet<string> = new Set<JournalRecord["kind"]>
   "turnscope.close",
 ]);
 
-/** Applies a record, and returns its entry if it has one. Throws for a damaged record or an unknown format. */
-export function play(pipeline: Pipeline, record: JournalRecord): HookEntry | undefined {
+/** Applies a record. `onEntry` sees its entry first, if it has one. Throws for a damaged record or an unknown format. */
+export function play(pipeline: Pipeline, record: JournalRecord, onEntry?: (entry: HookEntry) => void): void {
   switch (record.kind) {
     case "turnscope.journal":
       checkFormat("The journal", record.format, JOURNAL_FORMAT);
-      return void pipeline.configure(record);
+      return pipeline.configure(record);
     case "turnscope.expire":
-      return void pipeline.engine.expire(timeOf(record));
+      return pipeline.engine.expire(timeOf(record));
     case "turnscope.close":
-      return void pipeline.engine.closeAll(record.reason);
+      return pipeline.engine.closeAll(record.reason);
     case "turnscope.entry":
     case "turnscope.hook": {
       const entry = record.entry ?? pipeline.classify({ ...(record as HookRecord), at: timeOf(record) });
-      if (entry) pipeline.apply(entry);
-      return entry;
+      if (!entry) return;
+      onEntry?.(entry);
+      return pipeline.apply(entry);
     }
     default:
       throw new TypeError("The record is of no known kind.");

@@ -62,7 +62,10 @@ export async function listening(gateway: Gateway): Promise<string> {
 
 /** The built `turnscope serve`, once it listens. */
 export async function served(args: string[], env: NodeJS.ProcessEnv = { TURNSCOPE_TOKEN: TOKEN }) {
-  const { child, result } = start(["serve", "--port", "0", ...args], { HOME: "/nonexistent", ...env });
+  const { child, result } = start(
+    ["serve", "--port", "0", ...(args.includes("--agent-home") ? [] : ["--no-transcripts"]), ...args],
+    { HOME: "/nonexistent", ...env },
+  );
   const early = result.then(({ stderr }) => Promise.reject(new Error(`serve ended: ${stderr}`)));
   const [greeting] = (await Promise.race([once(child.stdout, "data"), early])) as [string];
   const url = /http:\/\/[\d.:]+/.exec(greeting)?.[0] as string;
