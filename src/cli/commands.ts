@@ -9,5 +9,6 @@ export interface CommandModule {
 export const COMMANDS: readonly [name: string, summary: string, load: () => Promise<CommandModule>][] = [
   ["replay", "Turn hook logs into traces", () => import("./replay.ts")],
   ["serve", "Receive hooks over HTTP and export them as they come", () => import("./serve.ts")],
+  ["verify", "Run a plan of checks, and have an agent repair what fails", () => import("./verify.ts")],
   ["check", "Validate an ATOF file from any producer", () => import("./check.ts")],
 ];

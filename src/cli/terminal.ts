@@ -10,8 +10,12 @@ export function maskAlso(patterns: readonly RegExp[]): void {
 
 /** Makes text that came from outside safe to show: masked, on one line, and without terminal commands. */
 export function printable(text: string): string {
+  return escapeControls(masked(text));
+}
+
+export function masked(text: string): string {
   masker ??= createMasker();
-  return escapeControls(masker.text(text));
+  return masker.text(text);
 }
 
 export function write(stream: NodeJS.WritableStream, text: string): Promise<void> {
