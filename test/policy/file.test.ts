@@ -70,7 +70,7 @@ describe("patterns", () => {
   const bomb = "^(a+)+$";
   it.each([
     [{ match: { command: bomb }, deny: "No." }, 60],
-    [{ match: { command: `^${"a?".repeat(50)}${"a".repeat(50)}b` }, deny: "No." }, 50],
+    [{ match: { command: `^${"a?".repeat(50)}${"a".repeat(50)}b` }, deny: "No." }, 100],
     [{ match: { command: "a*a*a*a*a*b" }, deny: "No." }, 2000],
     [{ rewrite: { command: { replace: `^a|${bomb.slice(1)}`, with: "b" } } }, 60],
   ])("block, and do not hang: case %#", async (rule, length) => {

@@ -65,7 +65,6 @@ export const policyFileSchema = z.strictObject({
   allowedModels: z.array(name).optional(),
   rules: z.array(rule).default([]),
   timeoutMs: timeoutSchema.optional(),
-  onFault: z.enum(["block", "allow"]).default("block"),
 });
 
 /** A policy file's content, checked. */
