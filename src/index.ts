@@ -17,5 +17,7 @@ export type { MaskOptions } from "./masking/masker.ts";
 export type { PriceOverrides } from "./models/prices.ts";
 export { createNormalizer, type HookContext, type Normalizer, type NormalizerOptions } from "./normalizer.ts";
 export type { Stats } from "./pipeline/pipeline.ts";
+export type { RunRef, Runs } from "./pipeline/run-watch.ts";
+export type { OpenCommand, RunStatus } from "./scopes/run-status.ts";
 export type { Snapshot } from "./scopes/snapshot.ts";
 export type { AgentHomes } from "./transcripts/homes.ts";

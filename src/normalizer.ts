@@ -10,6 +10,7 @@ import {
   traceParentSchema,
 } from "./pipeline/options.ts";
 import { type Entry, type Hook, Pipeline, type Stats } from "./pipeline/pipeline.ts";
+import { type Runs, watchRuns } from "./pipeline/run-watch.ts";
 import type { Snapshot } from "./scopes/snapshot.ts";
 import type { FollowState } from "./transcripts/followed-session.ts";
 import { TranscriptFollower } from "./transcripts/follower.ts";
@@ -73,6 +74,7 @@ export interface Normalizer {
   /** Closes open scopes as `inferred`, then flushes and releases the exporters. With `keepOpen`, it closes none. */
   shutdown(options?: { readonly keepOpen?: boolean }): Promise<void>;
   stats(): Stats;
+  readonly runs: Runs;
   /** The state to pass as `restore`, to carry on in another process. */
   snapshot(): Snapshot;
 }
@@ -97,6 +99,7 @@ export function createNormalizer(options: NormalizerOptions): Normalizer {
 /** For commands that also feed the pipeline entries of their own. */
 export function normalizerOf(pipeline: Pipeline, options: Omit<NormalizerOptions, "exporters">): Normalizer {
   const follower = followerOf(pipeline, options);
+  const watch = watchRuns(pipeline);
   let timer: NodeJS.Timeout | undefined;
   let closing: Promise<void> | undefined;
 
@@ -156,10 +159,12 @@ export function normalizerOf(pipeline: Pipeline, options: Omit<NormalizerOptions
         follower?.finish();
         pipeline.engine.closeAll("shutdown");
       }
+      watch.stop();
       closing = pipeline.exporters.call("shutdown");
       return closing;
     },
     stats: () => pipeline.stats(),
+    runs: watch.runs,
     snapshot: () => ({ ...pipeline.snapshot(), followed: follower?.snapshot() }),
   };
 }

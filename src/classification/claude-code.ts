@@ -34,6 +34,12 @@ export function spawnedOf(name: string | undefined, result: unknown): ToolEnd["s
   return { id, background: STILL_RUNNING.has(status ?? "") };
 }
 
+/** The id of the background task in which a command goes on. */
+export function taskOf(result: unknown): string | undefined {
+  if (typeof result === "string") return /^Command running in background with ID: (\w+)/.exec(result)?.[1];
+  return isObject(result) ? text.parse(result.backgroundTaskId) : undefined;
+}
+
 const REFUSAL =
   /^(?:PreToolUse:\S+ hook |Hook PreToolUse:\S+ denied|Permission (?:to use|for this)\b|This (?:Bash )?command (?:requires|contains)\b|Claude requested permissions to |The user doesn't want to )/;
 
@@ -63,6 +69,7 @@ const postToolBatch = rule(z.object({ tool_calls: z.array(batchedCall) }), ({ to
       error: outcome ? response : undefined,
       outcome,
       summary: true,
+      task: taskOf(response),
     };
   }),
   {
@@ -77,6 +84,7 @@ const postToolUse: Rule = (payload) => {
   const result = end.output?.result;
   end.outcome ??= isObject(result) && result.interrupted === true ? "interrupted" : "ok";
   end.spawned = spawnedOf(end.name, result);
+  end.task = taskOf(result);
   return end;
 };
 

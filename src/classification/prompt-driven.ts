@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { JsonObject, Outcome } from "../core/events.ts";
 import { asObject, type Signal, type ToolEnd, type ToolStart, wrap } from "../core/signals.ts";
-import { flag, outcomeOfStatus, text, toolCall, toolResult } from "./fields.ts";
+import { flag, lenient, outcomeOfStatus, text, toolCall, toolResult } from "./fields.ts";
 import { asMark, detailsOf, each, type Payload, type Rule, rule } from "./rules.ts";
 
 export function toolStartOf(payload: Payload): ToolStart {
@@ -46,7 +46,19 @@ const sessionStart = rule(z.object({ source: text, cwd: text }), ({ source, cwd 
   return { type: "session.start", once: source !== undefined && source !== "resume", details };
 });
 
-const stop = z.object({ stop_hook_active: flag, last_assistant_message: text });
+const stop = z.object({
+  stop_hook_active: flag,
+  last_assistant_message: text,
+  background_tasks: lenient(z.array(z.object({ id: z.string() }))),
+});
+
+/** Claude Code tells the model of a background task's end in a prompt. */
+function endedTasksOf(prompt: string | undefined): string[] | undefined {
+  if (!prompt?.startsWith("<task-notification>")) return undefined;
+  const ends =
+    /<task-id>(\w+)<\/task-id>(?:\s*<[\w-]+>[^<]*<\/[\w-]+>){0,4}?\s*<status>(?:completed|failed|killed|stopped)</g;
+  return [...prompt.matchAll(ends)].map(([, task]) => task as string);
+}
 
 export const subagentStop: Rule = rule(stop, ({ last_assistant_message }) => ({
   type: "subagent.end",
@@ -63,13 +75,19 @@ export const PROMPT_DRIVEN_HOOKS: Record<string, Rule> = {
   })),
   ...each(
     ["UserPromptSubmit", "beforeSubmitPrompt", "promptSubmitted"],
-    rule(z.object({ prompt: text }), ({ prompt }) => ({ type: "run.start", prompt, withTurn: true })),
+    rule(z.object({ prompt: text }), ({ prompt }) => ({
+      type: "run.start",
+      prompt,
+      withTurn: true,
+      endedTasks: endedTasksOf(prompt),
+    })),
   ),
-  Stop: rule(stop, ({ stop_hook_active, last_assistant_message }) => ({
+  Stop: rule(stop, ({ stop_hook_active, last_assistant_message, background_tasks }) => ({
     type: "turn.end",
     outcome: "ok",
     output: wrap("answer", last_assistant_message),
     stop: stop_hook_active ? "again" : "first",
+    runningTasks: background_tasks?.map(({ id }) => id),
   })),
   Interrupt: (payload) => finalEnd(payload, "interrupted"),
   SubagentStart: () => ({ type: "subagent.start" }),

@@ -76,6 +76,8 @@ export interface RunStart {
   prompt?: string;
   /** The agent has no turn hooks, so a turn opens with the run. */
   withTurn?: boolean;
+  /** The background tasks whose end this prompt announces. */
+  endedTasks?: string[];
   inferred?: string;
 }
 
@@ -105,6 +107,8 @@ export interface TurnEnd extends Ending {
   stop?: "first" | "again";
   /** The user ended it by refusing the call that asked for permission. */
   refusal?: boolean;
+  /** All the background tasks that still run. */
+  runningTasks?: string[];
 }
 
 interface ToolCall {
@@ -135,6 +139,8 @@ export interface ToolEnd extends ToolCall, Ending {
   durationMs?: number;
   exitCode?: number;
   spawned?: { id?: string; background: boolean };
+  /** Its command goes on, as the background task with this id. */
+  task?: string;
   /** A summary of calls that usually had ends of their own. */
   summary?: boolean;
   /** The outcome of any scripted call that it leaves open. */

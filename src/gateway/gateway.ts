@@ -1,4 +1,5 @@
 import { builtInAgents } from "../classification/agents.ts";
+import { type Runs, watchRuns } from "../pipeline/run-watch.ts";
 import { type Lock, lockState } from "../state/lock.ts";
 import { storedToken } from "../state/token.ts";
 import { byHost, byToken } from "./http/access.ts";
@@ -29,6 +30,7 @@ export interface Gateway {
   readonly state: string;
   /** The ATOF file, or the folder of the rotating ones. */
   readonly atof: string | undefined;
+  readonly runs: Runs;
   stats(): GatewayStats;
   /** Resolves when the events so far have arrived, or the collector has failed a few times. Closes no scope. */
   flush(): Promise<void>;
@@ -70,10 +72,12 @@ function assemble(settings: GatewaySettings, lock: Lock): Gateway {
     identify: authenticate ? byHost(authenticate) : byToken(token),
     report: pipeline.report,
   });
+  const watch = watchRuns(pipeline);
   let closing: Promise<void> | undefined;
 
   async function close({ keepOpen = false, timeoutMs = 5000 }: CloseOptions = {}): Promise<void> {
     recorder.close(keepOpen);
+    watch.stop();
     let timer: NodeJS.Timeout | undefined;
     const deadline = new Promise((resolve) => (timer = setTimeout(resolve, timeoutMs)));
     const sent = Promise.all([outputs.deliver(), pipeline.exporters.call("shutdown")]);
@@ -92,6 +96,7 @@ function assemble(settings: GatewaySettings, lock: Lock): Gateway {
     token,
     state,
     atof: outputs.atof?.location,
+    runs: watch.runs,
     stats: () => statsOf(recorder),
     async flush(): Promise<void> {
       await (closing ??

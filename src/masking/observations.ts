@@ -17,6 +17,8 @@ function maskSignal(masker: Masker, signal: Signal, keepContent: boolean): Signa
       if (keepContent) masked[field] = masker.value(value);
     } else if (typeof value === "string") {
       masked[field] = field === "type" ? value : maskId(masker, value);
+    } else if (Array.isArray(value)) {
+      masked[field] = value.map((id) => maskId(masker, String(id)));
     } else {
       masked[field] = value;
     }

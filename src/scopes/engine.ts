@@ -2,6 +2,7 @@ import type { Attributes, Micros, TraceParent } from "../core/events.ts";
 import type { Observation, SessionRef } from "../core/signals.ts";
 import { dispatch } from "./dispatch.ts";
 import { LIMITS, SILENCE, SWEEP_INTERVAL, TWIN_WINDOW } from "./limits.ts";
+import { keepUnsettled, tieLooseEnds } from "./run-status.ts";
 import { SessionStore } from "./session-store.ts";
 import { expire, stopLingering } from "./sessions.ts";
 import { closeSession } from "./settlement.ts";
@@ -21,6 +22,8 @@ export class ScopeEngine {
   readonly effects: Effects;
   /** When silent sessions were last looked for. */
   sweptAt: Micros = 0;
+  /** Hears of each session that may have changed. Must not throw. */
+  onChange = (_session: SessionRef): void => {};
 
   constructor(effects: Effects) {
     this.effects = effects;
@@ -47,9 +50,13 @@ export class ScopeEngine {
       if (observation.signals[0]?.type !== "transcript")
         session.lastKnownAt = Math.max(session.lastKnownAt, step.at);
       stopLingering(step);
-      for (const signal of observation.signals) dispatch(step, signal);
+      for (const signal of observation.signals) {
+        tieLooseEnds(step, signal);
+        dispatch(step, signal);
+      }
     }
     this.#enforceLimits(session);
+    this.onChange(session);
     if (fromHook && Math.abs(heardAt - this.sweptAt) >= SWEEP_INTERVAL) this.expire(heardAt);
   }
 
@@ -60,13 +67,15 @@ export class ScopeEngine {
       if (now - session.heardAt < SILENCE.stoppedRun && !session.root?.end) continue;
       expire(this.#quietStep(session), now - session.heardAt);
       if (!session.root) this.sessions.retire(session);
+      this.onChange(session);
     }
   }
 
   /** Closes one session as `inferred`. Later hooks open a continuation. */
   close(session: Session, reason: string): void {
-    closeSession(this.#quietStep(session), reason);
+    keepUnsettled(session, () => closeSession(this.#quietStep(session), reason));
     this.sessions.retire(session);
+    this.onChange(session);
   }
 
   closeAll(reason: string): void {

@@ -29,6 +29,8 @@ export const LIMITS = {
   recentIds: 4096,
   /** Open or waiting scopes in one session. */
   heldScopes: 50_000,
+  /** Commands of one session that are remembered as perhaps still running. */
+  looseCommands: 64,
   depth: 128,
   marksPerScope: 1000,
 } as const;

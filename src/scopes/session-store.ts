@@ -23,6 +23,7 @@ export function memoryOf(session: Memory): Memory {
     ended,
     attributes,
     recent,
+    looseEnds: session.looseEnds,
   };
 }
 

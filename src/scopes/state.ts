@@ -84,6 +84,8 @@ export interface Facts {
     scripted?: boolean;
     phase?: "checked" | "asking" | "ran";
     exitCode?: number;
+    /** The background task that carries its command on. `null` once that is over. */
+    task?: string | null;
   };
   llm: {
     id?: string;
@@ -153,6 +155,25 @@ export interface Spawn {
   exact: boolean;
 }
 
+/** A tool call that is not known to have run to its end. */
+export interface LooseCommand {
+  readonly runSeq: number;
+  readonly id?: string;
+  readonly tool: string;
+  readonly command?: string;
+  readonly state: "open" | "background" | "unknown" | "interrupted";
+  readonly task?: string;
+}
+
+/** What written scopes left in doubt. It is replaced, never changed, so snapshots may share it. */
+export interface LooseEnds {
+  readonly commands?: readonly LooseCommand[];
+  /** The latest run of which a command had to be forgotten. */
+  readonly forgottenUpTo?: number;
+  /** Runs that we closed while the agent was still at work. */
+  readonly cutRuns?: readonly number[];
+}
+
 /** All that outlives a session's scope. */
 export interface Memory extends SessionRef {
   /** How many session scopes this id has had. */
@@ -166,6 +187,7 @@ export interface Memory extends SessionRef {
   ended: boolean;
   attributes: Attributes | undefined;
   recent: RecentIds;
+  looseEnds?: LooseEnds;
 }
 
 export interface Session extends Memory {

@@ -104,6 +104,7 @@ export function endTool(step: Step, signal: ToolEnd): void {
     tool = openTool(step, signal, step.observation.since === undefined ? "start_not_reported" : undefined);
   }
 
+  if (signal.task && tool.facts.task === undefined) tool.facts.task = signal.task;
   const end = reportedEnd(step, signal);
   if (end.outcome === "error" && tool.facts.phase === "checked" && signal.durationMs === undefined) {
     end.outcome = "blocked";

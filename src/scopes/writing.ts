@@ -3,6 +3,7 @@ import type { EndMetadata, Mark, ScopeStart } from "../core/events.ts";
 import { describeEnd, metadataOf, outcomeOf, uuidOf } from "./event-fields.ts";
 import { LIMITS } from "./limits.ts";
 import { unindex } from "./lookup.ts";
+import { keepLooseEnds } from "./run-status.ts";
 import type { End, Llm, Scope, Step, WaitingMark } from "./state.ts";
 import { rollUp } from "./totals.ts";
 import { countersOf, runOf } from "./tree.ts";
@@ -110,6 +111,7 @@ export function writeEnd(step: Step, scope: Scope, end: End): void {
     scope.parent.lastAt = Math.max(scope.parent.lastAt, at);
     scope.parent.children?.delete(scope);
   }
+  keepLooseEnds(session, scope);
   unindex(step, scope);
   effects.counts.scopes[scope.role]++;
 }

@@ -1,4 +1,4 @@
-import { outcomeOfUnrun, spawnedOf, spawnsOf } from "../classification/claude-code.ts";
+import { outcomeOfUnrun, spawnedOf, spawnsOf, taskOf } from "../classification/claude-code.ts";
 import { textOf } from "../classification/fields.ts";
 import type { Json, Micros, Outcome } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
@@ -108,7 +108,8 @@ export class ClaudeThread {
     const ending: Ending = block.is_error
       ? { outcome: outcomeOfResult(row, text), error: text }
       : { outcome: "ok", output: wrap("result", text ?? (block.content as Json)) };
-    this.#tell(at, { type: "tool.end", id, name, spawned: spawnedOf(name, row.toolUseResult), ...ending });
+    const [spawned, task] = [spawnedOf(name, row.toolUseResult), taskOf(row.toolUseResult)];
+    this.#tell(at, { type: "tool.end", id, name, spawned, task, ...ending });
   }
 
   /** The provider refused or failed a request. If it is `fatal`, Claude Code has given up. */
