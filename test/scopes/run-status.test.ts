@@ -60,9 +60,11 @@ test.each([
   ["claude-code/08-interrupt-and-kill", "PreToolUse", "Interrupt", "unknown"],
 ])("in %s, an interrupt settles the run and leaves its command in doubt", (title, start, end, state) => {
   const { status, through } = playing(title);
-  through(start);
-  const command = expect.stringMatching(/sleep|slow/);
-  expect(status(0)).toMatchObject({ settled: false, commands: [{ state: "open", command }] });
+  const slow = /sleep|slow/;
+  const command = expect.stringMatching(slow);
+  through((hook) => nameOf(hook) === start && slow.test(JSON.stringify(hook.payload)));
+  expect(status(0)).toMatchObject({ settled: false });
+  expect(status(0).commands).toContainEqual(expect.objectContaining({ state: "open", command }));
   through(end);
   expect(status(0)).toMatchObject({ settled: true, commands: [{ state, command }] });
 });
