@@ -52,6 +52,8 @@ export interface EndMetadata extends Metadata {
 
   // Tools
   exit_code?: number;
+  /** The policy's rule that blocked the call. */
+  rule?: string;
 
   // Subagents
   spawned_by?: string;

@@ -138,6 +138,8 @@ export interface ToolEnd extends ToolCall, Ending {
   type: "tool.end";
   durationMs?: number;
   exitCode?: number;
+  /** The policy's rule that blocked it. It is not content. */
+  rule?: string;
   spawned?: { id?: string; background: boolean };
   /** Its command goes on, as the background task with this id. */
   task?: string;

@@ -35,6 +35,7 @@ const OUR_KEYS: Record<keyof EndMetadata | "details" | "error", true> = {
   reason: true,
   outcome: true,
   exit_code: true,
+  rule: true,
   spawned_by: true,
   provider: true,
   response_id: true,

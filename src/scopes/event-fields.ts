@@ -58,6 +58,7 @@ export function describeEnd(scope: Scope, metadata: EndMetadata): void {
     }
     case "tool":
       metadata.exit_code = scope.facts.exitCode;
+      metadata.rule = scope.facts.rule;
       return;
     case "subagent":
       metadata.spawned_by = scope.facts.spawnedBy;

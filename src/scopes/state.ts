@@ -84,6 +84,7 @@ export interface Facts {
     scripted?: boolean;
     phase?: "checked" | "asking" | "ran";
     exitCode?: number;
+    rule?: string;
     /** The background task that carries its command on. `null` once that is over. */
     task?: string | null;
   };

@@ -110,6 +110,9 @@ export function endTool(step: Step, signal: ToolEnd): void {
     end.outcome = "blocked";
   }
   if (step.fromHook) {
+    // The agent goes on to report a refusal of ours as a failure.
+    if (tool.facts.rule !== undefined && end.outcome !== "ok") return;
+    tool.facts.rule = signal.rule;
     if (
       tool.end?.hook !== undefined &&
       isReported(tool.end) &&

@@ -156,6 +156,7 @@ function eventOf({ name, at, metadata, data }: Mark, content: boolean): SpanEven
   add(attributes, "turnscope.attempt_index", metadata.attempt_index);
   add(attributes, "turnscope.turn_seq", metadata.turn_seq);
   add(attributes, "turnscope.inferred", metadata.inferred);
+  add(attributes, "turnscope.reason", metadata.reason);
   if (content && data !== null) add(attributes, "turnscope.details", JSON.stringify(data));
   return { name, at, attributes };
 }
