@@ -5,10 +5,12 @@ import { EXIT, exit } from "./exit.ts";
 import { watchSignals } from "./interruption.ts";
 import { type Address, type LocalGateway, startGateway } from "./local-gateway.ts";
 import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
+import { loadPolicy, POLICY_FLAG } from "./policy-flag.ts";
 import { counted, printable } from "./terminal.ts";
 
 interface ServeFlags extends OutputFlags, Address {
   readonly state?: string;
+  readonly policy?: string;
   readonly agentHome?: string;
   readonly transcripts: boolean;
   readonly maxSize?: number;
@@ -23,6 +25,7 @@ export function define(command: Command): void {
     .option("--port <number>", "0 picks a free one", toPort, 4040)
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--state <dir>", "where the journal, the token and undelivered spans are kept")
+    .option(...POLICY_FLAG)
     .option("--agent-home <dir>", "follow the transcripts there, rather than in each agent's own home")
     .option("--no-transcripts", "trace from hooks alone")
     .option("--max-size <MiB>", "bound the journal and undelivered spans (default: 1024)", times(2 ** 20))
@@ -43,9 +46,12 @@ function times(unit: number): (text: string) => number {
 }
 
 async function serve(flags: ServeFlags): Promise<void> {
+  const { policy, warnings = [] } = flags.policy === undefined ? {} : await loadPolicy(flags.policy);
+  for (const warning of warnings) process.stderr.write(`warning: ${printable(warning)}\n`);
   const signals = watchSignals();
   const local = await startGateway(flags, flags, {
     state: flags.state,
+    policy,
     transcripts: flags.transcripts && (flags.agentHome ?? true),
     maxBytes: flags.maxSize,
     maxAgeMs: flags.maxAge,
@@ -67,6 +73,7 @@ function greeting({ url, gateway }: LocalGateway, flags: ServeFlags): string {
     lines.push(
       `The token is in ${process.env.TURNSCOPE_TOKEN?.trim() ? "TURNSCOPE_TOKEN" : tokenPath(state)}`,
     );
+    if (flags.policy) lines.push(`Judging tool calls by ${flags.policy}`);
     if (atof) lines.push(`Writing ATOF to ${atof}`);
     if (flags.otlp) lines.push(`Sending spans to ${new URL(flags.otlp).origin}`);
   }

@@ -65,7 +65,7 @@ function assemble(settings: GatewaySettings, lock: Lock): Gateway {
   const agents = new Map([...builtInAgents, ...(settings.agents ?? [])].map((agent) => [agent.name, agent]));
   const handle = createRouter({
     routes: [
-      ...[...agents.values()].map((agent) => hookRoute(agent, recorder)),
+      ...[...agents.values()].map((agent) => hookRoute(agent, recorder, settings.policy)),
       healthRoute(recorder, settings.localOnly),
       metricsRoute(recorder),
     ],

@@ -1,9 +1,11 @@
 import { z } from "zod";
 import type { Attributes, TraceParent } from "../core/events.ts";
+import { isObject } from "../core/json.ts";
 import type { Exporter } from "../exporters/exporter.ts";
 import { endpointOf, type OtelOptions, otelSettings } from "../exporters/otel/settings.ts";
 import { NORMALIZER_OPTIONS, type NormalizerOptions } from "../normalizer.ts";
 import { checkOptions, type PipelineOptions } from "../pipeline/options.ts";
+import type { Policy } from "../policy/types.ts";
 import { defaultStateDirectory, privateDirectory } from "../state/directory.ts";
 import type { OtlpTarget } from "./outputs/span-output.ts";
 
@@ -28,6 +30,8 @@ export interface GatewayOptions extends Omit<PipelineOptions, "exporters" | "res
   readonly token?: string;
   /** Takes the token's place. */
   readonly authenticate?: Authenticate;
+  /** Judges each tool call. See `turnscope/policy`. */
+  readonly policy?: Policy;
   /** A file to append to, or `true` for rotating files in the state directory, the default with no other output. */
   readonly atof?: string | boolean;
   /** Spans wait on disk until this collector has accepted them. */
@@ -71,6 +75,9 @@ const GATEWAY_OPTIONS = {
     .regex(/^[!-~]+$/, "Expected printable ASCII without spaces")
     .optional(),
   authenticate: z.custom((value) => typeof value === "function", "Expected a function").optional(),
+  policy: z
+    .custom((value) => isObject(value) && "judge" in value, "Expected what createPolicy returns")
+    .optional(),
   atof: z.union([path, z.boolean()]).optional(),
   otlp: z
     .looseObject({ exporter: z.undefined("Put otelExporter({ exporter }) in exporters").optional() })

@@ -17,9 +17,8 @@ import type {
   ToolCall,
   Verdict,
 } from "./types.ts";
+import { DEFAULT_TIMEOUT_MS, faultReason, MAX_TIMEOUT_MS } from "./wire.ts";
 
-/** The agents' side of the gate waits longer than this, so that a slow rule is named. */
-export const MAX_TIMEOUT_MS = 20_000;
 export const timeoutSchema = z.int().min(1).max(MAX_TIMEOUT_MS);
 
 const ALLOWED: Allowed = Object.freeze({ decision: "allow" });
@@ -46,7 +45,7 @@ const POLICY_OPTIONS = {
  */
 export function createPolicy(options: PolicyOptions = {}): Policy {
   checkOptions(POLICY_OPTIONS, options);
-  const { guardrails = [], rewrites = [], modelGuardrails = [], timeoutMs = 5000 } = options;
+  const { guardrails = [], rewrites = [], modelGuardrails = [], timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   return {
     async judge(given: ToolCall): Promise<Verdict> {
       const deadline = new Deadline(timeoutMs);
@@ -130,7 +129,7 @@ async function applyRewrites(
 /** The refusal of a call that `rule` failed to judge. */
 export function unjudged(rule: string, error: unknown): Denied {
   const fault = error instanceof Overdue ? "timeout" : "handler";
-  const reason = `Turnscope blocked this call because nothing judged it (${fault}): "${rule}" failed: ${describe(error)}`;
+  const reason = faultReason(fault, `"${rule}" failed: ${describe(error)}`);
   return { decision: "deny", rule, reason, fault };
 }
 

@@ -8,6 +8,8 @@ export interface Exchange {
   header(name: string): string | undefined;
   /** The body, or `undefined` if it is longer than `maxBytes`, in which case it is not kept. */
   text(maxBytes: number): Promise<string | undefined>;
+  /** Whether the client has stopped waiting for the reply. */
+  isAbandoned(): boolean;
   /** For a host's `authenticate`. It may have no body. */
   request(): Request;
 }

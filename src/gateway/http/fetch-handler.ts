@@ -7,6 +7,7 @@ export function fetchHandler(handle: Handler): (request: Request) => Promise<Res
       path: new URL(request.url).pathname,
       header: (name) => request.headers.get(name) ?? undefined,
       text: async (maxBytes) => (declaresMore(exchange, maxBytes) ? undefined : readText(request, maxBytes)),
+      isAbandoned: () => request.signal.aborted,
       request: () => request,
     };
     const { status, headers, body } = await handle(exchange);

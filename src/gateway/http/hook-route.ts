@@ -3,6 +3,8 @@ import type { Report } from "../../core/diagnostics.ts";
 import type { Attributes } from "../../core/events.ts";
 import { isObject, parseJson } from "../../core/json.ts";
 import { parseTime } from "../../core/time.ts";
+import type { Policy } from "../../policy/types.ts";
+import { Gate } from "../gate/gate.ts";
 import type { ReceivedHook } from "../journal/hook-line.ts";
 import { now, type Recorder } from "../recorder.ts";
 import type { KnownCaller } from "./access.ts";
@@ -20,9 +22,10 @@ const STORED_HEADERS = ["x-nemo-relay-session-id", "x-nemo-relay-subagent-id"];
 /** The later wins. */
 const ATTRIBUTE_HEADERS = ["x-nemo-relay-session-metadata", "x-turnscope-attributes"];
 
-export function hookRoute(agent: AgentRules, recorder: Recorder): Route {
+export function hookRoute(agent: AgentRules, recorder: Recorder, policy?: Policy): Route {
   const { report } = recorder.pipeline;
   const neutral = agent.name === "pi" ? EMPTY_OBJECT : EMPTY;
+  const gate = new Gate({ agent, recorder, policy, neutral });
   const storedHeaders = [...STORED_HEADERS, ...(agent.sessionHeaders ?? [])];
 
   function refuse(code: string, status: number, reason: string): Reply {
@@ -58,10 +61,9 @@ export function hookRoute(agent: AgentRules, recorder: Recorder): Route {
       const payload = parseJson(text);
       if (payload === undefined) return refuse("bad_json", 400, "The body is not valid JSON.");
       if (recorder.isClosed) return refuse("after_shutdown", 503, "The gateway is shutting down.");
-      const hook = recorder.read(hookOf(exchange, caller, payload));
-      if (typeof hook === "string") return errorReply(400, hook);
-      recorder.recordHook(hook);
-      return neutral;
+      const hook = hookOf(exchange, caller, payload);
+      const read = recorder.read(hook);
+      return typeof read === "string" ? errorReply(400, read) : gate.answer(exchange, hook, read);
     },
   };
 }

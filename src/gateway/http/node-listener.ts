@@ -54,6 +54,10 @@ class NodeExchange implements Exchange {
     });
   }
 
+  isAbandoned(): boolean {
+    return this.#message.socket.writable === false;
+  }
+
   request(): Request {
     const { headers, socket, url, originalUrl = url } = this.#message;
     const origin = `${"encrypted" in socket ? "https" : "http"}://${headers.host}`;

@@ -1,0 +1,45 @@
+/** Which of an agent's hooks hold a call back, and how a verdict is said to it. */
+import type { JsonObject } from "../../core/events.ts";
+import { REFUSAL_TYPE } from "../../policy/wire.ts";
+import { jsonReply, type Reply } from "../http/exchange.ts";
+
+export interface Dialect {
+  /** Absent where every hook that starts a tool does. */
+  readonly hooks?: RegExp;
+  deny(reason: string): Reply;
+  rewrite(input: JsonObject, id: string | undefined): Reply;
+}
+
+/** Relay's, which agents of the host's own get too. */
+const RELAY: Dialect = {
+  deny: (reason) => jsonReply(403, { error: { message: reason, type: REFUSAL_TYPE, reason } }),
+  rewrite: (input, id) => jsonReply(200, { tool_call: { tool_call_id: id, input } }),
+};
+
+function preToolUse(output: JsonObject): Reply {
+  return jsonReply(200, { hookSpecificOutput: { hookEventName: "PreToolUse", ...output } });
+}
+
+const deny = (reason: string): Reply =>
+  preToolUse({ permissionDecision: "deny", permissionDecisionReason: reason });
+
+const DIALECTS: ReadonlyMap<string, Dialect> = new Map<string, Dialect>([
+  // `tool_execution_start` comes before pi has validated the arguments, and cannot stop the call.
+  ["pi", { ...RELAY, hooks: /^(?:tool.?call|user.?bash)$/i }],
+  [
+    "codex",
+    {
+      hooks: /^(?:pre.?tool.?use|tool.?start(?:ed)?)$/i,
+      deny,
+      // Codex takes new arguments only with `allow`, and still asks for approval afterwards.
+      rewrite: (updatedInput) => preToolUse({ permissionDecision: "allow", updatedInput }),
+    },
+  ],
+  // Here `allow` would skip the user's permission prompt.
+  [
+    "claude-code",
+    { hooks: /^pre.?tool.?use$/i, deny, rewrite: (updatedInput) => preToolUse({ updatedInput }) },
+  ],
+]);
+
+export const dialectOf = (agent: string): Dialect => DIALECTS.get(agent) ?? RELAY;
