@@ -44,6 +44,8 @@ export interface GatewayOptions extends Omit<PipelineOptions, "exporters" | "res
   readonly maxBytes?: number;
   /** How long the journal keeps what it no longer needs. Default 7 days. */
   readonly maxAgeMs?: number;
+  /** A folder through which gateways on one machine pass on the counters of a session that moves between them. */
+  readonly sharedCounters?: string;
   /** Answer `/healthz` only under `localhost` or an IP address, which a web page's own name cannot be. */
   readonly localOnly?: boolean;
 }
@@ -87,6 +89,7 @@ const GATEWAY_OPTIONS = {
     .min(2 ** 16)
     .optional(),
   maxAgeMs: z.int().positive().optional(),
+  sharedCounters: path.optional(),
   localOnly: z.boolean().optional(),
 };
 

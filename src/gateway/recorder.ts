@@ -15,6 +15,7 @@ import { Journal } from "./journal/journal.ts";
 import { type JournalRecord, type JournalSettings, play } from "./journal/records.ts";
 import type { GatewaySettings } from "./options.ts";
 import { Outputs } from "./outputs/outputs.ts";
+import { SharedCounters } from "./shared-counters.ts";
 import { throttledWarnings } from "./warnings.ts";
 
 export const now = (): Micros => Date.now() * 1000;
@@ -38,6 +39,7 @@ export class Recorder {
   onRecord = (): void => {};
   readonly #journalSettings: JournalSettings;
   readonly #keepsContent: boolean;
+  readonly #shared: SharedCounters | undefined;
   #follower: TranscriptFollower | undefined;
   #lastDiagnostic: Diagnostic | undefined;
 
@@ -60,6 +62,8 @@ export class Recorder {
           listener(diagnostic);
         },
       });
+      const { sharedCounters } = settings;
+      if (sharedCounters) this.#shared = new SharedCounters(sharedCounters, this.pipeline.engine.sessions);
       const masked = attributes && (this.pipeline.masker.value(attributes) as typeof attributes);
       this.#journalSettings = { attributes: masked, prices };
       this.journal = new Journal(state, this.#journalSettings);
@@ -86,18 +90,29 @@ export class Recorder {
     const { agent } = entry.session;
     this.hooks.set(agent, (this.hooks.get(agent) ?? 0) + 1);
     this.#noteHeard(entry);
+    this.#withShared((shared) => {
+      const counters = shared.handedOver(entry);
+      if (!counters) return;
+      this.#follower?.forget(entry.session);
+      this.#play({ kind: "turnscope.counters", ts: formatTime(now()), session: entry.session, counters });
+    });
     this.#follow((follower) => follower.before(entry));
     this.#record(line, () => this.pipeline.apply(entry));
     this.#follow((follower) => follower.after(entry));
+    this.#withShared((shared) => shared.share(entry.session));
   }
 
   /** For what is learnt elsewhere than from a hook. Its observation must have passed `pipeline.mask`. */
   recordEntry(entry: Entry): void {
     this.#record(entryLine(entry), () => this.pipeline.apply(entry));
+    this.#withShared((shared) => shared.share(entry.session));
   }
 
   /** Reads what the transcripts have gained, and closes what has been silent for too long. */
   tick(): void {
+    this.#withShared((shared) => {
+      for (const session of shared.resumedElsewhere()) this.#follower?.forget(session);
+    });
     this.#follow((follower) => follower.poll(now()));
     const { engine } = this.pipeline;
     if (engine.sessions.open.size === 0 || now() - engine.sweptAt < SWEEP_INTERVAL) return;
@@ -110,6 +125,7 @@ export class Recorder {
       this.#play({ kind: "turnscope.close", ts: formatTime(now()), reason: "shutdown" });
     }
     this.isClosed = true;
+    this.#withShared((shared) => shared.forgetOld());
   }
 
   checkpoint(): Checkpoint {
@@ -120,6 +136,15 @@ export class Recorder {
       lastHeard: [...this.lastHeard],
       snapshot: { ...this.pipeline.snapshot(), followed: this.#follower?.snapshot() },
     };
+  }
+
+  #withShared(use: (shared: SharedCounters) => void): void {
+    try {
+      if (this.#shared) use(this.#shared);
+    } catch (error) {
+      const message = `A resumed session may count from 0 again: ${messageOf(error)}`;
+      this.pipeline.report({ code: "state_failed", message });
+    }
   }
 
   #play(record: JournalRecord): void {

@@ -1,5 +1,5 @@
 import type { Micros } from "../core/events.ts";
-import type { Observation, Signal } from "../core/signals.ts";
+import type { Observation, SessionRef, Signal } from "../core/signals.ts";
 import type { Entry, HookEntry, Pipeline } from "../pipeline/pipeline.ts";
 import { SILENCE } from "../scopes/limits.ts";
 import { sessionKey } from "../scopes/session-store.ts";
@@ -122,6 +122,11 @@ export class TranscriptFollower {
     if (!entry.bookmark) return;
     const { path, ...bookmark } = entry.bookmark;
     Object.assign(followed.files.add(path).bookmark, bookmark);
+  }
+
+  /** Someone else has traced the session since, so its rows from then are not ours to fill in. */
+  forget(session: SessionRef): void {
+    this.#sessions.delete(sessionKey(session));
   }
 
   snapshot(): FollowState[] {

@@ -1,9 +1,11 @@
 /** What a journal holds. Playing its records in order repeats every step that the gateway took. */
 import type { Attributes, Micros, TraceParent } from "../../core/events.ts";
+import type { SessionRef } from "../../core/signals.ts";
 import { parseTime } from "../../core/time.ts";
 import type { PriceOverrides } from "../../models/prices.ts";
 import type { Entry, HookEntry, Pipeline } from "../../pipeline/pipeline.ts";
 import { checkFormat } from "../../state/stored-json.ts";
+import { catchUp, type SessionCounters } from "../shared-counters.ts";
 
 export const JOURNAL_FORMAT = 1;
 
@@ -56,7 +58,16 @@ export interface CloseRecord {
   readonly reason: string;
 }
 
-export type JournalRecord = HeadRecord | HookRecord | EntryRecord | ExpireRecord | CloseRecord;
+/** The session was last with another gateway, which had counted this far. */
+export interface CountersRecord {
+  readonly kind: "turnscope.counters";
+  readonly ts: string;
+  readonly session: SessionRef;
+  readonly counters: SessionCounters;
+}
+
+export type JournalRecord =
+  CountersRecord | HeadRecord | HookRecord | EntryRecord | ExpireRecord | CloseRecord;
 
 export const JOURNAL_KINDS: ReadonlySet<string> = new Set<JournalRecord["kind"]>([
   "turnscope.journal",
@@ -64,6 +75,7 @@ export const JOURNAL_KINDS: ReadonlySet<string> = new Set<JournalRecord["kind"]>
   "turnscope.entry",
   "turnscope.expire",
   "turnscope.close",
+  "turnscope.counters",
 ]);
 
 /** Applies a record. `onEntry` sees its entry first, if it has one. Throws for a damaged record or an unknown format. */
@@ -76,6 +88,8 @@ export function play(pipeline: Pipeline, record: JournalRecord, onEntry?: (entry
       return pipeline.engine.expire(timeOf(record));
     case "turnscope.close":
       return pipeline.engine.closeAll(record.reason);
+    case "turnscope.counters":
+      return catchUp(pipeline.engine.sessions, record.session, record.counters);
     case "turnscope.entry":
     case "turnscope.hook": {
       const entry = record.entry ?? pipeline.classify({ ...(record as HookRecord), at: timeOf(record) });
