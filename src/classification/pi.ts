@@ -123,6 +123,28 @@ const compactFailed = rule(z.object({ aborted: flag, errorMessage: text }), (fai
   ];
 });
 
+const subagentEnd = rule(
+  z.object({ aborted: flag, message: lenient(piMessage) }),
+  ({ aborted, message }) => ({
+    type: "subagent.end",
+    outcome: aborted
+      ? "interrupted"
+      : message?.stopReason === "toolUse"
+        ? undefined
+        : message && outcomeOfReply(message),
+    output: wrap("answer", textOf(message?.content)),
+    error: message?.errorMessage,
+  }),
+);
+
+/** In printed events, which have none for requests, a reply's start stands for its request. */
+const printedMessageStart: Rule = ({ printed, message }) => {
+  const reply = printed === true ? piMessage.parse(message) : undefined;
+  return reply?.role === "assistant" && !callEndOf(reply).maybeUnsent
+    ? { type: "llm.start", model: reply.model }
+    : [];
+};
+
 const onTool = (payload: Payload, ran: boolean): Signal => {
   const { id, input } = toolStartOf(payload);
   return { type: "mark", toolId: id, phase: ran ? "ran" : undefined, details: wrap("input", input) };
@@ -141,7 +163,11 @@ const hooks: Record<string, Rule> = {
         { type: "session.end", outcome: "ok", output: detailsOf(payload), early: true },
 
   before_agent_start: rule(z.object({ prompt: text }), ({ prompt }) => ({ type: "run.start", prompt })),
-  agent_start: () => ({ type: "attempt.start" }),
+  // `pi --mode json` prints no `before_agent_start`, so its reader puts the prompt here.
+  agent_start: ({ prompt }) =>
+    typeof prompt === "string"
+      ? [{ type: "run.start", prompt }, { type: "attempt.start" }]
+      : { type: "attempt.start" },
   agent_end: () => ({ type: "attempt.end" }),
   agent_settled: ({ aborted }) => ({
     type: "run.end",
@@ -168,10 +194,20 @@ const hooks: Record<string, Rule> = {
   session_tree: summarised("branch_summary", "summaryEntry"),
   session_compact_failed: compactFailed,
 
-  ...each(
-    ["message_start", "context", "context_with_system", "provider_stream_event", "tool_execution_update"],
-    ignore,
-  ),
+  // Our extension's own, around the events of a pi that a tool started.
+  subagent_start: rule(z.object({ prompt: text, spawnedBy: text }), (fields) => ({
+    type: "subagent.start",
+    ...fields,
+    background: false,
+  })),
+  subagent_end: subagentEnd,
+
+  // Only `pi --mode json` has these.
+  message_start: printedMessageStart,
+  compaction_start: (payload) => [asMark(payload), { type: "llm.start", purpose: "compaction" }],
+  compaction_end: (payload) => (payload.result ? summarised("compaction", "result") : compactFailed)(payload),
+
+  ...each(["context", "context_with_system", "provider_stream_event", "tool_execution_update"], ignore),
   ...each(
     [
       ...["project_trust", "resources_discover", "input", "agent_before_settle", "session_before_compact"],
@@ -183,7 +219,7 @@ const hooks: Record<string, Rule> = {
         "ui_prompt_start",
         "ui_prompt_end",
       ],
-      ...["mcp_servers_change", "model_redirect"],
+      ...["mcp_servers_change", "model_redirect", "posts_dropped"],
     ],
     asMark,
   ),

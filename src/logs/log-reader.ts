@@ -1,9 +1,10 @@
 import type { Micros } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 import { parseTime } from "../core/time.ts";
-import { unwrap } from "./envelope.ts";
+import { type Unwrapped, unwrap } from "./envelope.ts";
 import { type Input, MAX_RECORD_BYTES, readBytes } from "./input.ts";
 import { type Flaw, JsonScanner, type Place } from "./json-scanner.ts";
+import { PiStream } from "./pi-stream.ts";
 import { type LogRecord, type ReadOptions, UNTIMED } from "./records.ts";
 
 const FLAWS: Record<Flaw, string> = {
@@ -26,6 +27,7 @@ export async function* readLog(input: Input, options: ReadOptions): AsyncGenerat
   let lastTime = UNTIMED;
   let untimedBytes = 0;
   let damage: string | undefined;
+  const piStream = new PiStream();
 
   function report(code: string, message: string, line: number, skipped: boolean): void {
     options.onProblem({ code, message, input: input.name, line, skipped });
@@ -59,11 +61,18 @@ export async function* readLog(input: Input, options: ReadOptions): AsyncGenerat
     return time;
   }
 
-  function add(value: unknown, { line, bytes, label }: Place): boolean {
+  function add(value: unknown, place: Place): boolean {
     if (!isObject(value)) return false;
+    const printed = piStream.read(value);
+    for (const hook of printed ?? []) push("hook", hook, place);
+    if (printed) return true;
     const kind = typeof value.kind === "string" && options.kinds?.has(value.kind) ? value.kind : "hook";
     const found = kind === "hook" ? unwrap(value) : { payload: value, time: value.ts };
-    if (!found) return false;
+    if (found) push(kind, found, place);
+    return found !== undefined;
+  }
+
+  function push(kind: string, found: Unwrapped, { line, bytes, label }: Place): void {
     const { payload, agent, headers } = found;
     const record = {
       kind,
@@ -78,7 +87,6 @@ export async function* readLog(input: Input, options: ReadOptions): AsyncGenerat
     };
     date(record, found.time ?? TIME_IN_LABEL.exec(label)?.[0]);
     batch.push(record);
-    return true;
   }
 
   /** For a log saved as one object, such as `{"events": [...]}`. */
@@ -105,6 +113,7 @@ export async function* readLog(input: Input, options: ReadOptions): AsyncGenerat
     batch = [];
   }
   scanner.end();
+  for (const hook of piStream.end()) push("hook", hook, { line: scanner.line, bytes: 0, label: "" });
   if (damage) report("damaged_gzip", damage, scanner.line, true);
   if (batch.length > 0) yield batch;
 }
