@@ -10,5 +10,8 @@ export const COMMANDS: readonly [name: string, summary: string, load: () => Prom
   ["replay", "Turn hook logs into traces", () => import("./replay.ts")],
   ["serve", "Receive hooks over HTTP and export them as they come", () => import("./serve.ts")],
   ["verify", "Run a plan of checks, and have an agent repair what fails", () => import("./verify.ts")],
+  ["run", "Trace one run of an agent, changing none of its files", () => import("./run.ts")],
+  ["install", "Trace an agent's sessions from now on", () => import("./install.ts")],
+  ["uninstall", "Undo an install", () => import("./uninstall.ts")],
   ["check", "Validate an ATOF file from any producer", () => import("./check.ts")],
 ];

@@ -2,7 +2,7 @@
  * One writer for a state directory. Claims are numbered files, and the highest holds. Taking over from a dead
  * holder means creating the next number, which only one of several contenders can do.
  */
-import { readdirSync, readlinkSync, rmSync, statSync, truncateSync, utimesSync } from "node:fs";
+import { existsSync, readdirSync, readlinkSync, rmSync, statSync, truncateSync, utimesSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { isObject, parseJson } from "../core/json.ts";
@@ -38,7 +38,7 @@ const IS_LINUX = process.platform === "linux";
 /** Throws `StateLockedError` while another holder lives, in this process or any other. */
 export function lockState(state: string): Lock {
   const folder = privateDirectory(state, "lock");
-  const claims = (): number[] => readdirSync(folder).map(Number).filter(Number.isInteger);
+  const claims = (): number[] => claimsIn(folder);
   const pathOf = (claim: number): string => join(folder, String(claim));
   const self: Holder = { pid: process.pid, place: place(), birth: birthOf(process.pid) };
   for (;;) {
@@ -51,6 +51,18 @@ export function lockState(state: string): Lock {
     for (const claim of claims()) if (claim <= latest) rmSync(pathOf(claim), { force: true });
     return hold(pathOf(latest + 1));
   }
+}
+
+/** The process that holds the state directory now. It changes nothing. */
+export function lockHolder(state: string): number | undefined {
+  const folder = join(state, "lock");
+  return existsSync(folder)
+    ? livingHolder(join(folder, String(Math.max(0, ...claimsIn(folder)))))?.pid
+    : undefined;
+}
+
+function claimsIn(folder: string): number[] {
+  return readdirSync(folder).map(Number).filter(Number.isInteger);
 }
 
 function hold(path: string): Lock {

@@ -1,0 +1,51 @@
+/**
+ * Claude Code loads our folder as a plugin, so the token stays out of the user's settings. It finds an installed
+ * one under `skills/`, and one given with `--plugin-dir` replaces that.
+ */
+import { jsonFile } from "./files/seal.ts";
+import { CURL_CONFIG, commandHandler, curlConfig } from "./hook-command.ts";
+import { headersOf, hookUrl, isLoopback, type Link, POST_TIMEOUT_SECONDS } from "./link.ts";
+import type { Wiring } from "./wiring.ts";
+
+export const PLUGIN_ID = "turnscope@skills-dir";
+
+/** The first skips http hooks. The others show the user an error when nothing listens. */
+const COMMAND_EVENTS = ["SessionStart", "Stop", "SessionEnd"];
+
+/** Not `WorktreeCreate`, whose hook replaces the built-in, nor `MessageDisplay`, which fires for each delta. */
+const HTTP_EVENTS = [
+  ...["UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PermissionRequest", "PermissionDenied"],
+  ...["PostToolUse", "PostToolUseFailure", "PostToolBatch", "SubagentStart", "SubagentStop", "StopFailure"],
+  ...["Interrupt", "PreCompact", "PostCompact", "PostModelSwitch", "Notification"],
+];
+
+/** Claude Code refuses http hooks to private networks, and expands `$NAME` in their headers. */
+export function takesHttp({ url, token }: Link): boolean {
+  return isLoopback(url) && !token?.includes("$");
+}
+
+function handlerFor(event: string, link: Link, folder: string): object {
+  if (COMMAND_EVENTS.includes(event) || !takesHttp(link)) return commandHandler(folder, event);
+  const url = hookUrl(link, claudeCode.name);
+  return { type: "http", url, headers: headersOf(link), timeout: POST_TIMEOUT_SECONDS };
+}
+
+export const claudeCode: Wiring = {
+  name: "claude-code",
+  command: "claude",
+  npmPackage: "@anthropic-ai/claude-code",
+  needsCurl: true,
+  versions: { oldest: "2.1.157", verified: "2.1.358" },
+  folder: "skills/turnscope",
+  leftovers: ["plugins/data/turnscope-skills-dir", "plugins/data/turnscope-inline"],
+  files(link, folder) {
+    const events = [...COMMAND_EVENTS, ...HTTP_EVENTS];
+    const hooks = events.map((event) => [event, [{ hooks: [handlerFor(event, link, folder)] }]]);
+    return {
+      [CURL_CONFIG]: curlConfig(link, claudeCode.name),
+      "hooks/hooks.json": jsonFile({ hooks: Object.fromEntries(hooks) }),
+      ".claude-plugin/plugin.json": jsonFile({ name: "turnscope" }),
+    };
+  },
+  launch: (args, { folder }) => ({ args: [`--plugin-dir=${folder}`, ...args] }),
+};

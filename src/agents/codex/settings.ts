@@ -1,0 +1,196 @@
+/** Puts our hooks into Codex's `hooks.json` and `config.toml`, and takes them out again. */
+import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { type Change, Refusal, readText } from "../files/changes.ts";
+import { type Edit, listAt, valueAt } from "../files/edits.ts";
+import { editJson, readJson } from "../files/json-text.ts";
+import { editToml, readToml } from "../files/toml-text.ts";
+import { commandHandler } from "../hook-command.ts";
+import type { Originals } from "../wiring.ts";
+import {
+  additions,
+  EVENTS,
+  FOLDER,
+  type Handler,
+  handlersIn,
+  isOurs,
+  type Position,
+  trustedHash,
+  trustKey,
+} from "./hooks.ts";
+
+export const CONFIG = "config.toml";
+const HOOKS = "hooks.json";
+const NAMES = [HOOKS, CONFIG] as const;
+type Name = (typeof NAMES)[number];
+type Texts = Record<Name, string | undefined>;
+
+export interface InstalledHook extends Handler {
+  readonly name: Name;
+  /** Its keys in `hooks.state`. */
+  readonly keys: readonly string[];
+  readonly status: "working" | "stale" | "untrusted" | "disabled";
+}
+
+/** The two files of one Codex home. Edits change only the texts held here. */
+export class CodexSettings {
+  readonly home: string;
+  readonly texts: Texts;
+
+  constructor(home: string, texts?: Texts) {
+    this.home = home;
+    this.texts = {
+      ...(texts ?? { [HOOKS]: readText(join(home, HOOKS)), [CONFIG]: readText(join(home, CONFIG)) }),
+    };
+  }
+
+  data(name: Name): Record<string, unknown> {
+    return (name === HOOKS ? readJson : readToml)(this.texts[name] ?? "", join(this.home, name));
+  }
+
+  ours(): InstalledHook[] {
+    const states = valueAt(this.data(CONFIG), ["hooks", "state"]);
+    return NAMES.flatMap((name) =>
+      handlersIn(this.data(name))
+        .filter(isOurs)
+        .map((handler) => {
+          const keys = this.#keysOf(name, handler);
+          const wanted = commandHandler(join(this.home, FOLDER), handler.event);
+          const hash = trustedHash(handler.event, wanted);
+          let status: InstalledHook["status"] = "working";
+          if (keys.some((key) => valueAt(states, [key, "trusted_hash"]) !== hash)) status = "untrusted";
+          if (keys.some((key) => valueAt(states, [key, "enabled"]) === false)) status = "disabled";
+          if (!isDeepStrictEqual({ ...(handler.value as object) }, wanted)) status = "stale";
+          return { ...handler, name, keys, status };
+        }),
+    );
+  }
+
+  isWired(): boolean {
+    const working = this.ours().map(({ event, status }) => status === "working" && event);
+    return isDeepStrictEqual(working.sort(), EVENTS.toSorted());
+  }
+
+  withOurs(): CodexSettings {
+    const next = new CodexSettings(this.home, this.texts);
+    // Codex warns at every start if both files hold hooks.
+    const [inJson, inToml] = NAMES.map((name) => handlersIn(this.data(name)).length > 0);
+    const name = inToml && !inJson ? CONFIG : HOOKS;
+    for (const { position, handler, trust } of additions(this.data(name), join(this.home, FOLDER))) {
+      next.#edit(name, {
+        op: "add",
+        path: ["hooks", position.event, position.group],
+        value: { hooks: [handler] },
+      });
+      for (const key of this.#keysOf(name, position)) {
+        next.#forget(key);
+        next.#edit(CONFIG, { op: "add", path: ["hooks", "state", key], value: trust });
+      }
+    }
+    return next;
+  }
+
+  withoutOurs(): CodexSettings {
+    const next = new CodexSettings(this.home, this.texts);
+    for (const hook of this.ours().reverse()) next.#remove(hook);
+    // The user may have deleted the hooks and left their trust behind.
+    const hashes = additions({}, join(this.home, FOLDER)).map(({ trust }) => trust.trusted_hash);
+    for (const [key, state] of Object.entries(valueAt(next.data(CONFIG), ["hooks", "state"]) ?? {})) {
+      if (hashes.includes(state?.trusted_hash)) next.#forget(key);
+    }
+    return next;
+  }
+
+  #remove({ name, keys, event, group, index }: InstalledHook): void {
+    const data = this.data(name);
+    const isAlone = listAt(data, ["hooks", event, group, "hooks"]).length === 1;
+    const path = ["hooks", event, group, ...(isAlone ? [] : ["hooks", index])];
+    const emptiesList = name === HOOKS && isAlone && listAt(data, ["hooks", event]).length === 1;
+    this.#edit(name, { op: "remove", path: emptiesList ? ["hooks", event] : path });
+    for (const key of keys) this.#forget(key);
+
+    // The user's later hooks move up, and their trust must move with them.
+    for (const later of handlersIn(data).filter((handler) => handler.event === event)) {
+      if (isAlone ? later.group <= group : later.group !== group || later.index <= index) continue;
+      const moved = isAlone ? { ...later, group: later.group - 1 } : { ...later, index: later.index - 1 };
+      const targets = this.#keysOf(name, moved);
+      for (const [spelling, key] of this.#keysOf(name, later).entries()) {
+        const to = targets[spelling] as string;
+        if (!this.#knows(key)) continue;
+        this.#forget(to);
+        this.#edit(CONFIG, { op: "rename", path: ["hooks", "state", key], to });
+      }
+    }
+  }
+
+  /** Codex resolves links in its home's path only if CODEX_HOME is set, so both spellings get an entry. */
+  #keysOf(name: Name, position: Position): string[] {
+    const homes = new Set([this.home, resolvedPath(this.home)]);
+    return [...homes].map((home) => trustKey(join(home, name), position));
+  }
+
+  #knows(key: string): boolean {
+    return valueAt(this.data(CONFIG), ["hooks", "state", key]) !== undefined;
+  }
+
+  #forget(key: string): void {
+    if (this.#knows(key)) this.#edit(CONFIG, { op: "remove", path: ["hooks", "state", key] });
+  }
+
+  #edit(name: Name, edit: Edit): void {
+    this.texts[name] = (name === HOOKS ? editJson : editToml)(
+      this.texts[name] ?? "",
+      edit,
+      join(this.home, name),
+    );
+  }
+}
+
+function resolvedPath(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(resolvedPath(dirname(path)), basename(path));
+}
+
+/** An original is believed only if installing over it gives exactly today's file, so a forged one gains nothing. */
+function restored(current: CodexSettings, originals: Originals): CodexSettings {
+  const cleaned = current.withoutOurs();
+  for (const name of NAMES) {
+    const original = originals[name];
+    const isLink = lstatSync(join(current.home, name), { throwIfNoEntry: false })?.isSymbolicLink();
+    if (original === undefined || (original === null && isLink)) continue;
+    const candidate = new CodexSettings(current.home, { ...cleaned.texts, [name]: original ?? undefined });
+    try {
+      if (candidate.withOurs().texts[name] === current.texts[name])
+        cleaned.texts[name] = candidate.texts[name];
+    } catch {
+      // It does not even parse.
+    }
+  }
+  return cleaned;
+}
+
+function changesBetween(current: CodexSettings, next: CodexSettings): Change[] {
+  return NAMES.filter((name) => current.texts[name] !== next.texts[name]).map((name) => {
+    const path = join(current.home, name);
+    if (current.texts[name] === undefined && lstatSync(path, { throwIfNoEntry: false })) {
+      throw new Refusal(`${path} is a link to a file that does not exist`);
+    }
+    return { path, before: current.texts[name], after: next.texts[name] };
+  });
+}
+
+export function addHooks(home: string, earlier: Originals): { changes: Change[]; originals: Originals } {
+  const current = new CodexSettings(home);
+  if (current.isWired()) return { changes: [], originals: earlier };
+  const base = restored(current, earlier);
+  const next = base.withOurs();
+  const undone = next.withoutOurs();
+  const lossy = NAMES.filter((name) => undone.texts[name] !== base.texts[name]);
+  const originals = Object.fromEntries(lossy.map((name) => [name, base.texts[name] ?? null]));
+  return { changes: changesBetween(current, next), originals };
+}
+
+export function removeHooks(home: string, originals: Originals): Change[] {
+  const current = new CodexSettings(home);
+  return changesBetween(current, restored(current, originals));
+}

@@ -1,0 +1,64 @@
+/** Codex has no http hooks, so every event gets the command. */
+import { editData, valueAt } from "../files/edits.ts";
+import { inlineToml, readToml } from "../files/toml-text.ts";
+import { CURL_CONFIG, curlConfig } from "../hook-command.ts";
+import type { Launch, LaunchContext, Wiring } from "../wiring.ts";
+import { additions, FOLDER, trustKey } from "./hooks.ts";
+import { addHooks, CodexSettings, removeHooks } from "./settings.ts";
+
+/** The name under which Codex keeps the trust of hooks from `-c`. */
+const FLAGS_FILE = "/<session-flags>/config.toml";
+
+/** A later `-c hooks...` replaces an earlier one, so the user's own are taken out to be joined with ours. */
+function takeHookOverrides(args: readonly string[]): { settings: object; rest: string[] } {
+  const settings = {};
+  const rest: string[] = [];
+  for (let at = 0; at < args.length; at++) {
+    const arg = args[at] as string;
+    if (arg === "--") return { settings, rest: [...rest, ...args.slice(at)] };
+    const isApart = arg === "-c" || arg === "--config";
+    const override = isApart ? args[at + 1] : /^(?:-c=?|--config=)(.*)/s.exec(arg)?.[1];
+    const [, key, value] = /^\s*(hooks(?:\.[^=]*?)?)\s*=(.*)/s.exec(override ?? "") ?? [];
+    if (key === undefined) {
+      rest.push(arg);
+      continue;
+    }
+    if (isApart) at++;
+    const parsed = readToml(`value = ${value}`, `the value of -c ${key}`).value as object;
+    editData(settings, { op: "add", path: key.split("."), value: parsed });
+  }
+  return { settings, rest };
+}
+
+function launch(args: readonly string[], { folder, home }: LaunchContext): Launch {
+  const { settings, rest } = takeHookOverrides(args);
+  const add = (path: (string | number)[], value: object): void =>
+    editData(settings, { op: "add", path: ["hooks", ...path], value });
+  for (const { position, handler, trust } of additions(settings, folder)) {
+    add([position.event, position.group], { hooks: [handler] });
+    add(["state", trustKey(FLAGS_FILE, position)], trust);
+  }
+  for (const key of installedKeys(home)) add(["state", key], { enabled: false });
+  return { args: ["-c", `hooks=${inlineToml(valueAt(settings, ["hooks"]))}`, ...rest] };
+}
+
+function installedKeys(home: string): string[] {
+  try {
+    return new CodexSettings(home).ours().flatMap(({ keys }) => keys);
+  } catch {
+    // Codex reports a broken file better than we can, and loads no hook from it.
+    return [];
+  }
+}
+
+export const codex: Wiring = {
+  name: "codex",
+  command: "codex",
+  npmPackage: "@openai/codex",
+  needsCurl: true,
+  versions: { oldest: "0.143.0", verified: "0.177.4" },
+  folder: FOLDER,
+  files: (link) => ({ [CURL_CONFIG]: curlConfig(link, codex.name) }),
+  launch,
+  settings: { add: addHooks, remove: removeHooks },
+};

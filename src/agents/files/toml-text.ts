@@ -1,0 +1,115 @@
+/** Edits TOML so that every other byte stays, and checks each result by parsing it. */
+import { isDeepStrictEqual } from "node:util";
+import { parse, patch } from "@decimalturn/toml-patch";
+import { isObject } from "../../core/json.ts";
+import { Refusal } from "./changes.ts";
+import { type Edit, editData, type KeyPath } from "./edits.ts";
+
+export function readToml(text: string, file: string): Record<string, unknown> {
+  try {
+    return parse(text);
+  } catch (error) {
+    // The parser's message quotes the line, which may hold a secret.
+    const { line } = error as { line?: number };
+    throw new Refusal(`${file}${line ? `:${line}` : ""} is not valid TOML`);
+  }
+}
+
+/** A value on one line. JSON's strings, numbers and booleans are TOML's too. */
+export function inlineToml(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(inlineToml).join(", ")}]`;
+  if (!isObject(value)) return JSON.stringify(value);
+  return `{ ${Object.entries(value).map(assignment).join(", ")} }`;
+}
+
+const keyText = (key: string): string => (/^[\w-]+$/.test(key) ? key : JSON.stringify(key));
+const assignment = ([key, value]: [string, unknown]): string => `${keyText(key)} = ${inlineToml(value)}`;
+
+export function editToml(text: string, edit: Edit, file: string): string {
+  const wanted = readToml(text, file);
+  editData(wanted, edit);
+  // toml-patch misplaces and drops `[table]` sections, but only it can reach into an inline value.
+  for (const attempt of [() => editSections(text, edit), () => patch(text, wanted)]) {
+    try {
+      const edited = attempt();
+      if (isDeepStrictEqual(pruned(parse(edited)), pruned(wanted))) return edited;
+    } catch {
+      // The text that this way made does not parse.
+    }
+  }
+  throw new Refusal(
+    `cannot edit ${edit.path.slice(0, 2).join(".")} in ${file} without changing other settings`,
+  );
+}
+
+/** A table that no section names any more is absent, not empty. */
+function pruned(value: unknown): unknown {
+  if (typeof value !== "object" || value === null || value instanceof Date) return value;
+  const entries = Object.entries(value).map(([key, inner]) => [key, pruned(inner)]);
+  const kept = entries.filter(([, inner]) => inner !== undefined);
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+function header(path: KeyPath): string {
+  const name = path.flatMap((key) => (typeof key === "string" ? [keyText(key)] : [])).join(".");
+  return typeof path.at(-1) === "number" ? `[[${name}]]` : `[${name}]`;
+}
+
+function sectionLines(path: KeyPath, value: object): string[] {
+  const entries = Object.entries(value);
+  const lists = entries.filter(([, inner]) => Array.isArray(inner)) as [string, object[]][];
+  return [
+    header(path),
+    ...entries.filter(([, inner]) => !Array.isArray(inner)).map(assignment),
+    ...lists.flatMap(([key, items]) =>
+      items.flatMap((item, index) => sectionLines([...path, key, index], item)),
+    ),
+  ];
+}
+
+function editSections(text: string, edit: Edit): string {
+  const lines = text.split("\n");
+  if (edit.op === "add") {
+    const ending = text.includes("\r\n") ? "\r" : "";
+    const added = ["", ...sectionLines(edit.path, edit.value)].map((line) => line + ending);
+    return lines.toSpliced(lines.length - (lines.at(-1) === "" ? 1 : 0), 0, ...added).join("\n");
+  }
+  const edited: string[] = [];
+  const pathOfHeader = headerReader();
+  let inside = false;
+  for (const line of lines) {
+    const path = pathOfHeader(line);
+    if (path) inside = edit.path.every((key, depth) => path[depth] === key);
+    if (!inside || /^\s*(?:#|$)/.test(line)) edited.push(line);
+    else if (edit.op === "rename") {
+      const renamed = path && header(path.with(edit.path.length - 1, edit.to));
+      edited.push(renamed ? line.replace(/\[.*?\](?=\s*(?:#|$))/, () => renamed) : line);
+    } else if (path && edited.at(-1)?.trim() === "") edited.pop();
+  }
+  return edited.join("\n");
+}
+
+/** Gives the full path, indexes included, of each header line of one file in turn. */
+function headerReader(): (line: string) => KeyPath | undefined {
+  const lastIndex = new Map<string, number>();
+  return (line) => {
+    if (!/^\s*\[/.test(line)) return undefined;
+    let rest: unknown;
+    try {
+      rest = parse(line.trim());
+    } catch {
+      return undefined;
+    }
+    const path: (string | number)[] = [];
+    while (isObject(rest) && Object.keys(rest).length > 0) {
+      const [key, inner] = Object.entries(rest)[0] as [string, unknown];
+      path.push(key);
+      const list = JSON.stringify(path);
+      if (Array.isArray(inner)) lastIndex.set(list, (lastIndex.get(list) ?? -1) + 1);
+      const index = lastIndex.get(list);
+      if (index !== undefined) path.push(index);
+      rest = inner;
+    }
+    return path;
+  };
+}

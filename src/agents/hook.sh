@@ -1,0 +1,71 @@
+# Posts the hook payload on standard input to the gateway. It prints nothing and exits 0 whatever
+# happens, because an agent takes output as context for the model and a failure as a fault to show.
+#
+#   hook.sh post         one hook
+#   hook.sh open         a session's first hook, which waits for the gateway to start
+#   hook.sh repository   prints the name of the current git repository
+#
+# hook-command.ts puts these above: folder, notes, attributes, repository_key, start_gateway.
+
+REFUSED=7
+TIMED_OUT=28
+
+# The token is in curl.conf, so that it shows in no process list.
+send() {
+  curl --disable --config "$folder/curl.conf" --header "x-turnscope-attributes: {$attributes}" \
+    --data-binary @- >/dev/null
+}
+
+resend() {
+  printf %s "$payload" | send
+}
+
+repository() {
+  name=$(git config --local --get remote.origin.url || git rev-parse --show-toplevel) || return
+  name=${name%/}
+  name=${name%.git}
+  printf %s "${name##*[/:]}" | LC_ALL=C tr -c 'A-Za-z0-9._ -' _
+}
+
+# A gateway that cannot start is tried once a minute, not once a hook.
+start_in_background() {
+  [ -n "$(find "$notes/starting" -mmin -1)" ] && return
+  touch "$notes/starting" || return
+  start_gateway </dev/null >/dev/null &
+}
+
+after() {
+  case $1 in
+    "$REFUSED") start_in_background ;;
+    "$TIMED_OUT") touch "$notes/slow" ;;
+  esac
+}
+
+exec 2>/dev/null
+
+if [ "$1" = repository ]; then
+  repository
+  exit 0
+fi
+
+if [ "$1" = open ] && [ -n "$repository_key" ] && name=$(repository); then
+  attributes="\"$repository_key\":\"$name\"${attributes:+,$attributes}"
+fi
+
+if [ "$1" = open ]; then
+  payload=$(cat)
+  resend
+  status=$?
+  [ $status = $REFUSED ] && start_gateway </dev/null >/dev/null && resend
+  [ $status = $TIMED_OUT ] && after $status
+  [ $status = 0 ] && rm -f "$notes/slow"
+elif [ -e "$notes/slow" ]; then
+  # After one timeout the agent waits no more, until the gateway answers in time again.
+  payload=$(cat)
+  exec >/dev/null
+  { resend && rm -f "$notes/slow"; after $?; } &
+else
+  send
+  after $?
+fi
+exit 0

@@ -1,0 +1,45 @@
+/** How an agent reaches its gateway. The pi extension is bundled with this file, so it imports no package. */
+import type { Attributes } from "../core/events.ts";
+
+export interface Link {
+  /** Where the gateway is mounted, without a final slash. */
+  readonly url: string;
+  readonly token?: string;
+  readonly attributes?: Attributes;
+  /** Also label each session with the name of its git repository. */
+  readonly repository?: boolean;
+  /** The command that starts the gateway, and ends once it listens. */
+  readonly start?: readonly string[];
+  /** A private folder where hooks leave notes for later hooks. */
+  readonly notes?: string;
+}
+
+export const LINK_FILE = "link.json";
+export const HOOK_SCRIPT = "hook.sh";
+export const REPOSITORY_ATTRIBUTE = "vcs.repository.name";
+export const DEFAULT_PORT = 4040;
+/** How long a hook waits for the gateway's answer. */
+export const POST_TIMEOUT_SECONDS = 2;
+
+export function hookUrl({ url }: Link, agent: string): string {
+  return `${url}/hooks/${agent}`;
+}
+
+export function isLoopback(url: string): boolean {
+  return /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+}
+
+/** JSON that fits in a header, and in which Claude Code finds no `$NAME` to expand. */
+export function attributesHeader(attributes: Attributes = {}): string {
+  return JSON.stringify(attributes).replace(
+    /[^ -~]|\$/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+export function headersOf({ token, attributes }: Link): Record<string, string> {
+  return {
+    ...(token !== undefined && { "x-turnscope-token": token }),
+    ...(attributes && { "x-turnscope-attributes": attributesHeader(attributes) }),
+  };
+}

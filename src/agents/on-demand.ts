@@ -1,0 +1,32 @@
+/** What `install` leaves in the state directory for the gateway that hooks start. */
+import { join } from "node:path";
+import { readStored } from "../state/stored-json.ts";
+
+const FORMAT = 1;
+
+export interface OnDemandSettings {
+  readonly format: number;
+  readonly port: number;
+  /** The command line's output flags, with full paths and with patterns as text. */
+  readonly flags: { readonly otlp?: string; readonly [flag: string]: unknown };
+  /** Its whole environment. The agent's is not passed on, since it holds keys and may name another collector. */
+  readonly env: Readonly<Record<string, string>>;
+}
+
+export function onDemandPaths(state: string): Record<"settings" | "log" | "pid" | "starting", string> {
+  return {
+    settings: join(state, "on-demand.json"),
+    log: join(state, "on-demand.log"),
+    pid: join(state, "on-demand.pid"),
+    // The hook script knows this name too. The file stays if a start fails.
+    starting: join(state, "starting"),
+  };
+}
+
+export function readOnDemand(state: string): OnDemandSettings | undefined {
+  return readStored<OnDemandSettings>(onDemandPaths(state).settings, FORMAT);
+}
+
+export function onDemandText(settings: Omit<OnDemandSettings, "format">): string {
+  return `${JSON.stringify({ format: FORMAT, ...settings }, null, 2)}\n`;
+}

@@ -1,0 +1,41 @@
+/** Turnscope's pi extension. The build bundles this folder into one file, which needs only Node. */
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Pi } from "./api.ts";
+import { PROJECTIONS } from "./events.ts";
+import { RELAUNCHER } from "./nesting.ts";
+import { Reporter } from "./reporter.ts";
+
+const CLAIM = "turnscope:claim";
+
+export default function turnscope(pi: Pi): void {
+  const folder = dirname(fileURLToPath(import.meta.url));
+  let reporter: Reporter | null | undefined;
+
+  // Subagent extensions start pi by running the current script again.
+  if (existsSync(join(folder, RELAUNCHER))) process.argv[1] = join(folder, RELAUNCHER);
+
+  for (const type of Object.keys(PROJECTIONS)) {
+    pi.on(type, (event, context) => {
+      try {
+        if (reporter === undefined) reporter = claim(pi) ? new Reporter(folder) : null;
+        reporter?.report(type, event, context);
+      } catch {
+        // A handler that throws blocks the tool call, and tracing must never do that.
+        if (reporter) reporter.connection.outbox.dropped++;
+      }
+      // pi may exit right after this event, so it alone waits.
+      const isLast = type === "session_shutdown" && event.reason === "quit";
+      return isLast ? reporter?.connection.outbox.flush() : undefined;
+    });
+  }
+}
+
+/** Of several loaded copies, the first to get an event reports. pi drops the listener with the extension. */
+function claim({ events }: Pi): boolean {
+  const question = { taken: false };
+  events.emit(CLAIM, question);
+  if (!question.taken) events.on(CLAIM, (later) => Object.assign(later as object, { taken: true }));
+  return !question.taken;
+}

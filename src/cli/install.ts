@@ -1,0 +1,136 @@
+import { join, resolve } from "node:path";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { readText } from "../agents/files/changes.ts";
+import type { Installation } from "../agents/installation.ts";
+import type { Link } from "../agents/link.ts";
+import { type OnDemandSettings, onDemandPaths, onDemandText, readOnDemand } from "../agents/on-demand.ts";
+import { findProgram } from "../agents/programs.ts";
+import { defaultStateDirectory, privateDirectory } from "../state/directory.ts";
+import { readIfPresent } from "../state/private-file.ts";
+import { storedToken, tokenPath } from "../state/token.ts";
+import { nextSettings, runningGateway, startCommand } from "./on-demand-setup.ts";
+import { agentArgument, carryOut, installations, type Work } from "./setup-work.ts";
+import {
+  addWiringFlags,
+  givenGatewayFlags,
+  labelsOf,
+  remoteToken,
+  tokenFromEnvironment,
+  type WiringFlags,
+  warningsAbout,
+} from "./wiring-flags.ts";
+
+interface InstallFlags extends WiringFlags {
+  readonly port?: number;
+}
+
+/** Where the agents will post, and what it takes to have a gateway there. */
+interface Target extends Omit<Work, "states"> {
+  readonly link: Link;
+}
+
+export function define(command: Command): void {
+  const port = new Option(
+    "--port <number>",
+    "the local gateway's port (default: the first free one from 4040)",
+  );
+  command.addArgument(agentArgument()).addOption(port.argParser(toPort).conflicts("gateway"));
+  addWiringFlags(command).action(install);
+}
+
+function toPort(text: string): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) < 2 ** 16) return Number(text);
+  throw new InvalidArgumentError("A port is a number from 1 to 65535.");
+}
+
+async function install(agent: string, flags: InstallFlags, command: Command): Promise<void> {
+  const chosen = installations(agent);
+  const earlier = chosen.map(({ link }) => link).find(Boolean);
+  const state = resolve(flags.state ?? earlier?.notes ?? defaultStateDirectory());
+  const namesOutputs = givenGatewayFlags(command).length > 0;
+  // So that a bare `install` repairs what is there, and does not move it to another gateway.
+  const namesTarget = namesOutputs || (flags.gateway ?? flags.port ?? flags.state) !== undefined;
+  const staysRemote = ({ link }: Installation): boolean => !namesTarget && link !== undefined && !link.start;
+  const target = chosen.every(staysRemote)
+    ? undefined
+    : flags.gateway === undefined
+      ? await localTarget(flags, state, namesOutputs)
+      : remoteTarget(flags.gateway, flags, state);
+
+  const namesLabels = (flags.attr ?? flags.repository) !== undefined;
+  const plans = chosen.map((installation) => {
+    const { link: old } = installation;
+    const base = staysRemote(installation)
+      ? { ...old, token: tokenFromEnvironment() ?? old?.token }
+      : target?.link;
+    const labels = namesLabels
+      ? labelsOf(flags)
+      : { attributes: old?.attributes, repository: old?.repository };
+    return { installation, ...installation.install(ordered({ ...(base as Link), ...labels })) };
+  });
+  const moved = target?.link.start ? followers(chosen, target.link) : [];
+  const needsCurl = chosen.some(({ wiring }) => wiring.needsCurl) && !findProgram("curl", process.env);
+  const work: Work = {
+    changes: [...(target?.changes ?? []), ...plans.flatMap(({ changes }) => changes), ...moved],
+    states: [state],
+    results: [
+      ...plans.map(({ installation: { wiring, folder }, changes }) =>
+        changes.length > 0 ? `${wiring.name}: installed in ${folder}` : `${wiring.name}: already installed`,
+      ),
+      ...(target?.results ?? []),
+    ],
+    warnings: [
+      ...(target?.warnings ?? []),
+      ...(needsCurl ? ["The hooks need curl, which is not on the PATH."] : []),
+    ],
+  };
+  await carryOut(work, flags);
+}
+
+/** Equal links must give equal bytes, however they were put together. */
+function ordered({ url, token, attributes, repository, start, notes }: Link): Link {
+  return { url, token, attributes, repository, start, notes };
+}
+
+/** The other agents on the same gateway go along when its port or token changes. */
+function followers(chosen: readonly Installation[], { url, token, notes }: Link): Work["changes"] {
+  return installations().flatMap((other) => {
+    const { link } = other;
+    if (!link?.start || link.notes !== notes || chosen.some(({ wiring }) => wiring === other.wiring))
+      return [];
+    return link.url === url && link.token === token ? [] : other.install({ ...link, url, token }).changes;
+  });
+}
+
+function remoteTarget(url: string, { dryRun }: InstallFlags, state: string): Target {
+  const link = { url, token: remoteToken(url, state), notes: dryRun ? state : privateDirectory(state) };
+  return { link, changes: [], results: [`Hooks go to ${url}`], warnings: warningsAbout(link) };
+}
+
+async function localTarget(flags: InstallFlags, state: string, namesOutputs: boolean): Promise<Target> {
+  const named = tokenFromEnvironment();
+  const settings = await nextSettings(flags, { state, earlier: readOnDemand(state), namesOutputs });
+  const stored = (): string | undefined =>
+    flags.dryRun ? readIfPresent(tokenPath(state))?.trim() : storedToken(state);
+  const token = named ?? settings.env.TURNSCOPE_TOKEN ?? stored();
+  const url = `http://127.0.0.1:${settings.port}`;
+  const path = onDemandPaths(state).settings;
+  const change = { path, before: readText(path), after: onDemandText(settings), mode: 0o600 };
+  const running = runningGateway(state);
+  return {
+    link: { url, token, start: startCommand(state), notes: state },
+    changes: change.before === change.after ? [] : [change],
+    results: [
+      `The gateway starts with the first session, on ${url}, and ${outputsOf(settings.flags, state)}.`,
+    ],
+    warnings:
+      running && !running.isOnDemand
+        ? [`Process ${running.pid} already serves ${state}. While it runs, its own port and outputs apply.`]
+        : [],
+  };
+}
+
+function outputsOf({ atof, html, otlp }: OnDemandSettings["flags"], state: string): string {
+  const places = [atof, html, otlp && new URL(otlp).origin].filter(Boolean);
+  return `writes every installed agent's traces to ${places.join(" and ") || join(state, "traces")}`;
+}

@@ -1,0 +1,35 @@
+/** The gateway that hooks start. It ends when `install` or `uninstall` changes its settings. */
+import { rmSync, watch, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { onDemandPaths, readOnDemand } from "../agents/on-demand.ts";
+import { PRIVATE, readIfPresent } from "../state/private-file.ts";
+import { exit, exitWith } from "./exit.ts";
+import { watchSignals } from "./interruption.ts";
+import { startGateway } from "./local-gateway.ts";
+import type { OutputFlags } from "./output-flags.ts";
+
+async function serve(state: string): Promise<void> {
+  const signals = watchSignals();
+  const paths = onDemandPaths(state);
+  const text = readIfPresent(paths.settings);
+  const changed = new Promise<void>((resolve) => {
+    watch(state, () => readIfPresent(paths.settings) === text || resolve());
+  });
+  const settings = readOnDemand(state);
+  if (!settings) throw new Error(`${paths.settings} is missing or damaged`);
+  const mask = (settings.flags.mask as string[] | undefined)?.map((source) => new RegExp(source));
+  const local = await startGateway(
+    { ...settings.flags, mask } as OutputFlags,
+    { host: "127.0.0.1", port: settings.port },
+    { state, sharedCounters: join(state, "sessions") },
+  );
+  writeFileSync(paths.pid, String(process.pid), { mode: PRIVATE });
+  rmSync(paths.starting, { force: true });
+  // The starter may have given up waiting.
+  process.send?.("listening", () => {});
+
+  await signals.cutShort(changed);
+  await signals.withGrace(local.close({ timeoutMs: 2000 }));
+}
+
+await serve(process.argv[2] as string).then(() => exit(0), exitWith);

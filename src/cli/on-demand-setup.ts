@@ -1,0 +1,106 @@
+/** The settings of the gateway that hooks start. All installed agents of one state directory share it. */
+import { once } from "node:events";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { createServer } from "node:net";
+import { dirname, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { DEFAULT_PORT } from "../agents/link.ts";
+import { type OnDemandSettings, onDemandPaths } from "../agents/on-demand.ts";
+import { messageOf } from "../core/diagnostics.ts";
+import { otelSettings } from "../exporters/otel/settings.ts";
+import { lockHolder } from "../state/lock.ts";
+import { readIfPresent } from "../state/private-file.ts";
+import { EXIT, Failure } from "./exit.ts";
+import { otlpOptionsOf } from "./outputs.ts";
+import { GATEWAY_FLAGS, type WiringFlags } from "./wiring-flags.ts";
+
+const FOR_OUTPUTS = /^(?:OTEL_.*|NODE_EXTRA_CA_CERTS)$/;
+const FOR_HOMES = /^(?:HOME|PI_CODING_AGENT_DIR|CODEX_HOME|CLAUDE_CONFIG_DIR|TURNSCOPE_TOKEN)$/;
+const STOP_PATIENCE_MS = 10_000;
+
+export function startCommand(state: string): string[] {
+  return [process.execPath, fileURLToPath(new URL("./on-demand-starter.js", import.meta.url)), state];
+}
+
+function variables(env: NodeJS.ProcessEnv, names: RegExp): Record<string, string> {
+  const entries = Object.entries(env).filter(([name, value]) => value && names.test(name));
+  return Object.fromEntries(entries.sort()) as Record<string, string>;
+}
+
+/** An install that names no output keeps those of the one before. */
+export async function nextSettings(
+  flags: WiringFlags & { readonly port?: number },
+  { state, earlier, namesOutputs }: { state: string; earlier?: OnDemandSettings; namesOutputs: boolean },
+): Promise<Omit<OnDemandSettings, "format">> {
+  const keeps = earlier !== undefined && !namesOutputs;
+  return {
+    port: flags.port ?? earlier?.port ?? (await defaultPort(state)),
+    flags: keeps ? earlier.flags : storedFlags(flags),
+    env: {
+      ...variables({ ...earlier?.env, ...process.env }, FOR_HOMES),
+      ...variables(keeps ? earlier.env : process.env, FOR_OUTPUTS),
+    },
+  };
+}
+
+/** Checked now, since the gateway will start where nobody sees it fail. */
+function storedFlags(flags: WiringFlags): OnDemandSettings["flags"] {
+  try {
+    if (flags.otlp !== undefined) otelSettings(otlpOptionsOf(flags.otlp, flags));
+  } catch (error) {
+    throw new Failure(`--otlp: ${messageOf(error)}`, EXIT.unusable);
+  }
+  return {
+    ...Object.fromEntries(GATEWAY_FLAGS.map((name) => [name, flags[name]])),
+    atof: flags.atof && writableFile(flags.atof),
+    html: flags.html && writableFile(flags.html),
+    mask: flags.mask?.map((pattern) => pattern.source),
+  };
+}
+
+function writableFile(given: string): string {
+  if (given === "-")
+    throw new Failure("an installed gateway has no standard output; name a file", EXIT.unusable);
+  const path = resolve(given);
+  try {
+    if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error("it is a folder");
+    accessSync(existsSync(path) ? path : dirname(path), constants.W_OK);
+  } catch (error) {
+    throw new Failure(`cannot write ${given}: ${messageOf(error)}`, EXIT.unusable);
+  }
+  return path;
+}
+
+/** Hooks must not go to another program, or to another user's gateway. The user's own `serve` is welcome. */
+async function defaultPort(state: string): Promise<number> {
+  if (lockHolder(state) !== undefined) return DEFAULT_PORT;
+  for (let port = DEFAULT_PORT; ; port++) {
+    const server = createServer();
+    try {
+      await once(server.listen(port, "127.0.0.1"), "listening");
+      await once(server.close(), "close");
+      return port;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EADDRINUSE") throw error;
+    }
+  }
+}
+
+/** The process that holds the state directory, and whether a hook started it. */
+export function runningGateway(state: string): { pid: number; isOnDemand: boolean } | undefined {
+  const pid = lockHolder(state);
+  return pid === undefined
+    ? undefined
+    : { pid, isOnDemand: readIfPresent(onDemandPaths(state).pid) === String(pid) };
+}
+
+/** It notices by itself that its settings have changed. No hook may reach it once we have reported success. */
+export async function awaitStop(state: string, pid: number): Promise<void> {
+  const deadline = Date.now() + STOP_PATIENCE_MS;
+  while (lockHolder(state) === pid) {
+    if (Date.now() > deadline)
+      throw new Failure(`the gateway did not stop; end it with: kill ${pid}`, EXIT.failed);
+    await sleep(25);
+  }
+}

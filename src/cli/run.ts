@@ -1,0 +1,97 @@
+import { basename, join, resolve } from "node:path";
+import { type Command, Option } from "commander";
+import { findProgram } from "../agents/programs.ts";
+import { commandLine } from "../agents/shell.ts";
+import type { Launch, Wiring } from "../agents/wiring.ts";
+import { folderFiles, WIRINGS } from "../agents/wirings.ts";
+import { defaultStateDirectory } from "../state/directory.ts";
+import { AGENT_NAMES, agentHome } from "../transcripts/homes.ts";
+import { type Ending, endLike, runAgent } from "./agent-process.ts";
+import { EXIT, Failure } from "./exit.ts";
+import { privateGateway, sharedGateway } from "./run-gateway.ts";
+import { RunSlot } from "./run-slot.ts";
+import { printable, write } from "./terminal.ts";
+import { addWiringFlags, labelsOf, type WiringFlags } from "./wiring-flags.ts";
+
+interface RunFlags extends WiringFlags {
+  readonly agent?: string;
+}
+
+export function define(command: Command): void {
+  command
+    .usage("[options] -- <agent> [args...]")
+    .argument("<agent>", "pi, codex or claude, or a path to one")
+    .argument("[args...]", "the agent's own arguments")
+    .addOption(new Option("--agent <name>", "which agent a program of another name is").choices(AGENT_NAMES))
+    .passThroughOptions();
+  addWiringFlags(command).action(run);
+}
+
+function wiringOf(name: string): Wiring {
+  const wiring = WIRINGS.find((known) => known.name === name || known.command === name);
+  if (wiring) return wiring;
+  throw new Failure(
+    `${name} is not pi, codex or claude; if it starts one, say which with --agent`,
+    EXIT.unusable,
+  );
+}
+
+async function run(named: string, args: string[], flags: RunFlags): Promise<void> {
+  const { env } = process;
+  const wiring = wiringOf(flags.agent ?? basename(named));
+  const command = named === wiring.name ? wiring.command : named;
+  const found = findProgram(command, env);
+  const home = agentHome(wiring.name);
+  const state = resolve(flags.state ?? defaultStateDirectory());
+  if (flags.dryRun) {
+    const context = { folder: join(state, "runs", "0", "wiring"), home, program: found ?? command, env };
+    return write(process.stdout, describe(command, wiring.launch(args, context), flags, state));
+  }
+  if (!found) {
+    throw new Failure(
+      `cannot find ${command}; install it with: npm install -g ${wiring.npmPackage}`,
+      EXIT.unusable,
+    );
+  }
+  if (wiring.needsCurl && !findProgram("curl", env)) {
+    throw new Failure(`the hooks of ${wiring.name} need curl on the PATH`, EXIT.unusable);
+  }
+
+  const slot = new RunSlot(state);
+  let ending: Ending;
+  try {
+    const folder = slot.wiring;
+    const launch = wiring.launch(args, { folder, home, program: found, env });
+    const gateway =
+      flags.gateway === undefined
+        ? await privateGateway(flags, { agent: wiring.name, state, slot })
+        : sharedGateway(flags.gateway, flags, state);
+    try {
+      const link = { url: gateway.url, token: gateway.token, ...labelsOf(flags) };
+      slot.write(folderFiles(wiring, link, folder), 0o600);
+      slot.write(launch.programs ?? {}, 0o700);
+      ending = await runAgent(found, launch.args, { ...env, ...launch.env });
+    } finally {
+      process.stderr.write(await gateway.close());
+    }
+  } finally {
+    slot.release();
+  }
+  await endLike(ending);
+}
+
+function describe(command: string, { args, env }: Launch, flags: RunFlags, state: string): string {
+  const { gateway, atof, html } = flags;
+  const otlp = flags.otlp && URL.canParse(flags.otlp) ? new URL(flags.otlp).origin : flags.otlp;
+  if (flags.json)
+    return `${JSON.stringify({ command: [command, ...args], env, gateway, atof, html, otlp })}\n`;
+  const outputs =
+    [atof, html, otlp].filter(Boolean).join(" and ") || `a new file in ${join(state, "traces")}`;
+  return [
+    gateway ? `Would post hooks to ${gateway}` : `Would start a private gateway that writes to ${outputs}`,
+    ...Object.entries(env ?? {}).map(([name, value]) => `Would set ${name}=${value}`),
+    `Would run: ${commandLine([command, ...args])}`,
+  ]
+    .map((line) => `${printable(line)}\n`)
+    .join("");
+}

@@ -1,0 +1,54 @@
+import type { Command } from "commander";
+import { type Change, readText } from "../agents/files/changes.ts";
+import type { Installation } from "../agents/installation.ts";
+import { onDemandPaths, readOnDemand } from "../agents/on-demand.ts";
+import { agentArgument, carryOut, installations } from "./setup-work.ts";
+
+export function define(command: Command): void {
+  command
+    .addArgument(agentArgument())
+    .option("--dry-run", "show what would be done, and do nothing")
+    .option("--json", "list the changes as JSON")
+    .action(uninstall);
+}
+
+const statesOf = (list: readonly Installation[]): string[] =>
+  list.flatMap(({ link }) => (link?.start && link.notes ? [link.notes] : []));
+
+async function uninstall(agent: string, flags: { dryRun?: boolean; json?: boolean }): Promise<void> {
+  const chosen = installations(agent);
+  const plans = chosen.map((installation) => ({
+    name: installation.wiring.name,
+    ...installation.uninstall(),
+  }));
+  const stillUsed = statesOf(
+    installations().filter((other) => !chosen.some(({ wiring }) => wiring === other.wiring)),
+  );
+  const states = [...new Set(statesOf(chosen))].filter(
+    (state) => !stillUsed.includes(state) && readOnDemand(state),
+  );
+  // Without its settings the gateway stops, and no hook can start it again.
+  const stops = states.map((state): Change => {
+    const path = onDemandPaths(state).settings;
+    return { path, before: readText(path), after: undefined };
+  });
+  await carryOut(
+    {
+      changes: [...plans.flatMap(({ changes }) => changes), ...stops],
+      states,
+      results: [
+        ...plans.map(
+          ({ name, changes }) => `${name}: ${changes.length > 0 ? "uninstalled" : "not installed"}`,
+        ),
+        ...states.map((state) => `The gateway is stopped. Its traces and journal stay in ${state}.`),
+      ],
+      warnings: plans.flatMap(({ kept }) =>
+        kept.map((path) => `Kept ${path}, which was edited or is not Turnscope's.`),
+      ),
+      tidy(): void {
+        for (const plan of plans) plan.tidy();
+      },
+    },
+    flags,
+  );
+}

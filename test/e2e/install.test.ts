@@ -1,0 +1,124 @@
+import { readFileSync, renameSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { AGENTS, CODEX, OLD_PI } from "./support/agents.ts";
+import { expectConversation, holdConversation, sandboxFor } from "./support/conversations.ts";
+import type { Sandbox } from "./support/sandbox.ts";
+import { awaitTrace, eventually, expectModelCalls, valuesOf } from "./support/traces.ts";
+
+const stateOf = (box: Sandbox): string => join(box.home, ".local/state/turnscope");
+
+async function killGateway(box: Sandbox, trace: string): Promise<void> {
+  // pi does not wait for it to start.
+  await eventually(() => expect(readFileSync(trace, "utf8")).toContain('"scope_role":"session"'));
+  process.kill(Number(readFileSync(join(stateOf(box), "on-demand.pid"), "utf8")), "SIGKILL");
+}
+
+test.for([...AGENTS, OLD_PI])(
+  "traces $name $version through a retry, a failure and an interrupt",
+  async (agent) => {
+    const box = await sandboxFor(agent);
+    const file = join(box.home, "trace.jsonl");
+    expect(await box.run("turnscope", "install", agent.name, "--atof", file)).toMatchObject({
+      code: 0,
+      stderr: "",
+    });
+
+    await holdConversation(box, [agent.command]);
+
+    expectConversation(await awaitTrace(file, 2), box);
+    expect(await box.run("turnscope", "uninstall", agent.name)).toMatchObject({ code: 0, stderr: "" });
+    await expect(box.network.get("http://127.0.0.1:4040/healthz")).rejects.toThrow();
+    const left = await box.run("sh", "-c", "cd; find .pi .codex .claude -iname 'turnscope*'");
+    expect(left.stdout).toBe("");
+  },
+);
+
+describe.for(AGENTS)("$name", (agent) => {
+  test("a gateway that is killed during a run comes back, and the trace has no gap", async () => {
+    const box = await sandboxFor(agent);
+    const file = join(box.home, "trace.jsonl");
+    await box.run("turnscope", "install", agent.name, "--atof", file);
+    box.model.script(
+      { tools: [agent.shell("echo one")] },
+      () => killGateway(box, file).then(() => ({ tools: [agent.shell("exit 3")] })),
+      { tools: [agent.shell("echo three")] },
+      { text: "Done." },
+    );
+
+    expect(await box.run(agent.command, ...agent.prompt("Go."))).toMatchObject({
+      code: 0,
+      stdout: "Done.\n",
+    });
+
+    // The agent may have ended before the gateway was back. The next session's start then closes this one.
+    box.model.script({ text: "Again." });
+    await box.run(agent.command, ...agent.resume("More."));
+    const trace = await awaitTrace(file, 2);
+    expect(valuesOf(trace.all("run"), "outcome")).toEqual(["ok", "ok"]);
+    expect(valuesOf(trace.all("tool"), "outcome")).toEqual(["ok", "error", "ok"]);
+    expectModelCalls(trace, box.model.calls);
+  });
+
+  test("says nothing more than usual while the gateway is down", async () => {
+    const box = await sandboxFor(agent);
+    await box.run("turnscope", "install", agent.name, "--gateway", "http://127.0.0.1:4040");
+    box.model.script({ tools: [agent.shell("echo one")] }, { text: "Done." });
+
+    const { code, stdout, stderr } = await box.run(agent.command, ...agent.prompt("Go."));
+
+    expect({ code, stdout }).toEqual({ code: 0, stdout: "Done.\n" });
+    // Codex always narrates its work there.
+    if (agent.name === "codex") expect(stderr).not.toMatch(/fail|error|warn|refused/i);
+    else expect(stderr).toBe("");
+  });
+
+  test("--gateway posts to a gateway that someone else runs, with the team's labels", async () => {
+    const box = await sandboxFor(agent);
+    const file = join(box.home, "trace.jsonl");
+    box.env.TURNSCOPE_TOKEN = "team-token";
+    box.start("turnscope", "serve", "--port", "5050", "--state", "../team", "--atof", file);
+    await eventually(() => box.network.get("http://127.0.0.1:5050/healthz"));
+    const flags = ["--gateway", "http://127.0.0.1:5050/mounted/", "--repository"];
+    box.model.script({ text: "One." }, { text: "Two." });
+
+    await box.run(
+      "turnscope",
+      "run",
+      ...flags,
+      "--attr",
+      "way=run",
+      "--",
+      agent.command,
+      ...agent.prompt("Go."),
+    );
+    await box.run("turnscope", "install", agent.name, ...flags, "--attr", "way=install");
+    delete box.env.TURNSCOPE_TOKEN;
+    await box.run(agent.command, ...agent.prompt("Go."));
+
+    const runs = (await awaitTrace(file, 2)).all("run");
+    expect(valuesOf(runs, "way")).toEqual(["run", "install"]);
+    expect(valuesOf(runs, "vcs.repository.name")).toEqual(["project", "project"]);
+  });
+});
+
+test("Codex trusts the hooks in a linked home whose own hooks are in config.toml, and does not warn", async () => {
+  const box = await sandboxFor(CODEX);
+  const config = CODEX.setup(box.modelUrl).files[".codex/config.toml"];
+  box.write(
+    ".codex/config.toml",
+    `${config}\n[[hooks.Stop]]\nhooks = [{ type = "command", command = "true" }]\n`,
+  );
+  renameSync(join(box.home, ".codex"), join(box.home, "Zoë's dotfiles"));
+  symlinkSync("Zoë's dotfiles", join(box.home, ".codex"));
+  const file = join(box.home, "trace.jsonl");
+  await box.run("turnscope", "install", "codex", "--atof", file);
+  box.model.script({ text: "One." }, { text: "Two." });
+
+  const { stderr } = await box.run("codex", "exec", "Go.");
+  box.env.CODEX_HOME = join(box.home, ".codex");
+  await box.run("codex", "exec", "Go.");
+
+  expect(stderr).not.toContain("warning");
+  expect(valuesOf((await awaitTrace(file, 2)).all("turn"), "hook_event_name")).toEqual(["Stop", "Stop"]);
+});

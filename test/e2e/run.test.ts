@@ -1,0 +1,105 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { AGENTS, CLAUDE_CODE, CODEX, OLD_PI } from "./support/agents.ts";
+import { expectConversation, holdConversation, sandboxFor } from "./support/conversations.ts";
+import { awaitTrace, readTrace, valuesOf } from "./support/traces.ts";
+
+test.for([...AGENTS, OLD_PI])(
+  "traces $name $version through a retry, a failure and an interrupt",
+  async (agent) => {
+    const box = await sandboxFor(agent);
+    const file = join(box.home, "trace.jsonl");
+
+    await holdConversation(box, ["turnscope", "run", "--atof", file, "--", agent.command]);
+
+    expectConversation(readTrace(file), box);
+    for (const [path, content] of Object.entries(agent.setup(box.modelUrl).files)) {
+      expect(readFileSync(join(box.home, path), "utf8")).toContain(content);
+    }
+  },
+);
+
+describe.for(AGENTS)("$name", (agent) => {
+  test("fires each hook once beside an install, and takes the session's counters over from it", async () => {
+    const box = await sandboxFor(agent);
+    const [installed, own] = [join(box.home, "installed.jsonl"), join(box.home, "own.jsonl")];
+    await box.run("turnscope", "install", agent.name, "--atof", installed);
+    box.model.script({ text: "One." }, { text: "Two." }, { text: "Three." });
+
+    await box.run(agent.command, ...agent.prompt("First."));
+    await awaitTrace(installed, 1);
+    const run = await box.run(
+      "turnscope",
+      "run",
+      "--json",
+      "--atof",
+      own,
+      "--",
+      agent.command,
+      ...agent.resume("Second."),
+    );
+    await box.run(agent.command, ...agent.resume("Third."));
+
+    expect(JSON.parse(run.stderr.trim().split("\n").at(-1) as string)).toMatchObject({
+      ok: true,
+      repeats: 0,
+      atof: own,
+    });
+    expect(valuesOf(readTrace(own).all("turn"), "turn_seq")).toEqual([1]);
+    const trace = await awaitTrace(installed, 2);
+    expect(valuesOf(trace.all("turn"), "turn_seq")).toEqual([0, 2]);
+    expect(trace.text).not.toContain("Second.");
+  });
+
+  test("labels sessions, and says where the default trace is", async () => {
+    const box = await sandboxFor(agent);
+    await box.run("git", "remote", "add", "origin", "git@example.invalid:team/shop.git");
+    box.model.script({ tools: [agent.shell("true")] }, { text: "Done." });
+    const labels = ["--repository", "--attr", 'team=Zoë\'s $HOME "crew"'];
+
+    const { stderr } = await box.run(
+      "turnscope",
+      "run",
+      ...labels,
+      "--",
+      agent.command,
+      ...agent.prompt("Go."),
+    );
+
+    expect(stderr).toMatch(/1 session, 1 run, \d turns?, 2 model calls, 1 tool call/);
+    const trace = readTrace(/^ATOF: (.*)$/m.exec(stderr)?.[1] as string);
+    const metadata = { team: 'Zoë\'s $HOME "crew"', "vcs.repository.name": "shop" };
+    expect([...trace.all("session"), ...trace.all("tool")]).toMatchObject([{ metadata }, { metadata }]);
+  });
+});
+
+const note = (name: string) => ({ hooks: [{ type: "command", command: `touch ${name}` }] });
+
+test("Claude Code still runs the user's hooks, from its settings and from --settings", async () => {
+  const box = await sandboxFor(CLAUDE_CODE);
+  box.write(".claude/settings.json", JSON.stringify({ hooks: { Stop: [note("from-file")] } }));
+  box.model.script({ text: "Done." });
+  const flag = ["--settings", JSON.stringify({ hooks: { Stop: [note("from-flag")] } })];
+
+  const { stderr } = await box.run("turnscope", "run", "--", "claude", ...flag, "-p", "Go.");
+
+  expect(stderr).toContain("1 session, 1 run, 1 turn");
+  expect(readdirSync(box.project)).toEqual([".git", "from-file", "from-flag"]);
+});
+
+test("Codex still runs the user's hooks, from its files and from -c", async () => {
+  const box = await sandboxFor(CODEX);
+  box.write(".codex/hooks.json", JSON.stringify({ hooks: { Stop: [note("from-file")] } }));
+  box.model.script({ text: "Done." });
+  const flag = ["-c", 'hooks.Stop=[{hooks=[{type="command",command="touch from-flag"}]}]'];
+  const codex = ["codex", "exec", ...flag, "--dangerously-bypass-hook-trust", "Go."];
+
+  const { stderr } = await box.run("turnscope", "run", "--atof", "../trace.jsonl", "--", ...codex);
+
+  expect(stderr).toContain("1 session, 1 run, 1 turn");
+  expect(readTrace(join(box.project, "../trace.jsonl")).all("turn")[0]?.metadata.hook_event_name).toBe(
+    "Stop",
+  );
+  expect(readdirSync(box.project)).toEqual([".git", "from-file", "from-flag"]);
+});
