@@ -74,6 +74,8 @@ export interface EndMetadata extends Metadata {
   failed_tools?: number;
   llm_retries?: number;
   retried?: boolean;
+  /** The uuid of the supervisor's step that prompted it. */
+  supervised_by?: string;
 
   // Every scope that holds model calls
   total_usage?: Usage;

@@ -1,11 +1,12 @@
 /** What hooks and transcripts say, in words that no agent owns. Signals are plain JSON. */
-import type { Json, JsonObject, Micros, Outcome, Usage } from "./events.ts";
+import type { Json, JsonObject, Micros, Outcome, TraceParent, Usage } from "./events.ts";
 
 export type Signal =
   | SessionStart
   | SessionEnd
   | RunStart
   | RunEnd
+  | RunLink
   | AttemptStart
   | AttemptEnd
   | TurnStart
@@ -84,6 +85,12 @@ export interface RunStart {
 /** The agent has settled. Without an outcome, the run takes its last turn's. */
 export interface RunEnd extends Ending {
   type: "run.end";
+}
+
+/** The supervisor's step that prompts the session's next run. Without `link`, none does. */
+export interface RunLink {
+  type: "run.link";
+  link?: { uuid: string; parent: TraceParent };
 }
 
 export interface AttemptStart {

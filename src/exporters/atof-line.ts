@@ -49,6 +49,7 @@ const OUR_KEYS: Record<keyof EndMetadata | "details" | "error", true> = {
   failed_tools: true,
   llm_retries: true,
   retried: true,
+  supervised_by: true,
   total_usage: true,
   total_cost_usd: true,
   calls_without_usage: true,

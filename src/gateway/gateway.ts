@@ -56,6 +56,11 @@ export function createGateway(options: GatewayOptions = {}): Gateway {
   }
 }
 
+const recorders = new WeakMap<Gateway, Recorder>();
+
+/** For the supervisor, which writes to the journal. It is no part of the public interface. */
+export const recorderOf = (gateway: Gateway): Recorder | undefined => recorders.get(gateway);
+
 function assemble(settings: GatewaySettings, lock: Lock): Gateway {
   const { state, authenticate } = settings;
   const token = settings.token ?? storedToken(state);
@@ -90,7 +95,7 @@ function assemble(settings: GatewaySettings, lock: Lock): Gateway {
     lock.release();
   }
 
-  return {
+  const gateway: Gateway = {
     fetch: fetchHandler(handle),
     listener: nodeListener(handle),
     token,
@@ -104,4 +109,6 @@ function assemble(settings: GatewaySettings, lock: Lock): Gateway {
     },
     close: (options) => (closing ??= close(options)),
   };
+  recorders.set(gateway, recorder);
+  return gateway;
 }

@@ -1,5 +1,5 @@
 import { type Diagnostic, messageOf } from "../core/diagnostics.ts";
-import type { Micros } from "../core/events.ts";
+import type { Json, Micros } from "../core/events.ts";
 import { parseJson } from "../core/json.ts";
 import { formatTime } from "../core/time.ts";
 import { followerOf } from "../normalizer.ts";
@@ -12,7 +12,7 @@ import type { TranscriptFollower } from "../transcripts/follower.ts";
 import { CHECKPOINT_FORMAT, type Checkpoint, checkpointPath, readCheckpoint } from "./journal/checkpoint.ts";
 import { entryLine, type ReadHook, type ReceivedHook, readHook } from "./journal/hook-line.ts";
 import { Journal } from "./journal/journal.ts";
-import { type JournalRecord, type JournalSettings, play } from "./journal/records.ts";
+import { type JournalRecord, type JournalSettings, type NoteRecord, play } from "./journal/records.ts";
 import type { GatewaySettings } from "./options.ts";
 import { Outputs } from "./outputs/outputs.ts";
 import { SharedCounters } from "./shared-counters.ts";
@@ -27,6 +27,8 @@ export class Recorder {
   readonly outputs: Outputs;
   /** When each agent last sent a hook. */
   readonly lastHeard: Map<string, Micros>;
+  /** The latest value of each note. Checkpoints carry them, so they outlive the segments that held them. */
+  readonly notes: Map<string, Json>;
   /** Hooks since the start, by agent. */
   readonly hooks = new Map<string, number>();
   /** The position up to which the stored checkpoint reaches. */
@@ -38,7 +40,7 @@ export class Recorder {
   /** Called after each record. */
   onRecord = (): void => {};
   readonly #journalSettings: JournalSettings;
-  readonly #keepsContent: boolean;
+  readonly keepsContent: boolean;
   readonly #shared: SharedCounters | undefined;
   #follower: TranscriptFollower | undefined;
   #lastDiagnostic: Diagnostic | undefined;
@@ -48,7 +50,7 @@ export class Recorder {
     const listener =
       settings.onDiagnostic ?? throttledWarnings((line) => process.emitWarning(line, "TurnscopeWarning"));
     const checkpoint = readCheckpoint(state);
-    this.#keepsContent = content !== false;
+    this.keepsContent = content !== false;
     this.outputs = new Outputs(settings, (diagnostic) => this.pipeline.report(diagnostic));
     try {
       this.pipeline = new Pipeline({
@@ -68,6 +70,7 @@ export class Recorder {
       this.#journalSettings = { attributes: masked, prices };
       this.journal = new Journal(state, this.#journalSettings);
       this.lastHeard = new Map(checkpoint?.lastHeard);
+      this.notes = new Map(checkpoint?.notes);
       this.checkpointed = checkpoint?.position ?? 0;
       this.#recover(checkpoint, settings);
       if (!checkpoint) {
@@ -83,7 +86,7 @@ export class Recorder {
 
   /** Masks and classifies a hook, and changes nothing. For an unusable one it gives the reason. */
   read(hook: ReceivedHook): ReadHook | string {
-    return readHook(this.pipeline, hook, this.#keepsContent) ?? this.#lastDiagnostic?.message ?? "";
+    return readHook(this.pipeline, hook, this.keepsContent) ?? this.#lastDiagnostic?.message ?? "";
   }
 
   recordHook({ entry, line }: ReadHook): void {
@@ -106,6 +109,15 @@ export class Recorder {
   recordEntry(entry: Entry): void {
     this.#record(entryLine(entry), () => this.pipeline.apply(entry));
     this.#withShared((shared) => shared.share(entry.session));
+  }
+
+  /** The value must be masked. Unlike a hook, a note that the journal cannot take throws. */
+  keepNote(key: string, value: Json): void {
+    if (this.isClosed) throw new StateError("The gateway has been closed.");
+    const record: NoteRecord = { kind: "turnscope.note", ts: formatTime(now()), key, value };
+    this.journal.append(JSON.stringify(record));
+    this.#applyNote(record);
+    this.onRecord();
   }
 
   /** Reads what the transcripts have gained, and closes what has been silent for too long. */
@@ -134,6 +146,7 @@ export class Recorder {
       position: this.journal.position,
       settings: this.#journalSettings,
       lastHeard: [...this.lastHeard],
+      notes: [...this.notes],
       snapshot: { ...this.pipeline.snapshot(), followed: this.#follower?.snapshot() },
     };
   }
@@ -180,6 +193,11 @@ export class Recorder {
     }
   }
 
+  #applyNote({ key, value }: NoteRecord): void {
+    if (value === null) this.notes.delete(key);
+    else this.notes.set(key, value);
+  }
+
   #noteHeard({ session, observation, heardAt }: HookEntry): void {
     if (observation.source === "hook") this.lastHeard.set(session.agent, heardAt ?? observation.at);
   }
@@ -201,6 +219,7 @@ export class Recorder {
           this.#noteHeard(entry);
           this.#follow((follower) => follower.recall(entry));
         });
+        if (record.kind === "turnscope.note") this.#applyNote(record);
         if (record.kind === "turnscope.close") follow();
       } catch (error) {
         if (error instanceof StateError) throw error;

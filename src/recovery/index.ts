@@ -1,6 +1,10 @@
 export { BaseError } from "./base-checkout.ts";
 export type { Execution } from "./check-process.ts";
 export { type Checkout, checkoutAt } from "./checkout.ts";
+export type { Executor, Step, StepKind, StepReport, SubmissionTool } from "./executor.ts";
+export type { Conclusion } from "./graph.ts";
 export { type Check, type Plan, PlanError, validatePlan } from "./plan.ts";
+export type { Blocker } from "./reconciliation.ts";
+export { REPAIR_TIMEOUT_MS, type SuperviseOptions, type SupervisionResult, supervise } from "./supervisor.ts";
 export type { Validated } from "./validation.ts";
 export { type CheckResult, type Verification, type VerifyOptions, verify } from "./verifier.ts";

@@ -24,6 +24,9 @@ export function dispatch(step: Step, signal: Signal): void {
       return startSubagent(step, signal);
     case "subagent.end":
       return endSubagent(step, signal);
+    case "run.link":
+      step.session.nextRunLink = signal.link;
+      return;
     case "mark":
       return addMark(step, signal);
     case "cost":

@@ -68,6 +68,7 @@ export function describeEnd(scope: Scope, metadata: EndMetadata): void {
       metadata.attempts = scope.facts.attempt + 1;
       metadata.failed_tools = scope.facts.failedTools;
       metadata.llm_retries = retries;
+      if (scope.facts.supervisedBy) metadata.supervised_by = scope.facts.supervisedBy;
       metadata.retried = retries === undefined ? undefined : retries > 0;
       return;
     }

@@ -91,6 +91,11 @@ export function openRun(step: Step, start: Start, continued?: Counters): Run {
     ...start,
   });
   root.facts.hadRun = true;
+  if (session.nextRunLink && !continued) {
+    run.facts.supervisedBy = session.nextRunLink.uuid;
+    run.traceParent = session.nextRunLink.parent;
+    session.nextRunLink = undefined;
+  }
   if (isCurrent) session.runs.push(run);
   else session.runs.unshift(run);
   announce(step, run);

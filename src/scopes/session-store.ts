@@ -24,6 +24,7 @@ export function memoryOf(session: Memory): Memory {
     attributes,
     recent,
     looseEnds: session.looseEnds,
+    nextRunLink: session.nextRunLink,
   };
 }
 

@@ -12,7 +12,7 @@ import type {
   TraceParent,
   Usage,
 } from "../core/events.ts";
-import type { Ending, Observation, SessionRef } from "../core/signals.ts";
+import type { Ending, Observation, RunLink, SessionRef } from "../core/signals.ts";
 import type { RecentIds } from "./recent-ids.ts";
 
 export interface Counters {
@@ -68,6 +68,7 @@ export interface Facts {
     hookedUntil?: Micros;
     lastTurn?: { seq: number; outcome: Outcome };
     failedTools: number;
+    supervisedBy?: string;
     /** Model calls by thread and purpose, to count retries. */
     lanes: Record<string, { failures: number; lastStart: Micros; lastFailure: Micros }>;
   };
@@ -189,6 +190,7 @@ export interface Memory extends SessionRef {
   attributes: Attributes | undefined;
   recent: RecentIds;
   looseEnds?: LooseEnds;
+  nextRunLink?: RunLink["link"];
 }
 
 export interface Session extends Memory {

@@ -23,7 +23,7 @@ export function parentSpanIdOf(end: ScopeEnd, tracePer: TracePer): string | unde
 }
 
 /** Runs for every span, where `replaceAll` is slow enough to show in a profile. */
-function hexOf(uuid: string): string {
+export function hexOf(uuid: string): string {
   return uuid.slice(0, 8) + uuid.slice(9, 13) + uuid.slice(14, 18) + spanIdOf(uuid);
 }
 

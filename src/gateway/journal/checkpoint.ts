@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Micros } from "../../core/events.ts";
+import type { Json, Micros } from "../../core/events.ts";
 import type { Snapshot } from "../../scopes/snapshot.ts";
 import { removeDrafts } from "../../state/private-file.ts";
 import { readStored } from "../../state/stored-json.ts";
@@ -14,6 +14,7 @@ export interface Checkpoint {
   readonly position: number;
   readonly settings: JournalSettings;
   readonly lastHeard: readonly [agent: string, at: Micros][];
+  readonly notes: readonly [key: string, value: Json][];
   readonly snapshot: Snapshot;
 }
 

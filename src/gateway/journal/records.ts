@@ -1,5 +1,5 @@
 /** What a journal holds. Playing its records in order repeats every step that the gateway took. */
-import type { Attributes, Micros, TraceParent } from "../../core/events.ts";
+import type { Attributes, Json, Micros, TraceParent } from "../../core/events.ts";
 import type { SessionRef } from "../../core/signals.ts";
 import { parseTime } from "../../core/time.ts";
 import type { PriceOverrides } from "../../models/prices.ts";
@@ -66,8 +66,16 @@ export interface CountersRecord {
   readonly counters: SessionCounters;
 }
 
+/** A value that a supervisor keeps across restarts. It changes no scope. `null` removes it. */
+export interface NoteRecord {
+  readonly kind: "turnscope.note";
+  readonly ts: string;
+  readonly key: string;
+  readonly value: Json;
+}
+
 export type JournalRecord =
-  CountersRecord | HeadRecord | HookRecord | EntryRecord | ExpireRecord | CloseRecord;
+  CountersRecord | NoteRecord | HeadRecord | HookRecord | EntryRecord | ExpireRecord | CloseRecord;
 
 export const JOURNAL_KINDS: ReadonlySet<string> = new Set<JournalRecord["kind"]>([
   "turnscope.journal",
@@ -76,6 +84,7 @@ export const JOURNAL_KINDS: ReadonlySet<string> = new Set<JournalRecord["kind"]>
   "turnscope.expire",
   "turnscope.close",
   "turnscope.counters",
+  "turnscope.note",
 ]);
 
 /** Applies a record. `onEntry` sees its entry first, if it has one. Throws for a damaged record or an unknown format. */
@@ -84,6 +93,8 @@ export function play(pipeline: Pipeline, record: JournalRecord, onEntry?: (entry
     case "turnscope.journal":
       checkFormat("The journal", record.format, JOURNAL_FORMAT);
       return pipeline.configure(record);
+    case "turnscope.note":
+      return;
     case "turnscope.expire":
       return pipeline.engine.expire(timeOf(record));
     case "turnscope.close":

@@ -1,0 +1,171 @@
+import { hash } from "node:crypto";
+import { z } from "zod";
+import type { Outcome } from "../core/events.ts";
+import { type Gateway, recorderOf } from "../gateway/gateway.ts";
+import type { Recorder } from "../gateway/recorder.ts";
+import { checkOptions } from "../pipeline/options.ts";
+import { type Executor, executorSchema, type StepKind } from "./executor.ts";
+import { type Conclusion, walk } from "./graph.ts";
+import { type Plan, requirePlan, timeoutSchema } from "./plan.ts";
+import { ProgressNote } from "./progress.ts";
+import type { Blocker } from "./reconciliation.ts";
+import { Supervision } from "./supervision.ts";
+import { Trace } from "./trace.ts";
+import {
+  benchOf,
+  failuresOf,
+  runPlan,
+  VERIFY_OPTIONS,
+  type Verification,
+  type VerifyOptions,
+} from "./verifier.ts";
+
+export const REPAIR_TIMEOUT_MS = 8 * 3_600_000;
+
+export interface SuperviseOptions extends VerifyOptions {
+  /** Gets the agent's hooks. Its journal keeps the supervision, and its outputs get the trace. */
+  readonly gateway: Gateway;
+  readonly executor: Executor;
+  /** Without one, the agent proposes one. */
+  readonly plan?: Plan;
+  /** A later call with the same id carries on, under the same bound. Default: the checkout's path. */
+  readonly id?: string;
+  /** Default 3. */
+  readonly maxRepairs?: number;
+  /** Default 8 hours. */
+  readonly repairTimeoutMs?: number;
+  /** For planning, and for each reconciliation. Default 30 minutes. */
+  readonly readOnlyTimeoutMs?: number;
+  /** How long the agent's hooks and the executor's report may lag behind each other. Default 10 seconds. */
+  readonly settleTimeoutMs?: number;
+  /** Forgets earlier repairs and a cancellation. The caller vouches that their commands have stopped. */
+  readonly reset?: boolean;
+  readonly onStep?: (kind: StepKind | "verify") => void;
+}
+
+/** `checks` are those of the last verification. */
+export interface SupervisionResult extends Verification {
+  readonly outcome: Conclusion;
+  readonly reason?: string;
+  /** Those before a restart included. */
+  readonly repairs: number;
+  /** What may still be running. */
+  readonly blockers: readonly Blocker[];
+  readonly plan?: Plan;
+}
+
+const SUPERVISE_OPTIONS = {
+  ...VERIFY_OPTIONS,
+  gateway: z.custom((value) => recorderOf(value as Gateway), "Expected a gateway"),
+  executor: executorSchema,
+  plan: z.unknown().optional(),
+  id: z.string().min(1).optional(),
+  maxRepairs: z.int().nonnegative().optional(),
+  repairTimeoutMs: timeoutSchema.optional(),
+  readOnlyTimeoutMs: timeoutSchema.optional(),
+  settleTimeoutMs: timeoutSchema.optional(),
+  reset: z.boolean().optional(),
+  onStep: z.function().optional(),
+};
+
+const OUTCOMES: Readonly<Record<Conclusion, Outcome>> = {
+  passed: "ok",
+  exhausted: "error",
+  failed: "error",
+  blocked: "blocked",
+  cancelled: "interrupted",
+};
+
+/**
+ * Verifies, and has an agent repair what fails, up to a bound. It resolves only when the agent's run is over or is
+ * named as a blocker. Bad options, plans and executors are refused before any model call.
+ *
+ * @example
+ * const { outcome } = await supervise({ gateway, executor, plan, base: "main" });
+ */
+export async function supervise(options: SuperviseOptions): Promise<SupervisionResult> {
+  checkOptions(SUPERVISE_OPTIONS, options);
+  const { gateway, executor, signal, onStep, maxRepairs = 3 } = options;
+  const {
+    repairTimeoutMs = REPAIR_TIMEOUT_MS,
+    readOnlyTimeoutMs = 30 * 60_000,
+    settleTimeoutMs = 10_000,
+  } = options;
+  const recorder = recorderOf(gateway) as Recorder;
+  const bench = await benchOf(options);
+  const plan = options.plan === undefined ? undefined : requirePlan(options.plan, bench.checkout);
+  const id = idOf(gateway, options.id ?? bench.checkout.root);
+  const progress = new ProgressNote(recorder, id);
+  const release = progress.take();
+  const trace = new Trace(recorder, id);
+  let conclusion: Conclusion = "failed";
+  try {
+    if (options.reset) progress.clear();
+    const supervision = new Supervision(
+      {
+        ...{ id, bench, progress, trace, executor, signal, onStep, runs: gateway.runs },
+        ...{ maxRepairs, repairTimeoutMs, readOnlyTimeoutMs, settleTimeoutMs },
+        mask: recorder.pipeline.masker.text,
+      },
+      plan,
+    );
+    conclusion = await walkUnlessCancelled(supervision, progress, signal);
+    const { verification, currentPlan, blockers, reason } = supervision;
+    const { repairs } = progress.now;
+    if (conclusion === "passed") progress.finish(blockers.length > 0);
+    const [checks, untested] = [verification?.checks ?? [], currentPlan?.untested ?? []];
+    return { checks, untested, outcome: conclusion, reason, repairs, blockers, plan: currentPlan };
+  } finally {
+    trace.end(OUTCOMES[conclusion], conclusion);
+    release();
+  }
+}
+
+/** `verify`, with its checks in the gateway's trace. */
+export async function verifyTraced(
+  plan: Plan,
+  gateway: Gateway,
+  options: VerifyOptions,
+): Promise<Verification> {
+  const bench = await benchOf(options);
+  const trace = new Trace(recorderOf(gateway) as Recorder, idOf(gateway, bench.checkout.root));
+  let conclusion: Conclusion = "failed";
+  try {
+    const verification = await trace.verification((observe) =>
+      runPlan(requirePlan(plan, bench.checkout), bench, observe),
+    );
+    if (failuresOf(verification).length === 0) conclusion = "passed";
+    return verification;
+  } finally {
+    if (options.signal?.aborted) conclusion = "cancelled";
+    trace.end(OUTCOMES[conclusion], conclusion);
+  }
+}
+
+/** A path is content, and a session's id is not. */
+const idOf = ({ state }: Gateway, name: string): string => hash("sha256", `${state}\0${name}`).slice(0, 32);
+
+async function walkUnlessCancelled(
+  supervision: Supervision,
+  progress: ProgressNote,
+  signal: AbortSignal | undefined,
+): Promise<Conclusion> {
+  if (progress.now.isCancelled) {
+    supervision.reason = "It was cancelled earlier, and only a reset starts it anew.";
+    return "cancelled";
+  }
+  // Noted at once, since the process may be killed while the agent winds down.
+  function noteCancellation(): void {
+    try {
+      progress.update({ isCancelled: true });
+    } catch {
+      // A listener cannot throw to anyone. The second note, below, does.
+    }
+  }
+  signal?.addEventListener("abort", noteCancellation);
+  const conclusion = await walk(supervision, signal).finally(() =>
+    signal?.removeEventListener("abort", noteCancellation),
+  );
+  if (conclusion === "cancelled" && !progress.now.isCancelled) progress.update({ isCancelled: true });
+  return conclusion;
+}
