@@ -1,13 +1,14 @@
 import { z } from "zod";
 import { parseTime } from "./core/time.ts";
+import type { Normalizer } from "./normalizer.ts";
 import { checkOptions, PIPELINE_OPTIONS, type PipelineOptions } from "./pipeline/options.ts";
 import { Pipeline, type Stats } from "./pipeline/pipeline.ts";
 import { SILENCE } from "./scopes/limits.ts";
 import type { Snapshot } from "./scopes/snapshot.ts";
 import { openHomes } from "./transcripts/formats.ts";
 import { AGENT_NAMES, type AgentHomes, agentHomes } from "./transcripts/homes.ts";
-import { Importer, type ImportState } from "./transcripts/importer.ts";
-import { findPastSessions } from "./transcripts/past-sessions.ts";
+import { Importer, type ImportState, type SessionSettings } from "./transcripts/importer.ts";
+import { findPastSessions, type PastSession, passes } from "./transcripts/past-sessions.ts";
 
 export interface ImportOptions extends PipelineOptions {
   /** Default: each agent's own home. */
@@ -18,17 +19,20 @@ export interface ImportOptions extends PipelineOptions {
   readonly project?: string;
   /** Leaves recently active sessions open, and returns a snapshot from which a later import sends only what is new. */
   readonly resumable?: boolean;
-  /** Stops after the session in hand. */
-  readonly signal?: AbortSignal;
-  readonly onProgress?: (progress: { readonly bytes: number; readonly totalBytes: number }) => void;
 }
 
 export interface ImportResult {
-  /** How many sessions the homes hold that pass the filters. */
-  readonly found: number;
   readonly stats: Stats;
   /** Pass it as `restore`. Present with `resumable`. */
   readonly snapshot?: Snapshot;
+}
+
+/** An import that its caller takes one session at a time. */
+export interface Import extends Pick<Normalizer, "ready" | "shutdown" | "stats" | "snapshot"> {
+  /** Those that pass the filters, oldest first. */
+  readonly sessions: readonly PastSession[];
+  readonly unfiltered: number;
+  import(session: PastSession, settings?: SessionSettings): Promise<void>;
 }
 
 const IMPORT_OPTIONS = {
@@ -37,9 +41,30 @@ const IMPORT_OPTIONS = {
   since: z.custom((value) => parseTime(value) !== undefined, "Expected a time").optional(),
   project: z.string().min(1).optional(),
   resumable: z.boolean().optional(),
-  signal: z.instanceof(AbortSignal).optional(),
-  onProgress: z.function().optional(),
 };
+
+export function createImport(options: ImportOptions): Import {
+  checkOptions(IMPORT_OPTIONS, options);
+  const { homes = agentHomes(), project, resumable, restore } = options;
+  const pipeline = new Pipeline(options);
+  const found = findPastSessions(openHomes(homes), pipeline.report);
+  const since = parseTime(options.since);
+  const openAfter = resumable ? Date.now() * 1000 - SILENCE.idleSession : undefined;
+  const importer = new Importer(pipeline, openAfter, restore?.imported as ImportState | undefined);
+  return {
+    sessions: found.filter((session) => passes(session, { since, project })),
+    unfiltered: found.length,
+    import: (session, settings) => importer.import(session, settings),
+    ready: () => pipeline.exporters.call("ready"),
+    shutdown({ keepOpen = resumable } = {}): Promise<void> {
+      importer.stop();
+      if (!keepOpen) pipeline.engine.closeAll("shutdown");
+      return pipeline.exporters.call("shutdown");
+    },
+    stats: () => pipeline.stats(),
+    snapshot: () => ({ ...pipeline.snapshot(), imported: importer.snapshot() }),
+  };
+}
 
 /**
  * Traces past sessions from the agents' own files, with no hooks, and then shuts the exporters down.
@@ -48,31 +73,8 @@ const IMPORT_OPTIONS = {
  * await importSessions({ exporters: [atofExporter({ path: "past.atof.jsonl" })], since: new Date("2027-01-01") });
  */
 export async function importSessions(options: ImportOptions): Promise<ImportResult> {
-  checkOptions(IMPORT_OPTIONS, options);
-  const { homes = agentHomes(), project, resumable, restore, signal, onProgress } = options;
-  const pipeline = new Pipeline(options);
-  const sessions = findPastSessions(
-    openHomes(homes),
-    { since: parseTime(options.since), project },
-    pipeline.report,
-  );
-  const totalBytes = sessions.reduce((sum, session) => sum + session.bytes, 0);
-  let bytes = 0;
-  const importer = new Importer(pipeline, {
-    openAfter: resumable ? Date.now() * 1000 - SILENCE.idleSession : undefined,
-    restore: restore?.imported as ImportState | undefined,
-    onProgress(more): void {
-      bytes += more;
-      onProgress?.({ bytes, totalBytes });
-    },
-  });
-  for (const session of sessions) {
-    if (signal?.aborted) break;
-    await importer.import(session);
-    // Files are read synchronously, so signals and timers get their turn here.
-    await new Promise(setImmediate);
-  }
-  await pipeline.exporters.call("shutdown");
-  const snapshot = resumable ? { ...pipeline.snapshot(), imported: importer.snapshot() } : undefined;
-  return { found: sessions.length, stats: pipeline.stats(), snapshot };
+  const job = createImport(options);
+  for (const session of job.sessions) await job.import(session);
+  await job.shutdown();
+  return { stats: job.stats(), snapshot: options.resumable ? job.snapshot() : undefined };
 }

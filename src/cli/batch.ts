@@ -1,80 +1,125 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
 import { messageOf } from "../core/diagnostics.ts";
-import { type Normalizer, normalizerOf } from "../normalizer.ts";
-import { Pipeline } from "../pipeline/pipeline.ts";
+import type { Normalizer } from "../normalizer.ts";
+import type { PipelineOptions } from "../pipeline/options.ts";
+import type { Stats } from "../pipeline/pipeline.ts";
+import type { BatchState } from "./batch-state.ts";
 import { EXIT, exit, exitCodeOf, Failure } from "./exit.ts";
 import type { NamedInput } from "./inputs.ts";
 import { watchSignals } from "./interruption.ts";
-import type { OutputFlags } from "./output-flags.ts";
-import { openOutputs } from "./outputs.ts";
+import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
+import { type Outputs, openOutputs } from "./outputs.ts";
 import { Progress } from "./progress.ts";
 import { Summary } from "./summary.ts";
-import { counted } from "./terminal.ts";
+import { write } from "./terminal.ts";
 
-export interface BatchOptions {
-  readonly flags: OutputFlags;
-  readonly inputs: readonly NamedInput[];
-  readonly idSalt?: string;
-  /** The message for work that made no scope. */
-  whyEmpty(batch: Batch): string;
+export interface BatchFlags extends OutputFlags {
+  readonly state?: string;
+  readonly close?: boolean;
 }
 
-export interface Batch {
-  readonly normalizer: Normalizer;
-  /** The one behind the normalizer, for entries that are no hooks. */
-  readonly pipeline: Pipeline;
+export function addBatchFlags(command: Command): Command {
+  command
+    .option("--state <dir>", "carry on from the last run with this directory, and send only what is new")
+    .option("--close", "with --state: end the sessions that are still open");
+  return addOutputFlags(command, "batch");
+}
+
+type Engine = Pick<Normalizer, "ready" | "shutdown" | "stats" | "snapshot">;
+
+export interface BatchOptions<E extends Engine, Own> {
+  readonly command: string;
+  readonly flags: BatchFlags;
+  readonly inputs: readonly NamedInput[];
+  create(options: PipelineOptions): E;
+  describeProgress(stats: Stats): string;
+  /** The message for work that made no scope, unless that is no failure. */
+  whyEmpty(batch: Batch<E, Own>): string | undefined;
+}
+
+export interface Batch<E extends Engine = Engine, Own = unknown> {
+  readonly engine: E;
+  readonly outputs: Outputs;
   readonly summary: Summary;
   readonly progress: Progress;
-  /** Where the record being ingested came from, for the normalizer's diagnostics. */
+  /** With `--state`. What the command leaves in `carried.own` is saved if the work succeeds. */
+  readonly state?: BatchState<Own>;
+  /** Where the record being ingested came from, for the engine's diagnostics. */
   place?: { readonly input: string; readonly line: number };
   /** Waits until the outputs have room. After `false`, nothing more may be ingested. */
   mayContinue(): Promise<boolean>;
 }
 
-/** Runs a command that feeds a normalizer and ends: outputs, progress, signals, the summary and the exit code. */
-export async function runBatch(options: BatchOptions, work: (batch: Batch) => Promise<void>): Promise<never> {
-  const { flags, inputs, idSalt } = options;
+/** Runs a command that feeds an engine and ends: outputs, state, progress, signals, the summary and the exit code. */
+export async function runBatch<E extends Engine, Own = never>(
+  options: BatchOptions<E, Own>,
+  work: (batch: Batch<E, Own>) => Promise<void>,
+): Promise<never> {
+  const { command, flags, inputs } = options;
   const signals = watchSignals();
   const summary = new Summary(flags);
-  let pipeline: Pipeline | undefined;
+  const state =
+    flags.state === undefined
+      ? undefined
+      : (await import("./batch-state.ts")).openBatchState<Own>(flags.state, command);
+  let batch: Batch<E, Own> | undefined;
   const progress = new Progress(!flags.quiet && !flags.json, () =>
-    counted(pipeline?.stats().hooks ?? 0, "hook"),
+    batch ? options.describeProgress(batch.engine.stats()) : "",
   );
-  const outputs = await openOutputs(flags, { mode: "batch", inputs, stdout: progress.stdout() });
+  const outputs = await openOutputs(flags, {
+    mode: "batch",
+    inputs,
+    stdout: progress.stdout(),
+    carried: state?.carried,
+  });
   try {
-    pipeline = new Pipeline({
+    const engine = options.create({
       ...outputs.options,
       exporters: [...outputs.options.exporters, summary.exporter],
-      idSalt,
+      restore: state?.carried.snapshot,
       onDiagnostic: (diagnostic) =>
-        summary.add({ ...diagnostic, input: batch.place?.input, line: batch.place?.line }),
+        summary.add({ ...diagnostic, input: batch?.place?.input, line: batch?.place?.line }),
     });
+    const mayContinue = async (): Promise<boolean> => {
+      await engine.ready();
+      return !signals.failure() && !outputs.allBroken();
+    };
+    batch = { engine, outputs, summary, progress, state, mayContinue };
   } catch (error) {
     outputs.settle(false);
     throw new Failure(messageOf(error), EXIT.unusable);
   }
-  const normalizer = normalizerOf(pipeline, { timers: false });
-  const batch: Batch = {
-    normalizer,
-    pipeline,
-    summary,
-    progress,
-    async mayContinue(): Promise<boolean> {
-      await batch.normalizer.ready();
-      return !signals.failure() && !outputs.allBroken();
-    },
-  };
 
   let failure = await signals.cutShort(work(batch)).catch((error: unknown) => error);
-  // Open scopes are closed even after a failure, so that what was written is a whole trace.
-  await signals.withGrace(normalizer.shutdown());
+  // Without a state, open scopes are closed even after a failure, so that what was written is a whole trace.
+  await signals.withGrace(batch.engine.shutdown({ keepOpen: state !== undefined && !flags.close }));
   progress.stop();
 
-  const stats = normalizer.stats();
+  const stats = batch.engine.stats();
   failure ??= signals.failure();
-  if (!stats.scopes.session) failure ??= new Failure(options.whyEmpty(batch), EXIT.unusable);
-  outputs.settle(failure === undefined);
+  const whyEmpty = stats.scopes.session + stats.openScopes === 0 ? options.whyEmpty(batch) : undefined;
+  if (whyEmpty) failure ??= new Failure(whyEmpty, EXIT.unusable);
   const lost = summary.exportFailure();
+  // The state moves on only when everything has arrived, so that the next run sends it again.
+  if (state && failure === undefined && !lost) failure = save(state, batch.engine, flags);
+  outputs.settle(failure === undefined && !(state && lost));
   if (lost) failure ??= new Failure(lost, EXIT.failed);
-  process.stderr.write(summary.render(stats, failure === undefined ? undefined : messageOf(failure)));
+
+  const { result, notes } = summary.render(stats, failure === undefined ? undefined : messageOf(failure));
+  const stream = flags.atof === "-" ? process.stderr : process.stdout;
+  process.stderr.write(notes);
+  if (result) await write(stream, result);
   return exit(failure === undefined ? 0 : exitCodeOf(failure));
+}
+
+function save(state: BatchState<unknown>, engine: Engine, { atof }: BatchFlags): Failure | undefined {
+  try {
+    state.carried.snapshot = engine.snapshot();
+    if (atof !== undefined && atof !== "-") state.carried.atof = resolve(atof);
+    state.save();
+    return undefined;
+  } catch (error) {
+    return new Failure(`cannot save the state: ${messageOf(error)}`, EXIT.failed);
+  }
 }

@@ -7,6 +7,7 @@ export interface CommandModule {
 
 /** Only the command that is run gets loaded, so this file must import nothing. */
 export const COMMANDS: readonly [name: string, summary: string, load: () => Promise<CommandModule>][] = [
+  ["import", "Trace past sessions from the agents' own files, with no set-up", () => import("./import.ts")],
   ["replay", "Turn hook logs into traces", () => import("./replay.ts")],
   ["serve", "Receive hooks over HTTP and export them as they come", () => import("./serve.ts")],
   ["verify", "Run a plan of checks, and have an agent repair what fails", () => import("./verify.ts")],

@@ -3,6 +3,7 @@ import { fstatSync, type Stats, statSync } from "node:fs";
 import { type FileHandle, open, unlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { InvalidArgumentError } from "commander";
 import { messageOf } from "../core/diagnostics.ts";
 import { fileInput, type Input, InputError } from "../logs/input.ts";
 
@@ -18,6 +19,12 @@ export function inputAt(path: string): NamedInput {
   } catch (error) {
     throw new InputError(`cannot read ${path}: ${messageOf(error)}`);
   }
+}
+
+/** Parses a flag that names a directory, so that a mistyped one is not taken for an empty one. */
+export function directoryAt(path: string): string {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return path;
+  throw new InvalidArgumentError("There is no such directory.");
 }
 
 /**

@@ -1,15 +1,13 @@
 /** What `replay` needs in order to read a gateway's journal. */
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import type { Micros } from "../core/events.ts";
-import { formatTime } from "../core/time.ts";
 import { type JournalRecord, play } from "../gateway/journal/records.ts";
 import { journalFolder, listSegments, SEGMENT_NAME } from "../gateway/journal/segments.ts";
 import { type Input, InputError } from "../logs/input.ts";
 import type { LogRecord } from "../logs/records.ts";
-import type { Entry } from "../pipeline/pipeline.ts";
+import type { Pipeline } from "../pipeline/pipeline.ts";
 import { StateError } from "../state/directory.ts";
-import type { Batch } from "./batch.ts";
+import type { Summary } from "./summary.ts";
 
 /** A state directory, or its journal's folder, stands for the segments in it. */
 export function expandJournal(path: string): string[] {
@@ -27,13 +25,13 @@ export function inReadingOrder(inputs: readonly Input[]): Input[][] {
   return [...ordered, inputs.filter((input) => !isSegment(input))].filter((group) => group.length > 0);
 }
 
-export function playRecord({ payload, time, input, line }: LogRecord, shift: Micros, batch: Batch): void {
+export function playRecord({ payload, input, line }: LogRecord, pipeline: Pipeline, summary: Summary): void {
   const record = payload as unknown as JournalRecord;
   try {
-    play(batch.pipeline, shift === 0 ? record : shifted(record, time, shift));
+    play(pipeline, record);
   } catch (error) {
     if (error instanceof StateError) throw new InputError(`cannot read ${input}: ${error.message}`);
-    batch.summary.add({
+    summary.add({
       code: "journal_damaged",
       message: "the record is damaged",
       input,
@@ -41,21 +39,4 @@ export function playRecord({ payload, time, input, line }: LogRecord, shift: Mic
       skipped: true,
     });
   }
-}
-
-function shifted(record: JournalRecord, time: Micros, shift: Micros): JournalRecord {
-  const move = (at: Micros | undefined): Micros | undefined => at && at + shift;
-  function moveEntry({ observation, heardAt, ...rest }: Entry): Entry {
-    const signals = observation.signals.map((signal) =>
-      signal.type === "transcript" ? { ...signal, readUpTo: move(signal.readUpTo) } : signal,
-    );
-    const times = { at: observation.at + shift, since: move(observation.since) };
-    return { ...rest, heardAt: move(heardAt), observation: { ...observation, ...times, signals } };
-  }
-  return {
-    ...record,
-    ts: formatTime(time + shift),
-    ...("heardAt" in record && { heardAt: move(record.heardAt) }),
-    ...("entry" in record && record.entry && { entry: moveEntry(record.entry) }),
-  };
 }

@@ -1,4 +1,4 @@
-import { realpathSync, renameSync, rmSync, type Stats, statSync } from "node:fs";
+import { realpathSync, renameSync, rmSync, type Stats, statSync, truncateSync } from "node:fs";
 import { EXIT, Failure } from "./exit.ts";
 import type { NamedInput } from "./inputs.ts";
 
@@ -30,6 +30,19 @@ export function claimFile(
   const real = realpathSync(target);
   const path = `${real}.${process.pid}-${Date.now()}.tmp`;
   return { path, settle: (complete) => (complete ? renameSync(path, real) : rmSync(path, { force: true })) };
+}
+
+/** A file that grows with each run. A run that fails takes its lines back, since the next will write them again. */
+export function extendFile(path: string, inputs: readonly NamedInput[]): OutputFile {
+  const existing = statSync(path, { throwIfNoEntry: false });
+  if (existing) refuseInput(path, existing, inputs);
+  return {
+    path,
+    settle(complete): void {
+      if (!complete && statSync(path, { throwIfNoEntry: false })?.isFile())
+        truncateSync(path, existing?.size ?? 0);
+    },
+  };
 }
 
 /** Compares the files themselves, so that links and redirections are caught too. */

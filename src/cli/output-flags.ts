@@ -11,6 +11,7 @@ export interface OutputFlags {
   readonly content?: boolean;
   readonly attr?: Attributes;
   readonly mask?: RegExp[];
+  readonly prices?: string;
   readonly tracePer: "run" | "session";
   readonly json?: boolean;
   readonly quiet?: boolean;
@@ -30,6 +31,7 @@ export function addOutputFlags(command: Command, mode: OutputMode): Command {
     .option("--no-content", "include them in none, not even ATOF")
     .option("--attr <key=value>", "label every scope (repeatable)", addAttribute)
     .option("--mask <pattern>", "also mask what this regular expression matches (repeatable)", addPattern)
+    .option("--prices <file>", "your own prices by model, as JSON, in dollars for a million tokens")
     .addOption(
       new Option("--trace-per <scope>", "what one trace holds")
         .choices(["run", "session"])

@@ -1,11 +1,14 @@
-import { fstatSync } from "node:fs";
+import { fstatSync, statSync } from "node:fs";
+import { resolve } from "node:path";
 import { messageOf } from "../core/diagnostics.ts";
 import type { Exporter } from "../exporters/exporter.ts";
 import type { OtelOptions } from "../exporters/otel.ts";
+import { wholeSessions } from "../exporters/whole-sessions.ts";
 import type { NormalizerOptions } from "../normalizer.ts";
+import type { Carried } from "./batch-state.ts";
 import { EXIT, Failure } from "./exit.ts";
 import type { NamedInput } from "./inputs.ts";
-import { claimFile, type OutputFile, refuseInput } from "./output-file.ts";
+import { claimFile, extendFile, type OutputFile, refuseInput } from "./output-file.ts";
 import type { OutputFlags, OutputMode } from "./output-flags.ts";
 import { maskAlso } from "./terminal.ts";
 
@@ -15,11 +18,17 @@ export interface OutputContext {
   readonly inputs?: readonly NamedInput[];
   /** Stands in for standard output, for a command that shares the terminal with a progress line. */
   readonly stdout?: NodeJS.WritableStream;
+  /** What an earlier run with the same `--state` left. */
+  readonly carried?: Carried<unknown>;
 }
 
 export interface Outputs {
   /** To spread into `createNormalizer`'s options. */
-  readonly options: Pick<NormalizerOptions, "exporters" | "content" | "mask" | "attributes">;
+  readonly options: Pick<NormalizerOptions, "exporters" | "content" | "mask" | "attributes" | "prices">;
+  /** Present if trees are printed. A command may hide some sessions' trees. */
+  readonly tree?: { shown: boolean };
+  /** Whether any output would show content at this moment. */
+  wantsContent(): boolean;
   /** True when every output is a file or pipe that has failed, so that further work is in vain. */
   allBroken(): boolean;
   /** Call it after shutdown. An earlier file is replaced only by the whole result of complete work. */
@@ -28,11 +37,15 @@ export interface Outputs {
 
 /** Turns the output flags into exporters, loading only those that are asked for. A bad flag throws `Failure`. */
 export async function openOutputs(flags: OutputFlags, context: OutputContext): Promise<Outputs> {
-  const { mode, inputs = [], stdout: stream = process.stdout } = context;
+  const { mode, inputs = [], carried, stdout: stream = process.stdout } = context;
   const exporters: Exporter[] = [];
   const broken = new Set<Exporter>();
   const files = new Map<Exporter, OutputFile>();
   maskAlso(flags.mask ?? []);
+  const prices =
+    flags.prices === undefined ? undefined : (await import("./prices-file.ts")).readPrices(flags.prices);
+  const whole = (exporter: Exporter, view: "tree" | "page"): Exporter =>
+    carried ? wholeSessions(exporter, carried.waiting[view]) : exporter;
 
   function addLocal(exporter: Exporter, file?: OutputFile): void {
     if (file) files.set(exporter, file);
@@ -49,23 +62,33 @@ export async function openOutputs(flags: OutputFlags, context: OutputContext): P
   // It comes first because it opens nothing, and so a bad URL leaves no file behind.
   if (flags.otlp !== undefined) exporters.push(await otlpExporter(flags.otlp, flags));
 
-  const wantsTree = mode === "batch" && (flags.atof ?? flags.otlp ?? flags.html) === undefined;
+  const wantsTree = mode === "batch" && !flags.json && (flags.atof ?? flags.otlp ?? flags.html) === undefined;
   if (wantsTree || flags.atof === "-") refuseInput("standard output", fstatSync(1), inputs);
-  if (wantsTree) {
+  const tree = wantsTree ? { shown: true } : undefined;
+  if (tree) {
     const { treeExporter } = await import("../exporters/tree.ts");
-    addLocal(treeExporter({ stream, colour: process.stdout.isTTY === true && process.stdout.hasColors() }));
+    const colour = process.stdout.isTTY === true && process.stdout.hasColors();
+    const printer = treeExporter({ stream, colour });
+    addLocal(
+      whole({ ...printer, export: (event) => (tree.shown ? printer.export(event) : undefined) }, "tree"),
+    );
   }
 
   if (flags.html !== undefined) {
     const { openPage } = await import("./page-output.ts");
-    addLocal(...(await openPage(flags.html, flags, { mode, inputs }).catch(cannotWrite(flags.html))));
+    const [page, file] = await openPage(flags.html, flags, { mode, inputs }).catch(cannotWrite(flags.html));
+    addLocal(whole(page, "page"), file);
   }
 
   if (flags.atof !== undefined) {
     const { atofExporter } = await import("../exporters/atof.ts");
     try {
       const isClaimed = mode === "batch" && flags.atof !== "-";
-      const file = isClaimed ? claimFile(flags.atof, flags.overwrite, inputs) : undefined;
+      const isNew = !statSync(flags.atof, { throwIfNoEntry: false })?.size;
+      const goesOn = carried && (isNew || (carried.atof === resolve(flags.atof) && !flags.overwrite));
+      const claim = (path: string): OutputFile =>
+        goesOn ? extendFile(path, inputs) : claimFile(path, flags.overwrite, inputs);
+      const file = isClaimed ? claim(flags.atof) : undefined;
       addLocal(atofExporter(flags.atof === "-" ? { stream } : { path: file?.path ?? flags.atof }), file);
     } catch (error) {
       cannotWrite(flags.atof)(error);
@@ -73,7 +96,15 @@ export async function openOutputs(flags: OutputFlags, context: OutputContext): P
   }
 
   return {
-    options: { exporters, content: flags.content, mask: { patterns: flags.mask }, attributes: flags.attr },
+    options: {
+      exporters,
+      content: flags.content,
+      mask: { patterns: flags.mask },
+      attributes: flags.attr,
+      prices,
+    },
+    tree,
+    wantsContent: () => flags.content ?? (flags.atof !== undefined || tree?.shown === true),
     allBroken: () => broken.size > 0 && broken.size === exporters.length,
     settle(complete): void {
       for (const [exporter, file] of files) file.settle(complete && !broken.has(exporter));

@@ -24,6 +24,15 @@ export class Progress {
     return { name: input.name, open: () => this.#count(input.open()) };
   }
 
+  /** For work that reads its own files. */
+  expect(bytes: number): void {
+    this.#totalBytes += bytes;
+  }
+
+  advance(bytes: number): void {
+    this.#readBytes += bytes;
+  }
+
   /** Standard output, for text that may land on the same terminal. */
   stdout(): NodeJS.WritableStream {
     if (!this.#timer) return process.stdout;

@@ -6,18 +6,32 @@ import { JOURNAL_KINDS } from "../gateway/journal/records.ts";
 import { AGENT_NAMES, AgentRouter } from "../logs/agent-router.ts";
 import { readHookLogs } from "../logs/hook-logs.ts";
 import type { Input } from "../logs/input.ts";
+import { ReadBefore, type ReadLogs } from "../logs/read-before.ts";
 import type { LogRecord, ReadOptions } from "../logs/records.ts";
-import { type Batch, runBatch } from "./batch.ts";
+import { type Normalizer, normalizerOf } from "../normalizer.ts";
+import { Pipeline } from "../pipeline/pipeline.ts";
+import { addBatchFlags, type Batch, type BatchFlags, runBatch } from "./batch.ts";
 import { EXIT, Failure } from "./exit.ts";
-import { inputAt, readableTwice } from "./inputs.ts";
+import { directoryAt, inputAt, readableTwice } from "./inputs.ts";
 import { expandJournal, inReadingOrder, playRecord } from "./journal-inputs.ts";
-import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
+import { counted } from "./terminal.ts";
 
-interface ReplayFlags extends OutputFlags {
+interface ReplayFlags extends BatchFlags {
+  readonly agentHome?: string;
   readonly agent?: string;
   readonly utcOffset?: string;
   readonly shiftToNow?: boolean;
 }
+
+/** What `--state` keeps of the logs themselves. */
+interface ReplayState {
+  readonly logs: ReadLogs;
+  readonly agents: [session: string, agent: string][];
+  /** Made-up times go on from here. */
+  readonly lastTime?: Micros;
+}
+
+type Replay = Batch<Normalizer & { pipeline: Pipeline }, ReplayState>;
 
 const UNDECIDED = "agent_undetected";
 const ASK_FOR_AGENT = `name it with --agent (${AGENT_NAMES.join(", ")})`;
@@ -28,9 +42,14 @@ export function define(command: Command): void {
   command
     .argument("<logs...>", "hook logs, plain or gzip; a gateway's state directory; - for standard input")
     .addOption(new Option("--agent <name>", "the agent of records that name none").choices(AGENT_NAMES))
+    .option("--agent-home <dir>", "add model calls and true outcomes from the transcripts there", directoryAt)
     .option("--utc-offset <offset>", "the zone of times that name none, such as +01:00", checkOffset)
-    .option("--shift-to-now", "move all times so that the logs end now, under new ids");
-  addOutputFlags(command, "batch").action(replay);
+    .addOption(
+      new Option("--shift-to-now", "move all times so that the logs end now, under new ids").conflicts(
+        "state",
+      ),
+    );
+  addBatchFlags(command).action(replay);
 }
 
 function checkOffset(offset: string): string {
@@ -46,19 +65,33 @@ async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
     .flatMap(expandJournal)
     .map(inputAt)
     .map((input) => (flags.shiftToNow ? readableTwice(input) : input));
-  const idSalt = flags.shiftToNow ? randomUUID() : undefined;
 
-  await runBatch({ flags, inputs, idSalt, whyEmpty }, async (batch) => {
-    const track = (): Input[] => inputs.map((input) => batch.progress.track(input));
-    const logs = track();
-    const shift = flags.shiftToNow ? await shiftToNow(track(), flags) : 0;
-    await feed(logs, shift, flags, batch);
-  });
+  await runBatch(
+    {
+      command: "replay",
+      flags,
+      inputs,
+      create(options) {
+        const pipeline = new Pipeline({ ...options, idSalt: flags.shiftToNow ? randomUUID() : undefined });
+        const settings = { restore: options.restore, timers: false, transcripts: flags.agentHome };
+        return { ...normalizerOf(pipeline, settings), pipeline };
+      },
+      describeProgress: ({ hooks }) => counted(hooks, "hook"),
+      whyEmpty,
+    },
+    async (batch: Replay) => {
+      const track = (): Input[] => inputs.map((input) => batch.progress.track(input));
+      const logs = track();
+      if (flags.shiftToNow) batch.engine.pipeline.exporters.timeShift = await shiftToNow(track(), flags);
+      await feed(logs, flags, batch);
+    },
+  );
 }
 
-function whyEmpty({ summary }: Batch): string {
-  return summary.has(UNDECIDED)
-    ? `cannot tell which agent wrote these hooks; ${ASK_FOR_AGENT}`
+function whyEmpty({ summary, engine }: Replay): string | undefined {
+  if (summary.has(UNDECIDED)) return `cannot tell which agent wrote these hooks; ${ASK_FOR_AGENT}`;
+  return summary.readBefore + engine.stats().repeats > 0
+    ? undefined
     : "the input holds no usable hook record";
 }
 
@@ -75,21 +108,23 @@ async function shiftToNow(logs: Input[], { utcOffset }: ReplayFlags): Promise<Mi
   return Date.now() * 1000 - latest;
 }
 
-async function feed(logs: Input[], shift: Micros, flags: ReplayFlags, batch: Batch): Promise<void> {
-  const { normalizer, summary } = batch;
-  let latest = 0;
+async function feed(logs: Input[], flags: ReplayFlags, batch: Replay): Promise<void> {
+  const { engine, summary, state } = batch;
+  const earlier = state?.carried.own;
+  const readBefore = state && new ReadBefore(earlier?.logs);
+  let lastTime = earlier?.lastTime;
 
   function ingest(agent: string, record: LogRecord): void {
-    const { payload, timeInferred, headers } = record;
-    const time = record.time + shift;
+    const { payload, time, timeInferred, headers } = record;
     if (timeInferred) summary.inferredTimes++;
     batch.place = record;
-    normalizer.ingest(agent, payload, { time, timeInferred, headers });
+    engine.ingest(agent, payload, { time, timeInferred, headers });
     batch.place = undefined;
   }
 
   const router = new AgentRouter({
     agent: flags.agent,
+    known: earlier?.agents,
     onRecord: ingest,
     onUndecided({ input, line }): void {
       const message = `its session does not show which agent wrote it; ${ASK_FOR_AGENT}`;
@@ -98,20 +133,28 @@ async function feed(logs: Input[], shift: Micros, flags: ReplayFlags, batch: Bat
   });
   const reading = read(logs, {
     utcOffset: flags.utcOffset,
+    after: lastTime,
+    filterOfInput: readBefore && (() => readBefore.newRecordsOfInput()),
     onProblem: (problem) => summary.add(problem),
     onCopy: () => summary.copies++,
   });
   for await (const records of reading) {
     if (!(await batch.mayContinue())) return;
     for (const record of records) {
-      latest = Math.max(latest, record.time + shift);
+      lastTime = record.time;
       if (record.kind === "hook") router.add(record);
-      else playRecord(record, shift, batch);
+      else playRecord(record, engine.pipeline, summary);
     }
   }
   router.end();
+  if (state && readBefore) {
+    summary.readBefore = readBefore.skipped;
+    // A secret that stands as a session's id must not be stored.
+    const agents = router.known().filter(([session]) => engine.pipeline.masker.text(session) === session);
+    state.carried.own = { logs: readBefore.snapshot(), agents, lastTime };
+  }
 
-  if (flags.otlp !== undefined && latest < Date.now() * 1000 - LOOKBACK) {
+  if (flags.otlp !== undefined && !flags.shiftToNow && (lastTime ?? 0) < Date.now() * 1000 - LOOKBACK) {
     summary.hints.push(
       "These traces are over an hour old: widen the search's lookback, or use --shift-to-now.",
     );

@@ -35,7 +35,11 @@ const ROLES: readonly [Role, string][] = [
 export class Summary {
   /** Records that another input held too. */
   copies = 0;
+  /** Records that an earlier run with the same state has read. */
+  readBefore = 0;
   inferredTimes = 0;
+  /** The figures that the command ends with. */
+  table?: { text(): string; json(): unknown };
   /** Advice for people, which the JSON form leaves out. */
   readonly hints: string[] = [];
   readonly #flags: OutputFlags;
@@ -82,8 +86,8 @@ export class Summary {
     return reasons.join("; ") || undefined;
   }
 
-  /** After a failure, people get only the problems that may explain it. */
-  render(stats: Stats, failure: string | undefined): string {
+  /** `result` is for standard output and `notes` for standard error. After a failure, people get only the problems that may explain it. */
+  render(stats: Stats, failure: string | undefined): { result?: string; notes: string } {
     const problems = [...this.#causes.values()];
     if (this.#flags.json) {
       const { hooks, repeats, ignored, marks, scopes, masked, cut } = stats;
@@ -93,22 +97,33 @@ export class Summary {
         repeats,
         ignored,
         copies: this.copies,
+        read_before: this.readBefore,
         skipped,
         inferred_times: this.inferredTimes,
       };
       const traces = { traces: this.#traces, trace_ids: this.#traceIds };
       const error = failure && printable(failure);
-      return `${JSON.stringify({ ok: !failure, error, ...counts, scopes, marks, masked, cut, problems, ...traces })}\n`;
+      const made = { scopes, marks, masked, cut, usage: this.table?.json() };
+      return {
+        result: `${JSON.stringify({ ok: !failure, error, ...counts, ...made, problems, ...traces })}\n`,
+        notes: "",
+      };
     }
     const lines = problems.filter((cause) => !isExportFailure(cause)).flatMap(describeCause);
     if (failure) lines.push(`turnscope: ${printable(failure)}`);
     else if (!this.#flags.quiet) lines.push(...this.#describeWork(stats));
-    return lines.map((line) => `${line}\n`).join("");
+    const result = failure || this.#flags.quiet ? undefined : this.table?.text();
+    return { result: result && `\n${result}`, notes: lines.map((line) => `${line}\n`).join("") };
   }
 
-  #describeWork({ hooks, repeats, marks, scopes, masked, cut }: Stats): string[] {
+  #describeWork({ hooks, repeats, marks, scopes, masked, cut, openSessions }: Stats): string[] {
     const made = ROLES.filter(([role]) => scopes[role]).map(([role, noun]) => counted(scopes[role], noun));
-    const lines = [`${counted(hooks, "hook")}: ${[...made, counted(marks, "mark")].join(", ")}`];
+    const source = this.table ? "Imported" : counted(hooks, "hook");
+    const lines = [
+      `${source}: ${[...made, ...(this.table ? [] : [counted(marks, "mark")])].join(", ") || "nothing new"}`,
+    ];
+    if (this.readBefore > 0) lines.push(`Read before: ${counted(this.readBefore, "record")}`);
+    if (openSessions > 0) lines.push(`Still open: ${counted(openSessions, "session")}; --close ends them`);
     const skipped = [...this.#causes.values()].filter((cause) => cause.skipped);
     if (skipped.length > 0) {
       lines.push(

@@ -1,3 +1,4 @@
+import { grouped } from "../exporters/figures.ts";
 import { printable as escapeControls } from "../exporters/terminal-text.ts";
 import { createMasker, type Masker } from "../masking/masker.ts";
 
@@ -28,6 +29,5 @@ export function write(stream: NodeJS.WritableStream, text: string): Promise<void
 
 /** `counted(1200, "hook")` is "1,200 hooks". */
 export function counted(count: number, noun: string): string {
-  // `toLocaleString` would load locale data, which takes longer than a small replay.
-  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`;
+  return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -249,6 +249,16 @@ export interface TranscriptProgress {
   readUpTo?: Micros;
 }
 
+/** Whether its own id shows if a hook is a repeat, so that it need not be compared with its neighbour. */
+export function hasOwnId({ signals }: Observation): boolean {
+  const [only] = signals;
+  return (
+    signals.length === 1 &&
+    (only?.type === "tool.start" || only?.type === "tool.end") &&
+    only.id !== undefined
+  );
+}
+
 /** The fields of a signal that hold what people and models wrote. */
 export const CONTENT_FIELDS: ReadonlySet<string> = new Set(["prompt", "input", "output", "error", "details"]);
 

@@ -4,6 +4,8 @@ import type { LogRecord } from "./records.ts";
 export interface RouterOptions {
   /** The agent of records whose envelope names none. With it, nothing is detected. */
   readonly agent?: string;
+  /** Sessions whose agent an earlier reading found. */
+  readonly known?: Iterable<[session: string, agent: string]>;
   readonly onRecord: (agent: string, record: LogRecord) => void;
   /** Gets the records of sessions that never showed their agent. */
   readonly onUndecided: (record: LogRecord) => void;
@@ -20,11 +22,12 @@ export class AgentRouter {
   readonly #options: RouterOptions;
   readonly #held = new Map<string | undefined, LogRecord[]>();
   #heldBytes = 0;
-  #agents = new Map<string | undefined, string>();
+  #agents: Map<string | undefined, string>;
   #olderAgents = new Map<string | undefined, string>();
 
   constructor(options: RouterOptions) {
     this.#options = options;
+    this.#agents = new Map(options.known);
   }
 
   add(record: LogRecord): void {
@@ -43,6 +46,10 @@ export class AgentRouter {
       for (const earlier of this.#release(session)) onRecord(agent, earlier);
     }
     onRecord(agent, record);
+  }
+
+  known(): [session: string, agent: string][] {
+    return [...this.#agents] as [string, string][];
   }
 
   end(): void {

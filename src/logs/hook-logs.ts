@@ -22,13 +22,26 @@ export async function* readHookLogs(
   inputs: readonly Input[],
   options: ReadOptions,
 ): AsyncGenerator<LogRecord[]> {
-  const logs = inputs.map((input) => readLog(input, options));
-  let lastTime = MADE_UP_START - MADE_UP_STEP;
+  const { filterOfInput } = options;
+  const logs = inputs
+    .map((input) => readLog(input, options))
+    .map((log) => (filterOfInput ? filtered(log, filterOfInput()) : log));
+  let lastTime = options.after ?? MADE_UP_START - MADE_UP_STEP;
   for await (const batch of logs.length === 1 && logs[0] ? logs[0] : mergeLogs(logs, options.onCopy)) {
     for (const record of batch) {
       if (record.time === UNTIMED) record.time = lastTime + MADE_UP_STEP;
       lastTime = record.time;
     }
     yield batch;
+  }
+}
+
+async function* filtered(
+  log: AsyncIterable<LogRecord[]>,
+  keeps: (record: LogRecord) => boolean,
+): AsyncGenerator<LogRecord[]> {
+  for await (const batch of log) {
+    const kept = batch.filter(keeps);
+    if (kept.length > 0) yield kept;
   }
 }

@@ -32,6 +32,10 @@ export interface ReadOptions {
   readonly utcOffset?: string;
   /** Values of a top-level `kind` that mark records other than hooks. These are passed on as they are. */
   readonly kinds?: ReadonlySet<string>;
+  /** Called for each input. The result sees its records in order, and says which to keep. */
+  readonly filterOfInput?: () => (record: LogRecord) => boolean;
+  /** Made-up times start after this one. */
+  readonly after?: Micros;
 }
 
 /** The time of records in an input that has shown no time yet. It sorts last, and is replaced after merging. */

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { CONTENT_FIELDS, type Observation, type Signal } from "../core/signals.ts";
+import { CONTENT_FIELDS, hasOwnId, type Observation, type Signal } from "../core/signals.ts";
 import type { Masker } from "./masker.ts";
 
 /** Masks an id, yet keeps two secret ids apart. */
@@ -45,7 +45,7 @@ export function maskObservation(masker: Masker, observation: Observation, keepCo
     signals: signals.map((signal) => maskSignal(masker, signal, keepContent)),
     // Too short to reveal the content, but enough to tell a hook from its neighbour.
     fingerprint:
-      keepContent || observation.source !== "hook"
+      keepContent || observation.source !== "hook" || hasOwnId(observation)
         ? undefined
         : hash("sha256", JSON.stringify(signals.map((signal) => maskSignal(masker, signal, true)))).slice(
             0,

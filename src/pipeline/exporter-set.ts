@@ -1,9 +1,18 @@
 import { messageOf, type Report } from "../core/diagnostics.ts";
-import type { ScopeEvent } from "../core/events.ts";
+import type { Micros, ScopeEvent } from "../core/events.ts";
 import type { Exporter } from "../exporters/exporter.ts";
+
+function shifted(event: ScopeEvent, shift: Micros): ScopeEvent {
+  const move = <Event extends ScopeEvent>(moved: Event): Event => ({ ...moved, at: moved.at + shift });
+  return move(
+    event.kind === "end" ? { ...event, start: move(event.start), marks: event.marks.map(move) } : event,
+  );
+}
 
 /** Several exporters as one, none of which can disturb another or the caller. */
 export class ExporterSet {
+  /** Added to the time of every event on its way out. */
+  timeShift: Micros = 0;
   readonly #exporters: readonly Exporter[];
   readonly #report: Report;
 
@@ -13,7 +22,8 @@ export class ExporterSet {
     for (const exporter of exporters) exporter.open?.(report);
   }
 
-  readonly export = (event: ScopeEvent): void => {
+  readonly export = (original: ScopeEvent): void => {
+    const event = this.timeShift === 0 ? original : shifted(original, this.timeShift);
     for (const exporter of this.#exporters) {
       try {
         // A host's exporter may be async although it should not be.

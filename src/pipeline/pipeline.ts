@@ -152,8 +152,8 @@ export class Pipeline {
   }
 
   /** Every observation must pass through here before it is applied or stored. */
-  mask(observation: Observation): Observation {
-    return maskObservation(this.masker, observation, this.#options.content !== false);
+  mask(observation: Observation, content = true): Observation {
+    return maskObservation(this.masker, observation, content && this.#options.content !== false);
   }
 
   apply(entry: Entry): void {

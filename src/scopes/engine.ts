@@ -1,5 +1,5 @@
 import type { Attributes, Micros, TraceParent } from "../core/events.ts";
-import type { Observation, SessionRef } from "../core/signals.ts";
+import { hasOwnId, type Observation, type SessionRef } from "../core/signals.ts";
 import { dispatch } from "./dispatch.ts";
 import { LIMITS, SILENCE, SWEEP_INTERVAL, TWIN_WINDOW } from "./limits.ts";
 import { keepUnsettled, tieLooseEnds } from "./run-status.ts";
@@ -128,11 +128,7 @@ export class ScopeEngine {
 function followsTwin(session: Session, hook: Observation): boolean {
   const previous = session.lastHook;
   const [first] = hook.signals;
-  const hasOwnId =
-    (first?.type === "tool.start" || first?.type === "tool.end") &&
-    first.id !== undefined &&
-    hook.signals.length === 1;
-  session.lastHook = hasOwnId ? undefined : hook;
+  session.lastHook = hasOwnId(hook) ? undefined : hook;
   return (
     first !== undefined &&
     previous !== undefined &&

@@ -115,11 +115,11 @@ function findUnmatched(step: Step, signal: LlmEnd): Llm | undefined {
     scope.hooked &&
     !scope.recorded &&
     (scope.facts.responseId === undefined || (signal.responseId === undefined && hasSameUsage(scope))) &&
-    scope.facts.purpose === signal.purpose &&
+    (scope.facts.purpose === signal.purpose || (signal.usage !== undefined && hasSameUsage(scope))) &&
     (!scope.end?.outcome || scope.end.outcome === signal.outcome);
   const parent = parentOf(step, signal);
-  const places = signal.purpose ? [...step.session.runs, rootOf(step)] : [parent];
-  const candidates = places.flatMap((place) => [...(place.children ?? [])].filter(matches));
+  const places = signal.purpose ? new Set([parent, ...step.session.runs, rootOf(step)]) : [parent];
+  const candidates = [...places].flatMap((place) => [...(place.children ?? [])].filter(matches));
   return candidates.findLast((call) => call.at <= step.at) ?? candidates[0];
 }
 
@@ -138,12 +138,15 @@ export function endCall(step: Step, signal: LlmEnd): void {
     if (closed) return markLateEnd(step, closed, signal);
     if (!step.fromHook) call = findUnmatched(step, signal);
   }
+  // The transcript ran ahead of the hooks, and its scope for this response is already written.
+  if (own && recall(recent, "llm", responseKey ?? "")?.unhooked) return discard(step, own);
   if (!call && signal.maybeUnsent)
     return noteReply(step.fromHook ? innermost(step) : parentOf(step, signal), signal);
   if (call && step.fromHook && !inFlight && call.end?.hook !== undefined) return countRepeat(step);
   const knowsStart = step.observation.since !== undefined && !signal.startSupposed;
   call ??= openCall(step, signal, knowsStart ? undefined : "start_not_reported");
-  if (own && byResponse && !byResponse.hooked && byResponse !== own) absorb(step, own, byResponse);
+  if (own && byResponse && byResponse.end?.hook === undefined && byResponse !== own)
+    absorb(step, own, byResponse);
 
   describe(step, call, signal);
   const end = reportedEnd(step, signal);
@@ -170,6 +173,10 @@ function absorb(step: Step, call: Llm, twin: Llm): void {
   call.data ??= twin.data;
   call.end ??= twin.end;
   call.recorded = true;
-  twin.parent?.children?.delete(twin);
-  unindex(step, twin);
+  discard(step, twin);
+}
+
+function discard(step: Step, call: Llm): void {
+  call.parent?.children?.delete(call);
+  unindex(step, call);
 }

@@ -36,7 +36,13 @@ export function findRun(step: Step): Run | undefined {
 
 /** Whether hooks have already told this part of the run, so that a row can only add detail. */
 export function isCovered(step: Step, run: Run): boolean {
-  return !step.fromHook && (run.facts.hookedUntil ?? 0) + ROW_DELAY >= step.at;
+  if (step.fromHook) return false;
+  if ((run.facts.hookedUntil ?? 0) + ROW_DELAY >= step.at) return true;
+  // Relay's pi hooks are silent from a turn's start until the model has replied.
+  for (const turn of run.children ?? []) {
+    if (turn.role === "turn" && turn.hooked && !turn.end && !turn.facts.replied) return true;
+  }
+  return false;
 }
 
 export function wasClosed(step: Step): boolean {

@@ -8,6 +8,8 @@ export interface Memo {
   readonly counters?: Counters;
   /** A stopped run that only silence closed. */
   readonly resumable?: boolean;
+  /** A model call whose end no hook had reported. */
+  readonly unhooked?: boolean;
 }
 
 export const REPORTED: Memo = { reported: true };

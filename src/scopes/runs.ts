@@ -43,8 +43,8 @@ function promptedRun(step: Step): Run | undefined {
 
 function recordedRun(step: Step): Run | undefined {
   const { runKey } = step.observation;
-  return step.session.runs.find(({ facts }) =>
-    facts.key === undefined ? (facts.hookedUntil ?? 0) >= step.at : facts.key === runKey,
+  return step.session.runs.find((run) =>
+    run.facts.key === undefined ? isCovered(step, run) : run.facts.key === runKey,
   );
 }
 

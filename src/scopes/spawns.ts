@@ -61,7 +61,7 @@ export function place(step: Step, subagent: Subagent, spawn: Spawn | undefined):
   const left = subagent.parent;
   if (parent && canNest(step, subagent, parent)) {
     attach(subagent, parent);
-    subagent.counters = spawn.counters;
+    subagent.counters = parent.role === "run" ? spawn.counters : undefined;
   }
   const reasons = subagent.inferred?.split(",").filter((reason) => reason !== BY_ORDER);
   subagent.inferred = joinReasons(reasons?.join(",") || undefined, spawn?.exact ? undefined : BY_ORDER);

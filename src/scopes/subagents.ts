@@ -6,7 +6,16 @@ import { release } from "./release.ts";
 import { settle } from "./settlement.ts";
 import { likelySpawn, link, place, runOfSpawn } from "./spawns.ts";
 import type { Run, Step, Subagent, Turn } from "./state.ts";
-import { countRepeat, endOpen, isReported, open, reportedEnd, runOf, withTimeReason } from "./tree.ts";
+import {
+  countersOf,
+  countRepeat,
+  endOpen,
+  isReported,
+  open,
+  reportedEnd,
+  runOf,
+  withTimeReason,
+} from "./tree.ts";
 
 /** The turn or subagent that is doing the observed work. */
 export function workerOf(step: Step): Turn | Subagent {
@@ -50,7 +59,7 @@ function openSubagent(step: Step, id: string, inferred?: string, start?: Subagen
     identity: continues ? `${id}/${session.serial++}` : id,
     name: step.observation.subagentType || "subagent",
     data: wrap("prompt", start?.prompt),
-    counters: spawn?.counters ?? run.facts.latest,
+    counters: spawn && spawn.counters.run_seq === run.counters?.run_seq ? spawn.counters : run.facts.latest,
     subagentId: id,
     inferred,
   });
@@ -80,7 +89,7 @@ export function startSubagent(step: Step, signal: SubagentStart): void {
   }
   if (signal.spawnedBy === undefined) return;
   // The caller need not have been known as a tool that starts subagents.
-  const counters = subagent.counters;
+  const counters = countersOf(subagent);
   const toolId = signal.spawnedBy;
   if (!session.spawns.has(toolId) && counters) {
     session.spawns.set(toolId, { toolId, counters, background: true, returned: false, exact: true });

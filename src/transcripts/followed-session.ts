@@ -101,6 +101,9 @@ export class FollowedSession {
       runKey !== undefined && state.runKeys.includes(runKey);
     const isNext = ({ runKey }: Observation): boolean => runKey !== undefined && runKey === boundary?.runKey;
     if (isHooked(row)) {
+      // A fork's copy of its source bears the fork's own prompt id. Rows that are not old show that the clocks agree.
+      const isOld = row.at < state.from - SECOND;
+      if (isOld && !state.linedUp && this.main?.lookAhead(({ at }) => at >= state.from)) return "history";
       state.linedUp = true;
       // Some hook scripts round their times down to the second.
       return row.at <= until + (boundary ? SECOND : 0) ? "pass" : "wait";
@@ -117,7 +120,7 @@ export class FollowedSession {
   /** Where hooks name no runs, a prompt's row can be told from a missed run's only by being just before its hook. */
   #isPromptOf(row: Observation, hook: Observation | undefined): boolean {
     if (!hook || hook.runKey !== undefined || row.signals[0]?.type !== "run.start") return false;
-    return row.at > this.state.hookAt && row.at > hook.at - SECOND && hook.signals[0]?.type !== "session.end";
+    return row.at > this.state.hookAt && row.at > hook.at - SECOND && hook.signals[0]?.type === "run.start";
   }
 
   /** Codex keeps a subagent's rollout by date, not with its parent's. */

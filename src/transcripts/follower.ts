@@ -3,6 +3,7 @@ import type { Observation, SessionRef, Signal } from "../core/signals.ts";
 import type { Entry, HookEntry, Pipeline } from "../pipeline/pipeline.ts";
 import { SILENCE } from "../scopes/limits.ts";
 import { sessionKey } from "../scopes/session-store.ts";
+import { Claims } from "./claims.ts";
 import { FollowedSession, type FollowState, type Limit } from "./followed-session.ts";
 import { recorded } from "./format.ts";
 import { openHomes } from "./formats.ts";
@@ -30,12 +31,18 @@ export interface FollowerOptions {
 const has = ({ signals }: Observation, ...types: Signal["type"][]): boolean =>
   signals.some(({ type }) => types.includes(type));
 
+/** Such a run's turns have neither a key nor a prompt that a row could be matched with. */
+const hasOnlyItsTime = ({ runKey, signals: [first] }: Observation): boolean =>
+  runKey === undefined &&
+  (first?.type === "attempt.start" || (first?.type === "run.start" && !first.withTurn));
+
 /** Joins sessions' hooks with their agents' own files, which may still be growing. It has no clock of its own. */
 export class TranscriptFollower {
   readonly #pipeline: Pipeline;
   readonly #homes: Map<string, HomeDirectory>;
   readonly #deliver: (entry: Entry) => void;
   readonly #sessions = new Map<string, FollowedSession>();
+  readonly #claims = new Claims();
   #polledAt: Micros = 0;
 
   constructor(pipeline: Pipeline, { homes = agentHomes(), deliver, restore = [] }: FollowerOptions) {
@@ -49,7 +56,11 @@ export class TranscriptFollower {
   before(hook: HookEntry): HookEntry {
     const followed = this.#sessionOf(hook);
     if (!followed) return hook;
-    const entry = hook.observation.timeInferred ? this.#retimed(followed, hook) : hook;
+    if (hook.observation.timeInferred && !followed.state.lost && hasOnlyItsTime(hook.observation)) {
+      this.#lose(followed, "the hooks have no times to line it up with");
+    }
+    const entry =
+      hook.observation.timeInferred && !followed.state.lost ? this.#retimed(followed, hook) : hook;
     const { observation } = entry;
     const { state } = followed;
     // A replay has no timer, so its hooks are the clock.
@@ -59,7 +70,9 @@ export class TranscriptFollower {
 
     const { runKey, subagentId } = observation;
     const startsRun =
-      runKey === undefined ? has(observation, "run.start", "attempt.start") : !state.runKeys.includes(runKey);
+      runKey === undefined
+        ? has(observation, "run.start", "attempt.start", "turn.start")
+        : !state.runKeys.includes(runKey);
     const isMidRun = !state.sawRun && has(observation, "tool.start", "tool.end", "turn.start", "turn.end");
     const ends = has(observation, "session.end");
     this.#expect(followed);
@@ -136,7 +149,11 @@ export class TranscriptFollower {
   #follow(state: FollowState): FollowedSession | undefined {
     const home = this.#homes.get(state.session.agent);
     if (!home) return undefined;
-    const followed = new FollowedSession(state, { home, report: this.#pipeline.report });
+    const followed = new FollowedSession(state, {
+      home,
+      report: this.#pipeline.report,
+      claim: this.#claims.forSession(sessionKey(state.session)),
+    });
     this.#sessions.set(sessionKey(state.session), followed);
     return followed;
   }
@@ -238,11 +255,11 @@ export class TranscriptFollower {
       this.#tell(followed, { type: "transcript", following: true, readUpTo });
   }
 
-  #lose(followed: FollowedSession): void {
-    const { state, main } = followed;
+  #lose(followed: FollowedSession, cause = followed.main?.problem): void {
+    const { state } = followed;
     state.lost = true;
     const reason =
-      main?.problem ??
+      cause ??
       (followed.hasHome ? "it was not found in the agent's home" : "the agent's home does not exist");
     const message = `A ${state.session.agent} session is traced from its hooks alone. Its transcript is unavailable: ${reason}.`;
     this.#pipeline.report({ code: UNAVAILABLE, message });

@@ -74,6 +74,10 @@ function isInside(directory: string | undefined, project: string): boolean {
   return directory !== undefined && `${directory}${sep}`.startsWith(resolve(project).replace(/[\\/]?$/, sep));
 }
 
+export function passes({ lastAt, cwd }: PastSession, { since = 0, project }: SessionFilter): boolean {
+  return lastAt >= since && (project === undefined || isInside(cwd, project));
+}
+
 function sessionsOf(agent: string, home: HomeDirectory, report: Report): PastSession[] {
   const sessions = new Map<string, PastSession>();
   for (const path of home.allFiles().sort()) {
@@ -109,13 +113,9 @@ function sessionsOf(agent: string, home: HomeDirectory, report: Report): PastSes
 }
 
 /** Oldest first. A fork begins with its source's rows and ends later, so the source comes before it. */
-export function findPastSessions(
-  homes: ReadonlyMap<string, HomeDirectory>,
-  { since = 0, project }: SessionFilter,
-  report: Report,
-): PastSession[] {
+export function findPastSessions(homes: ReadonlyMap<string, HomeDirectory>, report: Report): PastSession[] {
   return [...homes]
     .flatMap(([agent, home]) => sessionsOf(agent, home, report))
-    .filter(({ lastAt, cwd }) => lastAt >= since && (project === undefined || isInside(cwd, project)))
+
     .sort((a, b) => a.firstAt - b.firstAt || a.lastAt - b.lastAt);
 }

@@ -142,9 +142,9 @@ describe("a collector", () => {
     ["run", 2],
   ])("gets the traces that the summary names, per %s", async (per, count) => {
     const { url, spans } = await collector();
-    const { stderr } = await turnscope(["replay", CODEX, "--otlp", url, "--trace-per", per, "--json"]);
+    const { stdout } = await turnscope(["replay", CODEX, "--otlp", url, "--trace-per", per, "--json"]);
     const sent = [...new Set(spans.map((span) => span.traceId))];
-    expect([JSON.parse(stderr).trace_ids.sort(), sent.length]).toEqual([sent.sort(), count]);
+    expect([JSON.parse(stdout).trace_ids.sort(), sent.length]).toEqual([sent.sort(), count]);
   });
 
   test("gets content only on request", async () => {

@@ -1,0 +1,185 @@
+import { execFileSync } from "node:child_process";
+import { appendFileSync, rmSync, symlinkSync } from "node:fs";
+import { join, relative } from "node:path";
+import * as fc from "fast-check";
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { parseTime } from "../../src/core/time.ts";
+import { createNormalizer, memoryExporter } from "../../src/index.ts";
+import { damagedLog, SETTINGS } from "../support/damage.ts";
+import { expectInvariants } from "../support/invariants.ts";
+import { hookLogs, trace } from "../support/recordings.ts";
+import { expectTokens, tokensOf, tokensOfTruth, visibleCalls } from "../support/truth.ts";
+import { changedHome, filesIn, logOf, rowsOf } from "./homes.ts";
+
+afterEach(() => vi.useRealTimers());
+
+/** Each scope with its place and outcome, in no order, since clocks differ between these runs. */
+function shape(traced) {
+  const starts = new Map(traced.events.map((event) => [event.uuid, event]));
+  const describe = ({ start, metadata: m }) =>
+    [
+      m.session_id,
+      start.role,
+      start.name,
+      start.toolCallId,
+      starts.get(start.parentUuid)?.role,
+      m.run_seq,
+      m.turn_seq,
+      m.outcome,
+      m.usage?.input_tokens,
+    ].join();
+  return traced.ends().map(describe).sort();
+}
+
+/** Plays a recording at its own pace, on a fake clock, writing each row `lag` milliseconds after its time. */
+async function live(log, lag, hooks = log.hooks) {
+  const home = changedHome(log, () => "");
+  const millis = (time) => parseTime(time) / 1000;
+  const steps = hooks.map((hook) => ({ at: millis(hook.ts), hook }));
+  const ends = hooks.filter(({ payload }) =>
+    /^SessionEnd|session_shutdown/.test(payload.hook_event_name ?? payload.type),
+  );
+  for (const path of filesIn(log.home)) {
+    let at = 0;
+    const rows = rowsOf(path);
+    for (const row of rows) {
+      at = Math.max(at, millis(row.timestamp ?? rows.find(({ timestamp }) => timestamp).timestamp));
+      // An agent flushes its files before it exits.
+      const exit =
+        ends.map(({ ts }) => millis(ts) - 0.001).find((end) => end >= at) ?? Number.POSITIVE_INFINITY;
+      steps.push({ at: Math.min(at + lag, exit), path: join(home, relative(log.home, path)), row });
+    }
+  }
+  steps.sort((a, b) => a.at - b.at);
+  vi.useFakeTimers({ now: steps[0].at });
+  const memory = memoryExporter();
+  const normalizer = createNormalizer({ exporters: [memory], transcripts: home });
+  for (const { at, hook, path, row } of steps) {
+    vi.advanceTimersByTime(Math.max(0, Math.floor(at) - Date.now()));
+    if (hook) normalizer.ingest(hook.agent, hook.payload, { time: hook.ts });
+    else appendFileSync(path, `${JSON.stringify(row)}\n`);
+  }
+  vi.advanceTimersByTime(3000);
+  const beforeShutdown = memory.ends();
+  await normalizer.shutdown();
+  return Object.assign(memory, { beforeShutdown });
+}
+
+describe.each(hookLogs)("$title", (log) => {
+  const replayed = () => trace(log.hooks, { transcripts: log.home });
+
+  test.each([0, 150])("gives the replayed tree while its files grow, %i ms late", async (lag) => {
+    const expected = shape(await replayed());
+    expect(shape(await live(log, lag))).toEqual(expected);
+  });
+
+  test.runIf(log.agent !== "pi")("counts every token when its hooks have no times", async () => {
+    const untimed = log.hooks.map((hook, at) => ({ ...hook, ts: 946684800000 + at, timeInferred: true }));
+    const traced = await trace(untimed, { transcripts: log.home });
+    expectInvariants(traced.events);
+    expectTokens(traced, visibleCalls(log));
+    expect(traced.ends("run")).toHaveLength((await replayed()).ends("run").length);
+  });
+
+  test.runIf(log.agent !== "pi")("gives the same tree when its hooks are on a later clock", async () => {
+    const later = log.hooks.map((hook) => ({ ...hook, ts: parseTime(hook.ts) + 86_400e6 }));
+    const traced = await trace(later, { transcripts: log.home });
+    expectTokens(traced, visibleCalls(log));
+    // Only its time places a compaction, or a script's call that never ran.
+    if (!/claude-code\/04|codex\/1[17]/.test(log.name))
+      expect(shape(traced)).toEqual(shape(await replayed()));
+  });
+});
+
+test("the transcript proves that a stop held, so the run ends without waiting for silence", async () => {
+  const log = logOf("claude-code/01");
+  const { beforeShutdown } = await live(log, 110, log.hooks.slice(0, -1));
+  const run = beforeShutdown.find(({ start }) => start.role === "run");
+  expect(run.metadata).toMatchObject({ outcome: "ok", inferred: undefined });
+  expect(tokensOf([run.metadata.total_usage])).toEqual(tokensOfTruth(log.truth.llm_calls));
+});
+
+test.each(["claude-code/02", "codex/02", "pi/02-parallel/hooks", "pi/02-parallel/native"].map(logOf))(
+  "$title: a gap in the hooks is filled from the transcript",
+  async (log) => {
+    const { length } = log.hooks;
+    // pi's hooks name no run, so they find their place again at a turn's start.
+    const isBack = ({ payload }, at) =>
+      at >= 0.7 * length &&
+      (log.agent !== "pi" || (payload.hook_event_name ?? payload.type) === "turn_start");
+    const hooks = [...log.hooks.slice(0, length / 5), ...log.hooks.slice(log.hooks.findIndex(isBack))];
+    const traced = await trace(hooks, {
+      transcripts: log.home,
+    });
+    expectInvariants(traced.events);
+    expectTokens(traced, log.truth.llm_calls);
+    expect(traced.ends("run")).toHaveLength(log.truth.prompts);
+    const outcomes = traced.ends("tool").map(({ start, metadata }) => [start.toolCallId, metadata.outcome]);
+    expect(outcomes.sort()).toEqual(log.truth.tools.map(({ id, outcome }) => [id, outcome]));
+  },
+);
+
+test.each(["claude-code/09", "codex/09"].map(logOf))(
+  "$name: a log that begins at a resume leaves out the history",
+  async (log) => {
+    const resumed = log.hooks.slice(log.hooks.findIndex(({ payload }) => payload.source === "resume"));
+    expectTokens(
+      await trace(resumed, { transcripts: log.home }),
+      log.truth.llm_calls.filter(({ prompt }) => prompt > 0),
+    );
+  },
+);
+
+test("damaged hooks joined with their transcripts keep the invariants, and count no response twice", async () => {
+  await fc.assert(
+    fc.asyncProperty(damagedLog, async ({ log, hooks }) => {
+      const traced = await trace(hooks(), { transcripts: log().home });
+      expectInvariants(traced.events);
+      expect(traced.stats.diagnostics.internal_error).toBeUndefined();
+      const responses = traced.ends("llm").flatMap(({ metadata }) => metadata.response_id ?? []);
+      expect(responses).toEqual([...new Set(responses)]);
+    }),
+    SETTINGS,
+  );
+});
+
+test("pi's hooks cannot be joined without times, and the trace says so", async () => {
+  const log = logOf("pi/03-retry/native");
+  const untimed = log.hooks.map((hook, at) => ({ ...hook, ts: 946684800000 + at, timeInferred: true }));
+  const traced = await trace(untimed, { transcripts: log.home });
+  expect(traced.diagnostics).toMatchObject([{ message: expect.stringContaining("no times") }]);
+  expectTokens(traced, log.truth.llm_calls);
+});
+
+describe("a transcript_path is untrusted", () => {
+  const log = logOf("claude-code/01");
+  const [real] = filesIn(log.home);
+
+  test.each([
+    ["missing", () => {}, "it does not exist"],
+    ["a link out of the home", (path) => symlinkSync(real, path), "it is outside the agent's home"],
+    ["a named pipe", (path) => execFileSync("mkfifo", [path]), "it is not a regular file"],
+    [
+      "a way out by ..",
+      (_, home) => `${home}/projects/${relative(join(home, "projects"), real)}`,
+      "it does not exist",
+    ],
+  ])("%s: the trace says why, and the hooks' tree stands", async (_, plant, reason) => {
+    const home = changedHome(log);
+    const [path] = filesIn(home);
+    rmSync(path);
+    const named = plant(path, home);
+    const transcript_path = typeof named === "string" ? named : path;
+    const traced = await trace(
+      log.hooks.map((hook) => ({ ...hook, payload: { ...hook.payload, transcript_path } })),
+      { transcripts: home },
+    );
+    expect(traced.diagnostics).toMatchObject([
+      { code: "transcript_unavailable", message: expect.stringContaining(reason) },
+    ]);
+    expect(traced.ends("session")[0].marks).toMatchObject([
+      { name: "transcript_unavailable", metadata: { reason: expect.stringContaining(reason) } },
+    ]);
+    expect(shape(traced)).toEqual(shape(await trace(log.hooks)));
+  });
+});
