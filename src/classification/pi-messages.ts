@@ -43,6 +43,7 @@ export const piMessage = z.object({
   stopReason: text,
   errorMessage: text,
   durationMs: amount,
+  timestamp: amount,
   usage: lenient(piUsage),
 });
 export type PiMessage = z.output<typeof piMessage>;
@@ -77,6 +78,7 @@ export function callEndOf(message: PiMessage): LlmEnd {
     model: message.model,
     provider: message.provider,
     responseId: message.responseId,
+    stamp: message.timestamp === undefined ? undefined : `${message.timestamp}/${message.responseId ?? ""}`,
     finishReason: message.stopReason,
     httpStatus: status === undefined ? undefined : Number(status),
     durationMs: message.durationMs,

@@ -71,7 +71,7 @@ export async function privateGateway(
       html: flags.html && resolve(flags.html),
     };
     if (flags.json) {
-      const report = { ...JSON.parse(summary.render(stats, problem)), ...files };
+      const report = { ...JSON.parse(summary.render(stats, problem).result ?? "{}"), ...files };
       return `${JSON.stringify({ ...report, undelivered_spans: undeliveredSpans })}\n`;
     }
     const notes = [
@@ -82,7 +82,7 @@ export async function privateGateway(
     if (hooks === 0)
       notes.push(`No hook came from ${agent}. If it did start a session, try turnscope doctor.`);
     return (
-      summary.render(stats, undefined) +
+      summary.render(stats, undefined).notes +
       lines([...(flags.quiet ? [] : notes), ...(problem ? [`turnscope: ${problem}`] : [])])
     );
   }

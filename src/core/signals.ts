@@ -184,6 +184,8 @@ export interface LlmProgress {
 export interface LlmEnd extends LlmCall, Ending {
   type: "llm.end";
   responseId?: string;
+  /** Tells this reply from any other, even if the provider repeats its response ids. */
+  stamp?: string;
   finishReason?: string;
   durationMs?: number;
   httpStatus?: number;

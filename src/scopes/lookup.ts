@@ -41,7 +41,11 @@ export function unindex({ session, effects }: Step, scope: Scope): void {
       for (const key of [id && callKey.request(id), responseId && callKey.response(responseId)]) {
         if (!key) continue;
         session.calls.delete(key);
-        remember(recent, "llm", key, scope.end?.hook !== undefined ? memo : { reported, unhooked: true });
+        remember(recent, "llm", key, {
+          reported,
+          unhooked: scope.end?.hook === undefined,
+          recorded: scope.recorded,
+        });
       }
       const thread = callKey.thread(scope.start?.metadata.subagent_id);
       if (session.calls.get(thread) === scope) session.calls.delete(thread);

@@ -3,7 +3,7 @@ import type { LlmEnd, LlmProgress, LlmStart } from "../core/signals.ts";
 import { callKey, indexCall, unindex } from "./lookup.ts";
 import { innermost, markLateEnd } from "./marks.ts";
 import { findRun, wasClosed } from "./placement.ts";
-import { recall } from "./recent-ids.ts";
+import { REPORTED, recall, remember } from "./recent-ids.ts";
 import { release } from "./release.ts";
 import { rootOf } from "./root.ts";
 import type { Llm, Scope, Step } from "./state.ts";
@@ -125,6 +125,10 @@ function findUnmatched(step: Step, signal: LlmEnd): Llm | undefined {
 
 export function endCall(step: Step, signal: LlmEnd): void {
   const { calls, recent } = step.session;
+  if (step.fromHook && signal.stamp !== undefined) {
+    if (recall(recent, "reply", signal.stamp)) return countRepeat(step);
+    remember(recent, "reply", signal.stamp, REPORTED);
+  }
   const requestKey = signal.id === undefined ? undefined : callKey.request(signal.id);
   const responseKey = signal.responseId === undefined ? undefined : callKey.response(signal.responseId);
   const byRequest = requestKey === undefined ? undefined : calls.get(requestKey);
@@ -132,9 +136,12 @@ export function endCall(step: Step, signal: LlmEnd): void {
   const inFlight = step.fromHook && !requestKey ? calls.get(threadKey(step)) : undefined;
   // Some providers give every response the same id, so it identifies a call only across sources.
   const own = byRequest ?? inFlight;
-  let call = own ?? byResponse;
+  const isAnother = (twin: { recorded?: boolean } | undefined): boolean =>
+    signal.stamp !== undefined && (step.fromHook ? !twin?.recorded : twin?.recorded === true);
+  let call = own ?? (isAnother(byResponse) ? undefined : byResponse);
   if (!call) {
-    const closed = recall(recent, "llm", requestKey ?? "") ?? recall(recent, "llm", responseKey ?? "");
+    const written = recall(recent, "llm", responseKey ?? "");
+    const closed = recall(recent, "llm", requestKey ?? "") ?? (isAnother(written) ? undefined : written);
     if (closed) return markLateEnd(step, closed, signal);
     if (!step.fromHook) call = findUnmatched(step, signal);
   }

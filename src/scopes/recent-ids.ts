@@ -10,6 +10,8 @@ export interface Memo {
   readonly resumable?: boolean;
   /** A model call whose end no hook had reported. */
   readonly unhooked?: boolean;
+  /** A model call that the transcript had reported. */
+  readonly recorded?: boolean;
 }
 
 export const REPORTED: Memo = { reported: true };

@@ -113,7 +113,7 @@ class PiReader implements RowReader {
     if (this.#last === "error") this.#tell(since, { type: "attempt.start" });
     const end = callEndOf(message);
     // Several calls may share a response id, but never an entry.
-    end.id = end.responseId === undefined ? asText(row.id) : undefined;
+    end.id = asText(row.id);
     end.input = promptMessages(this.#prompt);
     this.#prompt = undefined;
     this.#tell(since, { type: "turn.start" }, end);

@@ -124,6 +124,13 @@ test.each(["codex/02", "codex/03", "codex/04", "codex/08"].map(logOf))(
   },
 );
 
+test("pi's calls stay apart when the provider gives every response one id", async () => {
+  const log = logOf("pi/02-parallel/native");
+  const oneId = (value) =>
+    JSON.parse(JSON.stringify(value).replaceAll(/"responseId":"[^"]*"/g, '"responseId":"1"'));
+  await expectExactTokens({ ...log, hooks: oneId(log.hooks) }, oneId);
+});
+
 test("pi's own cost stands, and sums", async () => {
   const log = logOf("pi/01-simple/hooks");
   const costs = [];
