@@ -1,4 +1,4 @@
-/** What hooks and transcripts say, in words that no agent owns. Signals are plain JSON. */
+/** What hooks, transcripts and model traffic say, in words that no agent owns. Signals are plain JSON. */
 import type { Json, JsonObject, Micros, Outcome, TraceParent, Usage } from "./events.ts";
 
 export type Signal =
@@ -16,15 +16,17 @@ export type Signal =
   | LlmStart
   | LlmProgress
   | LlmEnd
+  | WireStart
+  | WireEnd
   | SubagentStart
   | SubagentEnd
   | MarkSignal
   | CostReport
   | TranscriptProgress;
 
-/** One hook, or one row of a transcript. */
+/** One hook, one row of a transcript, or one side of a model request. */
 export interface Observation {
-  readonly source: "hook" | "transcript";
+  readonly source: "hook" | "transcript" | "wire";
   readonly at: Micros;
   /** When the activity began, for a row that is written only once it is over. */
   readonly since?: Micros;
@@ -201,6 +203,21 @@ export interface LlmEnd extends LlmCall, Ending {
   partial?: boolean;
   /** This source omits failed calls, so it says nothing about retries. */
   hidesFailures?: boolean;
+}
+
+/** One HTTP request to a model. Hooks and transcripts may report it as well, under other ids. */
+export interface WireStart extends LlmCall {
+  type: "wire.start";
+  id: string;
+}
+
+/** The outcome `blocked` means that it was never sent. */
+export interface WireEnd
+  extends Ending,
+    Pick<LlmEnd, "model" | "responseId" | "finishReason" | "httpStatus" | "usage" | "longCacheWriteTokens"> {
+  type: "wire.end";
+  id: string;
+  firstTokenAt?: Micros;
 }
 
 export interface SubagentStart {

@@ -6,6 +6,7 @@ import { endSession, noteCost, noteTranscript, startSession } from "./sessions.t
 import type { Step } from "./state.ts";
 import { endSubagent, startSubagent } from "./subagents.ts";
 import { endTool, startTool } from "./tools.ts";
+import { endRequest, startRequest } from "./wire-calls.ts";
 
 export function dispatch(step: Step, signal: Signal): void {
   const inSubagent = step.observation.subagentId !== undefined;
@@ -20,6 +21,10 @@ export function dispatch(step: Step, signal: Signal): void {
       return noteProgress(step, signal);
     case "llm.end":
       return endCall(step, signal);
+    case "wire.start":
+      return startRequest(step, signal);
+    case "wire.end":
+      return endRequest(step, signal);
     case "subagent.start":
       return startSubagent(step, signal);
     case "subagent.end":

@@ -7,6 +7,7 @@ import { SessionStore } from "./session-store.ts";
 import { expire, stopLingering } from "./sessions.ts";
 import { closeSession } from "./settlement.ts";
 import type { Effects, Session, Step } from "./state.ts";
+import { sweepRequests } from "./wire-calls.ts";
 
 /** What the caller knows about an observation. */
 export interface Circumstances {
@@ -54,6 +55,7 @@ export class ScopeEngine {
         tieLooseEnds(step, signal);
         dispatch(step, signal);
       }
+      sweepRequests(step);
     }
     this.#enforceLimits(session);
     this.onChange(session);

@@ -5,6 +5,8 @@ const HOUR = 60 * MINUTE;
 export const SILENCE = {
   /** A session that ended with calls open, whose ends may follow. */
   endedSession: 2e6,
+  /** A model request that no hook has followed. */
+  unreportedCall: MINUTE,
   /** Another hook may run tests for minutes before it blocks a stop. */
   stoppedRun: 10 * MINUTE,
   /** A run that never stopped and has no call open. */
@@ -31,6 +33,8 @@ export const LIMITS = {
   heldScopes: 50_000,
   /** Commands of one session that are remembered as perhaps still running. */
   looseCommands: 64,
+  /** Model requests of one session that wait for their hooks and rows. */
+  waitingRequests: 1000,
   depth: 128,
   marksPerScope: 1000,
 } as const;

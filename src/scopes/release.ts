@@ -1,5 +1,6 @@
 /** Decides when a scope is written. Waiting beats guessing, but nothing waits without a reason. */
 import type { End, Scope, Step } from "./state.ts";
+import { joinRequests } from "./wire-join.ts";
 import { writeEnd, writeStart } from "./writing.ts";
 
 export function isUnplaced(scope: Scope | undefined): boolean {
@@ -22,7 +23,8 @@ function waits({ session }: Step, scope: Scope, end: End): boolean {
 
 function writeIfDue(step: Step, scope: Scope): boolean {
   if (scope.written || !scope.end || scope.children?.size || waits(step, scope, scope.end)) return false;
-  writeEnd(step, scope, scope.end);
+  if (!joinRequests(step, scope)) return false;
+  if (!scope.written) writeEnd(step, scope, scope.end);
   return true;
 }
 

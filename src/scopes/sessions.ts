@@ -10,6 +10,7 @@ import { closeSession, settle } from "./settlement.ts";
 import { placeByOrder } from "./spawns.ts";
 import type { Scope, Step } from "./state.ts";
 import { countRepeat, endOpen, isReported, reportedEnd, withTimeReason } from "./tree.ts";
+import { sweepRequests } from "./wire-calls.ts";
 
 export function startSession(step: Step, signal: SessionStart): void {
   const { session } = step;
@@ -40,7 +41,9 @@ export function endSession(step: Step, signal: SessionEnd): void {
   const end = reportedEnd(step, signal);
   rootOf(step);
   const calls = [...step.session.tools.values()];
-  end.provisional = signal.early && calls.some((tool) => !tool.facts.byUser && !isReported(tool.end));
+  const hasOpenTool = calls.some((tool) => !tool.facts.byUser && !isReported(tool.end));
+  // An agent can exit before the tap has seen the end of its last response.
+  end.provisional = (signal.early && hasOpenTool) || root?.facts.requests?.some((request) => !request.end);
   closeSession(step, signal.inferred ?? "session_ended", end);
 }
 
@@ -89,5 +92,6 @@ export function expire(step: Step, silence: Micros): void {
   }
   if (session.readUpTo !== undefined) session.readUpTo = step.at;
   release(step, root);
+  sweepRequests(step, step.at + silence);
   if (silence >= (isBusy(root) ? SILENCE.busySession : SILENCE.idleSession)) closeSession(step, "silence");
 }

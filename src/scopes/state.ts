@@ -12,7 +12,7 @@ import type {
   TraceParent,
   Usage,
 } from "../core/events.ts";
-import type { Ending, Observation, RunLink, SessionRef } from "../core/signals.ts";
+import type { Ending, Observation, RunLink, SessionRef, WireEnd, WireStart } from "../core/signals.ts";
 import type { RecentIds } from "./recent-ids.ts";
 
 export interface Counters {
@@ -46,12 +46,24 @@ export interface WaitingMark {
   reason?: string;
 }
 
+/** A model request that has not yet joined the tree. */
+export interface WireRequest
+  extends Omit<WireStart, "type">,
+    Pick<Observation, "at" | "runKey" | "subagentId" | "subagentType"> {
+  end?: WireEnd;
+  endedAt?: Micros;
+  /** When a scope first had to wait for its end. */
+  awaitedSince?: Micros;
+}
+
 /** The facts of a role. Each is plain JSON, which keeps snapshots simple. */
 export interface Facts {
   session: {
     /** The agent reported a start. */
     announced: boolean;
     hadRun: boolean;
+    /** In the order of their starts. */
+    requests?: WireRequest[];
     /** The agent's own figure for what it spent. */
     spent?: { costUsd: number; outputTokens: number };
   };
