@@ -1,15 +1,17 @@
 import { z } from "zod";
 import type { HookHeaders } from "./classification/classifier.ts";
-import type { Attributes, TraceParent } from "./core/events.ts";
+import type { Attributes, Micros, TraceParent } from "./core/events.ts";
 import { parseTime } from "./core/time.ts";
 import {
   attributesSchema,
+  checkedContext,
   checkOptions,
+  leaveOut,
   PIPELINE_OPTIONS,
   type PipelineOptions,
   traceParentSchema,
 } from "./pipeline/options.ts";
-import { type Entry, type Hook, Pipeline, type Stats } from "./pipeline/pipeline.ts";
+import { type Entry, type Hook, Pipeline, type Stats, type TrafficSink } from "./pipeline/pipeline.ts";
 import { type Runs, watchRuns } from "./pipeline/run-watch.ts";
 import type { Snapshot } from "./scopes/snapshot.ts";
 import type { FollowState } from "./transcripts/followed-session.ts";
@@ -75,6 +77,8 @@ export interface Normalizer {
   shutdown(options?: { readonly keepOpen?: boolean }): Promise<void>;
   stats(): Stats;
   readonly runs: Runs;
+  /** For `createTap`, of `turnscope/models`. */
+  readonly traffic: TrafficSink;
   /** The state to pass as `restore`, to carry on in another process. */
   snapshot(): Snapshot;
 }
@@ -98,6 +102,7 @@ export function createNormalizer(options: NormalizerOptions): Normalizer {
 
 /** For commands that also feed the pipeline entries of their own. */
 export function normalizerOf(pipeline: Pipeline, options: Omit<NormalizerOptions, "exporters">): Normalizer {
+  const { report } = pipeline;
   const follower = followerOf(pipeline, options);
   const watch = watchRuns(pipeline);
   let timer: NodeJS.Timeout | undefined;
@@ -108,33 +113,26 @@ export function normalizerOf(pipeline: Pipeline, options: Omit<NormalizerOptions
     if (now() - pipeline.engine.sweptAt >= TICK_MS * 1000) pipeline.engine.expire(now());
   }
 
-  function ignoreBad(name: string): undefined {
-    pipeline.report({ code: "bad_context", message: `A hook's ${name} was not valid, and was left out.` });
-  }
-
-  function checked<Value>(name: string, schema: z.ZodType<Value>, value: unknown): Value | undefined {
-    return value === undefined ? undefined : (schema.safeParse(value).data ?? ignoreBad(name));
+  /** Only live input lets our clock measure silence. A replay's silences are in its own times. */
+  function startTimerIfLive(at: Micros): void {
+    if (timer || options.timers === false || Math.abs(now() - at) >= LIVE_WITHIN) return;
+    timer = setInterval(tick, follower ? POLL_MS : TICK_MS).unref();
   }
 
   function hookOf(agent: string, payload: unknown, context: HookContext): Hook {
-    const given = context.time === undefined ? undefined : (parseTime(context.time) ?? ignoreBad("time"));
-    // Only live hooks let our clock measure silence. A replay's silences are in its own times.
-    if (
-      !timer &&
-      options.timers !== false &&
-      (given === undefined || Math.abs(now() - given) < LIVE_WITHIN)
-    ) {
-      timer = setInterval(tick, follower ? POLL_MS : TICK_MS).unref();
-    }
+    const given =
+      context.time === undefined ? undefined : (parseTime(context.time) ?? leaveOut("time", report));
+    const at = given ?? now();
+    startTimerIfLive(at);
     return {
       agent,
       payload,
-      at: given ?? now(),
+      at,
       timeInferred: context.timeInferred || (context.time !== undefined && given === undefined) || undefined,
       headers: context.headers,
       tenant: context.tenant === undefined ? undefined : String(context.tenant),
-      attributes: checked("attributes", attributesSchema, context.attributes),
-      parent: checked("parent", traceParentSchema, context.parent),
+      attributes: checkedContext("attributes", attributesSchema, context.attributes, report),
+      parent: checkedContext("parent", traceParentSchema, context.parent, report),
     };
   }
 
@@ -149,6 +147,15 @@ export function normalizerOf(pipeline: Pipeline, options: Omit<NormalizerOptions
       const timed = follower?.before(entry) ?? entry;
       pipeline.apply(timed);
       follower?.after(timed);
+    },
+    traffic: {
+      report,
+      record(traffic): void {
+        if (closing)
+          return report({ code: "after_shutdown", message: "A model call outlived the shutdown." });
+        startTimerIfLive(traffic.observation.at);
+        pipeline.apply(pipeline.entryOf(traffic));
+      },
     },
     ready: () => pipeline.exporters.call("ready"),
     flush: () => closing ?? pipeline.exporters.call("flush"),

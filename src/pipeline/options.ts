@@ -75,3 +75,17 @@ export function checkOptions(shape: z.ZodRawShape, options: unknown): void {
   const { error } = z.strictObject(shape).safeParse(options);
   if (error) throw new TypeError(`Bad options:\n${z.prettifyError(error)}`);
 }
+
+/** A bad piece of context is no reason to lose what it came with. */
+export function leaveOut(name: string, report: Report): undefined {
+  report({ code: "bad_context", message: `A hook's ${name} was not valid, and was left out.` });
+}
+
+export function checkedContext<Value>(
+  name: string,
+  schema: z.ZodType<Value>,
+  value: unknown,
+  report: Report,
+): Value | undefined {
+  return value === undefined ? undefined : (schema.safeParse(value).data ?? leaveOut(name, report));
+}

@@ -1,6 +1,6 @@
 import { builtInAgents } from "../classification/agents.ts";
 import { type Classifier, createClassifier, type HookHeaders } from "../classification/classifier.ts";
-import { type Diagnostic, messageOf } from "../core/diagnostics.ts";
+import { type Diagnostic, messageOf, type Report } from "../core/diagnostics.ts";
 import type { Attributes, Micros, Role, TraceParent } from "../core/events.ts";
 import type { Observation, SessionRef } from "../core/signals.ts";
 import { createMasker, type Masker } from "../masking/masker.ts";
@@ -37,6 +37,17 @@ export interface Entry extends Circumstances {
 export interface HookEntry extends Entry {
   /** As the payload gave it: untrusted and unmasked. */
   readonly transcriptPath?: string;
+}
+
+/** What a tap saw, not yet masked. */
+export interface Traffic extends SessionRef, Pick<Hook, "attributes" | "parent"> {
+  readonly observation: Observation;
+}
+
+/** Where a tap puts what it sees. */
+export interface TrafficSink {
+  record(traffic: Traffic): void;
+  readonly report: Report;
 }
 
 export interface Stats {
@@ -141,6 +152,17 @@ export class Pipeline {
       this.report({ code: "bad_payload", message: `A payload could not be read: ${messageOf(error)}` });
       return undefined;
     }
+  }
+
+  /** Masks a tap's observation, without changing any scope. */
+  entryOf({ agent, sessionId, tenant, attributes, parent, observation }: Traffic): Entry {
+    return {
+      // A request may name any agent.
+      session: this.sessionRef(maskId(this.masker, agent), sessionId, tenant),
+      observation: this.mask(observation),
+      attributes: this.#maskAttributes(attributes),
+      parent,
+    };
   }
 
   sessionRef(agent: string, sessionId: string, tenant?: string): SessionRef {
