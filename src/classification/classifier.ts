@@ -16,7 +16,7 @@ export type Classifier = (payload: unknown, headers?: HookHeaders) => Classified
 
 const plainName = (hook: string): string => hook.toLowerCase().replace(/[^a-z0-9]/g, "");
 
-function headerOf(headers: HookHeaders, name: string): string | undefined {
+export function headerOf(headers: HookHeaders, name: string): string | undefined {
   if (typeof headers.get === "function") return (headers as Headers).get(name) || undefined;
   for (const [key, value] of Object.entries(headers)) {
     if (typeof value === "string" && value && key.toLowerCase() === name) return value;

@@ -1,35 +1,8 @@
 /** Assembles Claude Code's model calls, each of which is spread over a request row and a row per content block. */
-import { z } from "zod";
-import { count, lenient } from "../classification/fields.ts";
 import { replyOf } from "../classification/pi-messages.ts";
 import type { JsonObject, Micros, Outcome } from "../core/events.ts";
 import type { LlmEnd } from "../core/signals.ts";
-
-const anthropicUsage = z.object({
-  input_tokens: count,
-  output_tokens: count,
-  cache_read_input_tokens: count,
-  cache_creation_input_tokens: count,
-  cache_creation: lenient(z.object({ ephemeral_1h_input_tokens: count })),
-  output_tokens_details: lenient(z.object({ thinking_tokens: count })),
-});
-
-/** Anthropic's own input count leaves out the cache. */
-export function anthropicSpending(value: unknown): Pick<LlmEnd, "usage" | "longCacheWriteTokens"> {
-  const usage = anthropicUsage.safeParse(value).data;
-  if (!usage || (usage.input_tokens === undefined && usage.output_tokens === undefined)) return {};
-  const { cache_read_input_tokens: read, cache_creation_input_tokens: written } = usage;
-  return {
-    usage: {
-      input_tokens: (usage.input_tokens ?? 0) + (read ?? 0) + (written ?? 0),
-      output_tokens: usage.output_tokens ?? 0,
-      cache_read_tokens: read,
-      cache_write_tokens: written,
-      reasoning_tokens: usage.output_tokens_details?.thinking_tokens,
-    },
-    longCacheWriteTokens: usage.cache_creation?.ephemeral_1h_input_tokens,
-  };
-}
+import { anthropicSpending } from "../models/usage.ts";
 
 export interface Request {
   readonly id?: string;

@@ -5,7 +5,7 @@ import { amount, count, lenient, text, textOf } from "../classification/fields.t
 import type { Micros } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 import { parseTime } from "../core/time.ts";
-import { anthropicSpending } from "./claude-code-calls.ts";
+import { anthropicSpending } from "../models/usage.ts";
 import { ClaudeThread } from "./claude-code-thread.ts";
 import {
   asText,

@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 
 /** Codex and Claude Code number prompts across the whole recording. Ours start again in each session. */
-function promptOf(trace, { session_id, run_seq }) {
+export function promptOf(trace, { session_id, run_seq }) {
   const runs = trace.events.filter((event) => event.role === "run").sort((a, b) => a.at - b.at);
   return runs.findIndex(({ metadata }) => metadata.session_id === session_id && metadata.run_seq === run_seq);
 }

@@ -1,0 +1,69 @@
+/** Reads what a trace keeps of a model request. Headers give ids, and are otherwise left behind. */
+import { type HookHeaders, headerOf } from "../classification/classifier.ts";
+import { textOf } from "../classification/fields.ts";
+import type { JsonObject } from "../core/events.ts";
+import { isObject, parseJson } from "../core/json.ts";
+import { decodeBody } from "./bodies.ts";
+import { type Caller, callerOf } from "./callers.ts";
+import { type Fields, listOf, type ModelApi, wordOf } from "./readers/reply.ts";
+import { apiOf, type Framing } from "./readers/response-reader.ts";
+
+export interface ModelRequest {
+  /** The URL or the path. Its end names the API. */
+  readonly url: string | URL;
+  readonly headers?: HookHeaders;
+  /** As it was sent, or already parsed. */
+  readonly body?: Uint8Array | string | object;
+}
+
+export interface ReadRequest extends Caller {
+  readonly api: ModelApi;
+  readonly framing?: Framing;
+  readonly model?: string;
+  readonly input?: JsonObject;
+  /** To be taken out of whatever the provider echoes. */
+  readonly credentials: readonly string[];
+  readonly isReadable: boolean;
+}
+
+const CREDENTIAL_HEADERS = ["authorization", "x-api-key", "api-key", "anthropic-api-key"];
+/** A shorter one is a stand-in, such as `none`, and may be a word of the message. */
+const SHORTEST_CREDENTIAL = 8;
+
+/** `undefined` if it is no model call. */
+export function readRequest({ url, headers = {}, body: sent }: ModelRequest): ReadRequest | undefined {
+  const api = apiOf(String(url).split("?", 1)[0] as string);
+  if (!api) return undefined;
+  const header = (name: string): string | undefined => headerOf(headers, name);
+  const parsed = parseBody(sent, header("content-encoding"));
+  const body = isObject(parsed) ? parsed : {};
+  // Codex warms up a WebSocket with a request that generates nothing.
+  if (body.generate === false) return undefined;
+  return {
+    ...callerOf(header, body),
+    api,
+    framing: body.type === "response.create" ? "frames" : undefined,
+    model: wordOf(body.model),
+    input: promptOf(body),
+    credentials: CREDENTIAL_HEADERS.map((name) => header(name)?.split(" ").at(-1) ?? "").filter(
+      (credential) => credential.length >= SHORTEST_CREDENTIAL,
+    ),
+    isReadable: sent === undefined || isObject(parsed),
+  };
+}
+
+function parseBody(body: ModelRequest["body"], encoding: string | undefined): unknown {
+  if (typeof body === "string") return parseJson(body);
+  try {
+    return body instanceof Uint8Array ? parseJson(decodeBody(body, encoding)) : body;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Every request repeats the conversation, so only a user's message that ends it is news. */
+function promptOf({ messages, input }: Fields): JsonObject | undefined {
+  const last = listOf(messages ?? input).findLast(({ role }) => role !== "system" && role !== "developer");
+  const content = wordOf(input) ?? (last?.role === "user" ? textOf(last.content) : undefined);
+  return content ? { messages: [{ role: "user", content }] } : undefined;
+}
