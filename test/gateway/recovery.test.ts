@@ -1,0 +1,129 @@
+import { appendFileSync, readdirSync, readFileSync, renameSync, truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { checkAtof } from "../../src/check/atof-checker.ts";
+import { eventsOf, scratch } from "../cli/running.ts";
+import { embedded, PATIENCE, served } from "./support/gateways.ts";
+import { claude, type LoggedHook, linesIn, prompt, session, toolCall } from "./support/hooks.ts";
+
+const ofPrompt = (prompt_id: string, hooks: LoggedHook[]): LoggedHook[] =>
+  hooks.map((hook) => ({ ...hook, payload: { ...(hook.payload as object), prompt_id } }));
+
+const [CALL, RETURN] = toolCall("open", "slow");
+const OPENING = ofPrompt("first", [prompt("open"), CALL]);
+const BEFORE = [...session("done", 3), ...OPENING];
+const AFTER = [
+  ...ofPrompt("first", [RETURN, claude("open", "Stop")]),
+  ...ofPrompt("second", [prompt("open", "More"), claude("open", "SessionEnd")]),
+];
+
+const timed = (hooks: LoggedHook[], from: number): LoggedHook[] =>
+  hooks.map((hook, index) => ({ ...hook, ts: `${Date.UTC(2026, 0, 1) + from + index}` }));
+
+async function uninterrupted(): Promise<string> {
+  const atof = join(scratch(), "trace.jsonl");
+  const gateway = embedded({ atof });
+  await gateway.post(...timed([...BEFORE, ...AFTER], 0));
+  await gateway.close();
+  return readFileSync(atof, "utf8");
+}
+
+/** Leaves a state directory and an ATOF file as `kill -9` does. */
+async function killed() {
+  const [state, atof] = [scratch(), join(scratch(), "trace.jsonl")];
+  const gateway = await served(["--state", state, "--atof", atof]);
+  await gateway.post(...timed(BEFORE, 0));
+  await expect.poll(() => readFileSync(atof, "utf8"), PATIENCE).toMatch(/"session_id":"open".*\n/);
+  await gateway.stop("SIGKILL");
+  return { state, atof, segment: join(state, "journal", readdirSync(join(state, "journal"))[0] as string) };
+}
+
+async function carryOn(state: string, atof: string) {
+  const gateway = embedded({ state, atof });
+  await gateway.post(...timed(AFTER, BEFORE.length));
+  await gateway.close();
+  return { text: readFileSync(atof, "utf8"), codes: gateway.diagnostics.map(({ code }) => code) };
+}
+
+it.each([0, 1, 1000])(
+  "mends an ATOF file that was cut after %i bytes, and a torn journal",
+  async (length) => {
+    const { state, atof, segment } = await killed();
+    truncateSync(atof, length);
+    appendFileSync(segment, '{"kind":"turnscope.hook","ts":"2026-01-01T00:00:01Z","agent":"cla');
+    expect(await carryOn(state, atof)).toEqual({ text: await uninterrupted(), codes: [] });
+    expect(linesIn(segment)).toHaveLength(1 + BEFORE.length);
+  },
+);
+
+it("writes no line again when the next start names another file", async () => {
+  const { state, atof } = await killed();
+  const { text } = await carryOn(state, `${atof}.next`);
+  expect(readFileSync(atof, "utf8") + text).toBe(await uninterrupted());
+});
+
+it("writes the lines again if the file is gone", async () => {
+  const { state, atof } = await killed();
+  renameSync(atof, `${atof}.moved`);
+  expect((await carryOn(state, atof)).text).toBe(await uninterrupted());
+});
+
+it("leaves what the file held before alone", async () => {
+  const atof = join(scratch(), "trace.jsonl");
+  writeFileSync(atof, "no newline");
+  const gateway = embedded({ atof });
+  await gateway.post(...session("s"));
+  await gateway.close();
+  await embedded({ state: gateway.state, atof }).close();
+  expect(readFileSync(atof, "utf8")).toMatch(/^no newline\n(\{.*\}\n){8}$/);
+});
+
+it("skips a damaged record, and says so", async () => {
+  const { state, atof, segment } = await killed();
+  appendFileSync(segment, '\0\0\0\n{"kind":"turnscope.expire"}\n{"kind":"turnscope.entry","entry":{}}\n');
+  const { text, codes } = await carryOn(state, atof);
+  expect(codes).toEqual(Array(3).fill("journal_damaged"));
+  expect(text).toBe(await uninterrupted());
+});
+
+it("rebuilds from the journal when the checkpoint is damaged, and repeats nothing", async () => {
+  const [state, atof] = [scratch(), join(scratch(), "trace.jsonl")];
+  const gateway = embedded({ state, atof });
+  await gateway.post(...timed(BEFORE, 0));
+  await gateway.close({ keepOpen: true });
+  truncateSync(join(state, "checkpoint.json"), 100);
+  expect(await carryOn(state, atof)).toEqual({ text: await uninterrupted(), codes: ["checkpoint_damaged"] });
+});
+
+it("reads no segment that a checkpoint covers", async () => {
+  const { state, atof, segment } = await killed();
+  await embedded({ state, atof }).close({ keepOpen: true });
+  writeFileSync(segment, readFileSync(segment, "latin1").replace(/./g, "x"));
+  const again = embedded({ state, atof });
+  expect(await again.metric('last_heard_timestamp_seconds{agent="claude-code"}')).toBeGreaterThan(0);
+  await again.close({ keepOpen: true });
+  expect(again.diagnostics).toEqual([]);
+  expect((await carryOn(state, atof)).text).toBe(await uninterrupted());
+});
+
+it.each(["SIGTERM", "SIGINT"] as const)(
+  "closes open scopes on %s, and the session goes on",
+  async (signal) => {
+    const [state, atof] = [scratch(), join(scratch(), "trace.jsonl")];
+    const gateway = await served(["--state", state, "--atof", atof]);
+    await gateway.post(...timed(OPENING, 0));
+    expect(await gateway.stop(signal)).toMatchObject({ code: 0, stderr: "Stopped after 2 hooks\n" });
+    const first = linesIn(atof);
+    const ends = first.filter((event) => event.scope_category === "end").map(({ metadata }) => metadata);
+    expect(ends).toMatchObject(
+      ["tool", "turn", "run", "session"].map((scope_role) => ({ scope_role, inferred: "shutdown" })),
+    );
+
+    const { text } = await carryOn(state, atof);
+    const later = eventsOf(text).slice(first.length);
+    expect(checkAtof(text).violations).toEqual([]);
+    expect(later.filter((event) => event.category === "tool")).toEqual([]);
+    expect(later.filter((event) => event.kind === "mark").map(({ name }) => name)).toContain("PostToolUse");
+    expect(later.find((event) => event.data?.prompt === "More").metadata.run_seq).toBe(1);
+  },
+);
