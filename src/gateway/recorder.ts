@@ -33,6 +33,8 @@ export class Recorder {
   readonly hooks = new Map<string, number>();
   /** The position up to which the stored checkpoint reaches. */
   checkpointed: number;
+  /** How many checkpoints were written since the start. */
+  checkpoints = 0;
   /** Records that were applied although the journal could not take them. */
   unjournaled = 0;
   /** From then on, nothing is recorded. */

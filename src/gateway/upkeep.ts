@@ -106,6 +106,7 @@ export class Upkeep {
     const [covered] = await Promise.all([recorder.outputs.secure(), recorder.journal.sync()]);
     await replaceFile(checkpointPath(this.#settings.state), bytes);
     recorder.checkpointed = position;
+    recorder.checkpoints++;
     this.#last.unjournaled = unjournaled;
     covered();
     enforceRetention(recorder, this.#settings);

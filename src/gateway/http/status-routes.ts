@@ -48,6 +48,7 @@ function metricsOf(recorder: Recorder): string {
     ["scopes_total", "Scopes that have ended.", { by: "role", values: Object.entries(stats.scopes) }],
     ["journal_bytes", "The size of the journal.", journal.bytes],
     ["journal_dropped_total", "Records that the journal could not take.", unjournaled],
+    ["checkpoints_total", "Checkpoints that were written.", recorder.checkpoints],
     ["export_backlog_spans", "Spans on disk that the collector has yet to accept.", waiting.spans],
     ["export_backlog_bytes", "The size of those spans.", waiting.bytes],
     ["export_lag_seconds", "How long the oldest of them has waited.", (Date.now() - oldest) / 1000],
