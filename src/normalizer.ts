@@ -37,7 +37,10 @@ export const NORMALIZER_OPTIONS = {
 
 export function followerOf(
   pipeline: Pipeline,
-  { transcripts, restore }: Pick<NormalizerOptions, "transcripts" | "restore">,
+  {
+    transcripts,
+    restore,
+  }: Pick<NormalizerOptions, "transcripts"> & { readonly restore?: Pick<Snapshot, "followed"> },
   deliver = (entry: Entry): void => pipeline.apply(entry),
 ): TranscriptFollower | undefined {
   if (!transcripts) return undefined;

@@ -9,6 +9,8 @@ export type AtofOptions = (
 ) & {
   /** Lines beyond this backlog are dropped and counted. Default 128 MiB. */
   readonly maxQueueBytes?: number;
+  /** How long lines wait for more to share their write. Default: until the event loop's next turn. */
+  readonly delayMs?: number;
 };
 
 /**
@@ -22,6 +24,7 @@ export function atofExporter(options: AtofOptions): Required<Exporter> {
     name: "atof",
     noun: "ATOF lines",
     maxQueueBytes: options.maxQueueBytes,
+    delayMs: options.delayMs,
     open: () => destinationOf(options),
     textOf: atofLine,
   });

@@ -10,6 +10,7 @@ interface TextExporterOptions {
   /** What one piece of text is called in a message, in the plural. */
   readonly noun: string;
   readonly maxQueueBytes?: number | undefined;
+  readonly delayMs?: number | undefined;
   /** Called after the options have been checked. */
   open(): Destination;
   /** Whole lines, or nothing. */
@@ -23,6 +24,7 @@ export function textExporter(options: TextExporterOptions): Required<Exporter> {
     noun,
     maxQueueBytes,
     maxBatchBytes: BATCH_BYTES,
+    delayMs: options.delayMs,
     pack: (text) => Buffer.from(text),
     send: (lines) => destination.write(lines).then(() => undefined),
   });

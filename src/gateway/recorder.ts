@@ -5,11 +5,11 @@ import { formatTime } from "../core/time.ts";
 import { followerOf } from "../normalizer.ts";
 import { type Entry, type HookEntry, Pipeline } from "../pipeline/pipeline.ts";
 import { SWEEP_INTERVAL } from "../scopes/limits.ts";
-import type { Snapshot } from "../scopes/snapshot.ts";
+import { restoreSnapshot, snapshotParts } from "../scopes/snapshot.ts";
 import { StateError } from "../state/directory.ts";
 import { replaceFileSync } from "../state/private-file.ts";
 import type { TranscriptFollower } from "../transcripts/follower.ts";
-import { CHECKPOINT_FORMAT, type Checkpoint, checkpointPath, readCheckpoint } from "./journal/checkpoint.ts";
+import { type Checkpoint, checkpointLines, checkpointPath, readCheckpoint } from "./journal/checkpoint.ts";
 import { entryLine, type ReadHook, type ReceivedHook, readHook } from "./journal/hook-line.ts";
 import { Journal } from "./journal/journal.ts";
 import { type JournalRecord, type JournalSettings, type NoteRecord, play } from "./journal/records.ts";
@@ -60,7 +60,6 @@ export class Recorder {
         content,
         mask,
         exporters: this.outputs.exporters,
-        restore: checkpoint?.snapshot,
         onDiagnostic: (diagnostic) => {
           this.#lastDiagnostic = diagnostic;
           listener(diagnostic);
@@ -76,7 +75,7 @@ export class Recorder {
       this.checkpointed = checkpoint?.position ?? 0;
       this.#recover(checkpoint, settings);
       if (!checkpoint) {
-        replaceFileSync(checkpointPath(state), JSON.stringify(this.checkpoint()));
+        replaceFileSync(checkpointPath(state), [...this.checkpoint()].join(""));
         this.checkpointed = this.journal.position;
       }
     } catch (error) {
@@ -91,7 +90,8 @@ export class Recorder {
     return readHook(this.pipeline, hook, this.keepsContent) ?? this.#lastDiagnostic?.message ?? "";
   }
 
-  recordHook({ entry, line }: ReadHook): void {
+  /** `acknowledge` is called as soon as the hook is in the journal. */
+  recordHook({ entry, line }: ReadHook, acknowledge?: () => void): void {
     const { agent } = entry.session;
     this.hooks.set(agent, (this.hooks.get(agent) ?? 0) + 1);
     this.#noteHeard(entry);
@@ -102,7 +102,10 @@ export class Recorder {
       this.#play({ kind: "turnscope.counters", ts: formatTime(now()), session: entry.session, counters });
     });
     this.#follow((follower) => follower.before(entry));
-    this.#record(line, () => this.pipeline.apply(entry));
+    this.#record(line, () => {
+      acknowledge?.();
+      this.pipeline.apply(entry);
+    });
     this.#follow((follower) => follower.after(entry));
     this.#withShared((shared) => shared.share(entry.session));
   }
@@ -142,15 +145,16 @@ export class Recorder {
     this.#withShared((shared) => shared.forgetOld());
   }
 
-  checkpoint(): Checkpoint {
-    return {
-      format: CHECKPOINT_FORMAT,
+  /** The lines of a checkpoint, to be taken before anything more is recorded. */
+  checkpoint(): Iterable<string> {
+    return checkpointLines({
       position: this.journal.position,
       settings: this.#journalSettings,
       lastHeard: [...this.lastHeard],
       notes: [...this.notes],
-      snapshot: { ...this.pipeline.snapshot(), followed: this.#follower?.snapshot() },
-    };
+      followed: this.#follower?.snapshot(),
+      parts: snapshotParts(this.pipeline.engine),
+    });
   }
 
   #withShared(use: (shared: SharedCounters) => void): void {
@@ -206,10 +210,11 @@ export class Recorder {
 
   #recover(checkpoint: Checkpoint | undefined, { transcripts }: GatewaySettings): void {
     const { pipeline, journal, outputs } = this;
-    const follow = (restore?: Snapshot): void => {
+    const follow = (restore?: Checkpoint): void => {
       this.#follower = followerOf(pipeline, { transcripts, restore }, (entry) => this.recordEntry(entry));
     };
-    follow(checkpoint?.snapshot);
+    for (const part of checkpoint?.parts ?? []) restoreSnapshot(pipeline.engine, part);
+    follow(checkpoint);
     // The first start writes a checkpoint before any hook, so only damage leaves hooks without one.
     outputs.isMuted = !checkpoint;
     pipeline.configure(checkpoint?.settings ?? {});

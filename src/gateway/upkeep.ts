@@ -1,5 +1,5 @@
 import { messageOf } from "../core/diagnostics.ts";
-import { replaceFile } from "../state/private-file.ts";
+import { replaceFileWhen } from "../state/private-file.ts";
 import { checkpointPath } from "./journal/checkpoint.ts";
 import type { GatewaySettings } from "./options.ts";
 import type { Recorder } from "./recorder.ts";
@@ -20,7 +20,7 @@ export class Upkeep {
   readonly #settings: GatewaySettings;
   readonly #segmentBytes: number;
   readonly #timer: NodeJS.Timeout;
-  #last = { at: Date.now(), bytes: 0, tookMs: 0, unjournaled: 0 };
+  #last = { at: Date.now(), position: 0, bytes: 0, tookMs: 0, unjournaled: 0 };
   #checkpointing: Promise<boolean> | undefined;
   #nextSyncAt = 0;
   #isStopped = false;
@@ -80,7 +80,9 @@ export class Upkeep {
     const last = this.#last;
     const bytes = journal.position - checkpointed;
     const enough = Math.max(this.#segmentBytes, last.bytes * JOURNAL_PER_CHECKPOINT_BYTE);
-    if (bytes >= Math.min(enough, this.#settings.maxBytes / 4)) return true;
+    // Counting from the last try keeps a failing checkpoint from being tried again at every tick.
+    const sinceTried = Math.min(bytes, journal.position - last.position);
+    if (sinceTried >= Math.min(enough, this.#settings.maxBytes / 4)) return true;
     const hasNews = bytes > 0 || unjournaled > last.unjournaled;
     return (
       hasNews &&
@@ -101,10 +103,11 @@ export class Upkeep {
     const { unjournaled } = recorder;
     const { position } = recorder.journal;
     const began = performance.now();
-    const bytes = Buffer.from(JSON.stringify(recorder.checkpoint()));
-    this.#last = { ...this.#last, at: Date.now(), bytes: bytes.length, tookMs: performance.now() - began };
-    const [covered] = await Promise.all([recorder.outputs.secure(), recorder.journal.sync()]);
-    await replaceFile(checkpointPath(this.#settings.state), bytes);
+    const secured = Promise.all([recorder.outputs.secure(), recorder.journal.sync()]);
+    const written = replaceFileWhen(checkpointPath(this.#settings.state), recorder.checkpoint(), secured);
+    this.#last = { ...this.#last, at: Date.now(), position, tookMs: performance.now() - began };
+    this.#last.bytes = await written;
+    const [covered] = await secured;
     recorder.checkpointed = position;
     recorder.checkpoints++;
     this.#last.unjournaled = unjournaled;

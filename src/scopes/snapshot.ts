@@ -116,6 +116,14 @@ export function takeSnapshot(engine: ScopeEngine): Snapshot {
   };
 }
 
+/** The same in small parts, to be restored in order. They share the engine's state, so store each at once. */
+export function* snapshotParts({ sessions, sweptAt }: ScopeEngine): Generator<Snapshot> {
+  const empty = { format: FORMAT, sweptAt, open: [], closed: [] };
+  yield empty;
+  for (const memory of sessions.closed.values()) yield { ...empty, closed: [saveMemory(memory)] };
+  for (const session of sessions.open.values()) yield { ...empty, open: [saveSession(session)] };
+}
+
 export function restoreSnapshot(engine: ScopeEngine, snapshot: Snapshot): void {
   if (snapshot.format !== FORMAT || !Array.isArray(snapshot.open) || !Array.isArray(snapshot.closed)) {
     throw new TypeError(

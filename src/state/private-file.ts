@@ -1,12 +1,23 @@
 /** Files of mode 0600 that are either whole or absent, whenever the process or the machine stops. */
 import { randomUUID } from "node:crypto";
-import { linkSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  fstatSync,
+  linkSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { open, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 
 export const PRIVATE = 0o600;
 const NEW_FILE = { mode: PRIVATE, flag: "wx", flush: true } as const;
 const DRAFT_SUFFIX = ".draft";
+const WRITE_LENGTH = 2 ** 15;
 
 const draftOf = (path: string): string => `${path}.${randomUUID()}${DRAFT_SUFFIX}`;
 
@@ -14,15 +25,20 @@ export function hasCode(error: unknown, code: string): boolean {
   return (error as NodeJS.ErrnoException | undefined)?.code === code;
 }
 
-export async function replaceFile(path: string, content: string | Buffer): Promise<void> {
-  const draft = draftOf(path);
-  try {
-    await writeFile(draft, content, NEW_FILE);
-    await rename(draft, path);
-  } catch (error) {
-    await rm(draft, { force: true });
-    throw error;
-  }
+export function replaceFile(path: string, content: string | Buffer): Promise<void> {
+  return replaceBy(path, (draft) => writeFile(draft, content, NEW_FILE));
+}
+
+/** Takes all the pieces before it returns, but replaces the file only after `ready`. Resolves to its size. */
+export function replaceFileWhen(
+  path: string,
+  pieces: Iterable<string>,
+  ready: Promise<unknown>,
+): Promise<number> {
+  return replaceBy(path, async (draft) => {
+    const [bytes] = await Promise.all([writePieces(draft, pieces), ready]);
+    return bytes;
+  });
 }
 
 export function replaceFileSync(path: string, content: string | Buffer): void {
@@ -61,6 +77,36 @@ export async function syncFile(path: string): Promise<void> {
 export function removeDrafts(directory: string, ofNamesStarting = ""): void {
   for (const name of readdirSync(directory)) {
     if (name.startsWith(ofNamesStarting) && name.endsWith(DRAFT_SUFFIX)) rmSync(join(directory, name));
+  }
+}
+
+async function replaceBy<Result>(path: string, write: (draft: string) => Promise<Result>): Promise<Result> {
+  const draft = draftOf(path);
+  try {
+    const result = await write(draft);
+    await rename(draft, path);
+    return result;
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw error;
+  }
+}
+
+async function writePieces(path: string, pieces: Iterable<string>): Promise<number> {
+  const fd = openSync(path, NEW_FILE.flag, PRIVATE);
+  try {
+    let text = "";
+    for (const piece of pieces) {
+      text += piece;
+      if (text.length < WRITE_LENGTH) continue;
+      writeFileSync(fd, text);
+      text = "";
+    }
+    writeFileSync(fd, text);
+    await syncFile(path);
+    return fstatSync(fd).size;
+  } finally {
+    closeSync(fd);
   }
 }
 

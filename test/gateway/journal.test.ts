@@ -150,7 +150,7 @@ describe("what is stored", () => {
       code: 2,
       stderr: expect.stringMatching(/format 2/),
     });
-    writeFileSync(join(gateway.state, "checkpoint.json"), '{"format": 3}');
+    writeFileSync(join(gateway.state, "checkpoint.jsonl"), '{"format": 3}\n');
     expect(() => embedded({ state: gateway.state })).toThrow(/format 3/);
   });
 });

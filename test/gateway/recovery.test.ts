@@ -91,7 +91,8 @@ it("rebuilds from the journal when the checkpoint is damaged, and repeats nothin
   const gateway = embedded({ state, atof });
   await gateway.post(...timed(BEFORE, 0));
   await gateway.close({ keepOpen: true });
-  truncateSync(join(state, "checkpoint.json"), 100);
+  const path = join(state, "checkpoint.jsonl");
+  truncateSync(path, readFileSync(path).lastIndexOf("\n", -20) + 1);
   expect(await carryOn(state, atof)).toEqual({ text: await uninterrupted(), codes: ["checkpoint_damaged"] });
 });
 

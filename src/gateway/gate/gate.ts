@@ -56,7 +56,7 @@ export class Gate {
     const matters = policy !== undefined || (said !== undefined && !said.endsWith("unasked"));
     const { hook: name = "", signals } = read.entry.observation;
     if (!matters || !(this.#dialect.hooks?.test(name) ?? signals.some(isStart))) {
-      this.#recorder.recordHook(read);
+      this.#recorder.recordHook(read, () => exchange.replyEarly?.(this.#neutral));
       return this.#neutral;
     }
 

@@ -8,6 +8,8 @@ export interface Exchange {
   header(name: string): string | undefined;
   /** The body, or `undefined` if it is longer than `maxBytes`, in which case it is not kept. */
   text(maxBytes: number): Promise<string | undefined>;
+  /** Sends the reply that the route is going to return, so that the client need not wait for the rest. Never throws. */
+  replyEarly?(reply: Reply): void;
   /** Whether the client has stopped waiting for the reply. */
   isAbandoned(): boolean;
   /** For a host's `authenticate`. It may have no body. */

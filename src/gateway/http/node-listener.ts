@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { declaresMore, type Exchange, type Handler } from "./exchange.ts";
+import { declaresMore, type Exchange, type Handler, type Reply } from "./exchange.ts";
 
 export type Listener = (request: IncomingMessage, response: ServerResponse) => void;
 
@@ -9,12 +9,8 @@ type HostedMessage = IncomingMessage & { readonly body?: unknown; readonly origi
 /** It makes no `Request` or `Response`, which would cost more than the hook itself. */
 export function nodeListener(handle: Handler): Listener {
   return (request, response) => {
-    handle(new NodeExchange(request))
-      .then(({ status, headers, body }) => {
-        response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) }).end(body);
-      })
-      // The host has answered already, as a timeout of its own may do.
-      .catch(() => {});
+    const exchange = new NodeExchange(request, response);
+    void handle(exchange).then((reply) => exchange.replyEarly(reply));
   };
 }
 
@@ -22,13 +18,15 @@ class NodeExchange implements Exchange {
   readonly method: string;
   readonly path: string;
   readonly #message: HostedMessage;
+  readonly #response: ServerResponse;
 
-  constructor(message: HostedMessage) {
+  constructor(message: HostedMessage, response: ServerResponse) {
     const { method = "GET", url = "/" } = message;
     const query = url.indexOf("?");
     this.method = method;
     this.path = query === -1 ? url : url.slice(0, query);
     this.#message = message;
+    this.#response = response;
   }
 
   header(name: string): string | undefined {
@@ -52,6 +50,12 @@ class NodeExchange implements Exchange {
       message.on("end", () => resolve((chunks.length === 1 ? chunks[0] : Buffer.concat(chunks))?.toString()));
       message.on("error", reject);
     });
+  }
+
+  replyEarly({ status, headers, body }: Reply): void {
+    // Either we have answered already, or a timeout of the host's has.
+    if (this.#response.headersSent) return;
+    this.#response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) }).end(body);
   }
 
   isAbandoned(): boolean {

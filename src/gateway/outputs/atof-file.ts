@@ -15,6 +15,8 @@ const FORMAT = 1;
 const TAILS = "atof-tails.json";
 const ROTATED_NAME = /^\d{16}\.atof\.jsonl$/;
 const ROTATED_FILES = 16;
+/** Lines can wait, as the journal has their hooks. A write for each hook would cost a tenth of its time. */
+const WRITE_DELAY_MS = 50;
 
 /** Lines for the records after the checkpoint lie nowhere before this offset of this file. */
 interface Tail {
@@ -101,7 +103,7 @@ export class AtofFile {
   }
 
   #open(path: string): { path: string; exporter: Required<Exporter> } {
-    const exporter = atofExporter({ path });
+    const exporter = atofExporter({ path, delayMs: WRITE_DELAY_MS });
     exporter.open(this.#options.report);
     const isKnown = (tail: Tail): boolean =>
       this.#tails.some((known) => known.path === tail.path && known.inode === tail.inode);
