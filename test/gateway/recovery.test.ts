@@ -2,6 +2,7 @@ import { appendFileSync, readdirSync, readFileSync, renameSync, truncateSync, wr
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { checkAtof } from "../../src/check/atof-checker.ts";
+import { storedLastHeard } from "../../src/gateway/journal/checkpoint.ts";
 import { eventsOf, scratch } from "../cli/running.ts";
 import { embedded, PATIENCE, served } from "./support/gateways.ts";
 import { claude, type LoggedHook, linesIn, prompt, session, toolCall } from "./support/hooks.ts";
@@ -100,6 +101,7 @@ it("reads no segment that a checkpoint covers", async () => {
   const { state, atof, segment } = await killed();
   await embedded({ state, atof }).close({ keepOpen: true });
   writeFileSync(segment, readFileSync(segment, "latin1").replace(/./g, "x"));
+  expect([...storedLastHeard(state).keys()]).toEqual(["claude-code"]);
   const again = embedded({ state, atof });
   expect(await again.metric('last_heard_timestamp_seconds{agent="claude-code"}')).toBeGreaterThan(0);
   await again.close({ keepOpen: true });

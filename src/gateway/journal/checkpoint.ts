@@ -48,6 +48,13 @@ export function readCheckpoint(state: string): Checkpoint | undefined {
   return undefined;
 }
 
+/** When each agent was last heard, as of the checkpoint. It changes nothing, and so needs no lock. */
+export function storedLastHeard(state: string): Map<string, Micros> {
+  const path = checkpointPath(state);
+  const [first] = existsSync(path) ? recoverLines(path, 0) : [];
+  return new Map((parseJson(first?.[0] ?? "") as Checkpoint | undefined)?.lastHeard);
+}
+
 function* partsIn(path: string): Generator<Snapshot> {
   for (const [line, offset] of recoverLines(path, 0)) {
     if (offset > 0 && line !== LAST_LINE) yield JSON.parse(line);
