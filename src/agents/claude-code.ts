@@ -3,7 +3,7 @@
  * one under `skills/`, and one given with `--plugin-dir` replaces that.
  */
 import { jsonFile } from "./files/seal.ts";
-import { CURL_CONFIG, commandHandler, curlConfig } from "./hook-command.ts";
+import { CURL_CONFIG, commandHandler, curlConfig, GATED_EVENT } from "./hook-command.ts";
 import { headersOf, hookUrl, isLoopback, type Link, POST_TIMEOUT_SECONDS } from "./link.ts";
 import type { Wiring } from "./wiring.ts";
 
@@ -25,6 +25,10 @@ export function takesHttp({ url, token }: Link): boolean {
 }
 
 function handlerFor(event: string, link: Link, folder: string): object {
+  // An http hook could not tell the model why nothing judged its call.
+  if (event === GATED_EVENT && link.gate) {
+    return { ...commandHandler(folder, event), ...(link.gate.onFault === "block" && { onFailure: "block" }) };
+  }
   if (COMMAND_EVENTS.includes(event) || !takesHttp(link)) return commandHandler(folder, event);
   const url = hookUrl(link, claudeCode.name);
   return { type: "http", url, headers: headersOf(link), timeout: POST_TIMEOUT_SECONDS };

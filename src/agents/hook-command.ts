@@ -1,6 +1,7 @@
 /** The hook command: a shell script around curl, since starting Node would cost the agent several times as much. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { FAULT_ORIGINS, faultReason, hookDenial } from "../policy/wire.ts";
 import { SEAL } from "./files/seal.ts";
 import {
   attributesHeader,
@@ -23,14 +24,25 @@ export interface CommandHandler {
 
 export const CURL_CONFIG = "curl.conf";
 
+export const GATED_EVENT = "PreToolUse";
+
+/** The script gives up first, and so the agent has no timeout to report, or to let a call through on. */
+const MODES = new Map([
+  ["SessionStart", { mode: "open", timeout: 15 }],
+  [GATED_EVENT, { mode: "gate", timeout: 60 }],
+]);
+
 export function commandHandler(folder: string, event: string): CommandHandler {
-  const opens = event === "SessionStart";
-  return {
-    type: "command",
-    command: commandLine(["/bin/sh", join(folder, HOOK_SCRIPT), opens ? "open" : "post"]),
-    // The script gives up first, and so the agent has no timeout to report.
-    timeout: opens ? 15 : POST_TIMEOUT_SECONDS + 1,
-  };
+  const { mode, timeout } = MODES.get(event) ?? { mode: "post", timeout: POST_TIMEOUT_SECONDS + 1 };
+  return { type: "command", command: commandLine(["/bin/sh", join(folder, HOOK_SCRIPT), mode]), timeout };
+}
+
+/** A shell function that prints the refusal for a fault of the origin that it is given. */
+function refusalFunction(): string {
+  const cases = FAULT_ORIGINS.map(
+    (origin) => `${origin}) printf %s ${quoted(JSON.stringify(hookDenial(faultReason(origin))))} ;;`,
+  );
+  return ["refusal() {", "  case $1 in", ...cases.map((line) => `    ${line}`), "  esac", "}"].join("\n");
 }
 
 export function hookScript(link: Link, folder: string): string {
@@ -39,13 +51,18 @@ export function hookScript(link: Link, folder: string): string {
     notes: link.notes ?? folder,
     attributes: attributesHeader(link.attributes).slice(1, -1),
     repository_key: link.repository ? REPOSITORY_ATTRIBUTE : "",
+    on_fault: link.gate?.onFault ?? "",
+    gate_seconds: String(link.gate?.timeoutSeconds ?? POST_TIMEOUT_SECONDS),
   };
   return [
     `# ${SEAL}`,
     ...Object.entries(variables).map(([name, value]) => `${name}=${quoted(value)}`),
     `start_gateway() { ${commandLine(link.start ?? ["false"])}; }`,
+    refusalFunction(),
     "",
-    readFileSync(new URL("../../src/agents/hook.sh", import.meta.url), "utf8"),
+    ...["gate.sh", "hook.sh"].map((name) =>
+      readFileSync(new URL(`../../src/agents/${name}`, import.meta.url), "utf8"),
+    ),
   ].join("\n");
 }
 

@@ -1,7 +1,8 @@
-# Posts the hook payload on standard input to the gateway. It prints nothing and exits 0 whatever
+# Posts the hook payload on standard input to the gateway. It prints only verdicts and exits 0 whatever
 # happens, because an agent takes output as context for the model and a failure as a fault to show.
 #
 #   hook.sh post         one hook
+#   hook.sh gate         the hook before a tool call, which a policy may stop
 #   hook.sh open         a session's first hook, which waits for the gateway to start
 #   hook.sh repository   prints the name of the current git repository
 #
@@ -11,13 +12,17 @@ REFUSED=7
 TIMED_OUT=28
 
 # The token is in curl.conf, so that it shows in no process list.
-send() {
+request() {
   curl --disable --config "$folder/curl.conf" --header "x-turnscope-attributes: {$attributes}" \
-    --data-binary @- >/dev/null
+    --data-binary @- "$@"
+}
+
+send() {
+  request "$@" >/dev/null
 }
 
 resend() {
-  printf %s "$payload" | send
+  printf %s "$payload" | send "$@"
 }
 
 repository() {
@@ -59,11 +64,16 @@ if [ "$1" = open ]; then
   [ $status = $REFUSED ] && start_gateway </dev/null >/dev/null && resend
   [ $status = $TIMED_OUT ] && after $status
   [ $status = 0 ] && rm -f "$notes/slow"
+elif [ "$1" = gate ] && [ -n "$on_fault" ]; then
+  gate
 elif [ -e "$notes/slow" ]; then
   # After one timeout the agent waits no more, until the gateway answers in time again.
   payload=$(cat)
   exec >/dev/null
-  { resend && rm -f "$notes/slow"; after $?; } &
+  { resend --header "x-turnscope-unjudged: allow unasked" && rm -f "$notes/slow"; after $?; } &
+elif [ "$1" = gate ]; then
+  # The gateway may have a policy of its own.
+  reply=$(ask) && relay || after $?
 else
   send
   after $?

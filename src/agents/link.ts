@@ -1,5 +1,6 @@
 /** How an agent reaches its gateway. The pi extension is bundled with this file, so it imports no package. */
 import type { Attributes } from "../core/events.ts";
+import { GRACE_SECONDS, MAX_TIMEOUT_MS, type OnFault } from "../policy/wire.ts";
 
 export interface Link {
   /** Where the gateway is mounted, without a final slash. */
@@ -12,6 +13,18 @@ export interface Link {
   readonly start?: readonly string[];
   /** A private folder where hooks leave notes for later hooks. */
   readonly notes?: string;
+  /** Set when a policy is in force: each tool call then waits for a verdict. */
+  readonly gate?: GateSettings;
+}
+
+export interface GateSettings {
+  readonly onFault: OnFault;
+  readonly timeoutSeconds: number;
+}
+
+/** `timeoutMs` is the policy's own deadline. */
+export function gateSettings(onFault: OnFault = "block", timeoutMs = MAX_TIMEOUT_MS): GateSettings {
+  return { onFault, timeoutSeconds: Math.ceil(timeoutMs / 1000) + GRACE_SECONDS };
 }
 
 export const LINK_FILE = "link.json";

@@ -1,5 +1,6 @@
 /** What `install` leaves in the state directory for the gateway that hooks start. */
 import { join } from "node:path";
+import type { PolicyFile } from "../policy/file/schema.ts";
 import { readStored } from "../state/stored-json.ts";
 
 const FORMAT = 1;
@@ -9,6 +10,8 @@ export interface OnDemandSettings {
   readonly port: number;
   /** The command line's output flags, with full paths and with patterns as text. */
   readonly flags: { readonly otlp?: string; readonly [flag: string]: unknown };
+  /** A copy, so that no later edit of the file can keep the gateway from starting, or loosen it unseen. */
+  readonly policy?: PolicyFile;
   /** Its whole environment. The agent's is not passed on, since it holds keys and may name another collector. */
   readonly env: Readonly<Record<string, string>>;
 }

@@ -35,3 +35,15 @@ export async function probeGateway({ url, token }: Link): Promise<GatewayState> 
     return { is: "down", reason, refused: reason === "ECONNREFUSED" };
   }
 }
+
+/** An agent waits for this answer before it starts, so it gets little time. */
+export async function hasPolicy(url: string): Promise<boolean> {
+  try {
+    const health = await fetch(`${url}/healthz`, {
+      signal: AbortSignal.timeout(POST_TIMEOUT_SECONDS * 1000),
+    });
+    return ((await health.json()) as { policy?: unknown }).policy === true;
+  } catch {
+    return false;
+  }
+}

@@ -1,14 +1,18 @@
 import { join, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { readText } from "../agents/files/changes.ts";
 import type { Installation } from "../agents/installation.ts";
 import type { Link } from "../agents/link.ts";
 import { type OnDemandSettings, onDemandPaths, onDemandText, readOnDemand } from "../agents/on-demand.ts";
 import { findProgram } from "../agents/programs.ts";
+import type { PolicyFile } from "../policy/file/schema.ts";
 import { defaultStateDirectory, privateDirectory } from "../state/directory.ts";
 import { readIfPresent } from "../state/private-file.ts";
 import { storedToken, tokenPath } from "../state/token.ts";
+import { installedGate } from "./installed-gate.ts";
 import { nextSettings, runningGateway, startCommand } from "./on-demand-setup.ts";
+import { givenPolicy, localGate } from "./policy-flag.ts";
 import { agentArgument, carryOut, installations, type Work } from "./setup-work.ts";
 import {
   addWiringFlags,
@@ -27,6 +31,7 @@ interface InstallFlags extends WiringFlags {
 /** Where the agents will post, and what it takes to have a gateway there. */
 interface Target extends Omit<Work, "states"> {
   readonly link: Link;
+  readonly policy?: PolicyFile;
 }
 
 export function define(command: Command): void {
@@ -35,7 +40,7 @@ export function define(command: Command): void {
     "the local gateway's port (default: the first free one from 4040)",
   );
   command.addArgument(agentArgument()).addOption(port.argParser(toPort).conflicts("gateway"));
-  addWiringFlags(command).action(install);
+  addWiringFlags(command).option("--no-policy", "lift the installed policy").action(install);
 }
 
 function toPort(text: string): number {
@@ -47,18 +52,23 @@ async function install(agent: string, flags: InstallFlags, command: Command): Pr
   const chosen = installations(agent);
   const earlier = chosen.map(({ link }) => link).find(Boolean);
   const state = resolve(flags.state ?? earlier?.notes ?? defaultStateDirectory());
+  const given = await givenPolicy(
+    flags,
+    chosen.map(({ wiring }) => wiring.name),
+  );
   const namesOutputs = givenGatewayFlags(command).length > 0;
   // So that a bare `install` repairs what is there, and does not move it to another gateway.
-  const namesTarget = namesOutputs || (flags.gateway ?? flags.port ?? flags.state) !== undefined;
+  const namesTarget =
+    namesOutputs || (flags.gateway ?? flags.port ?? flags.state ?? given.file) !== undefined;
   const staysRemote = ({ link }: Installation): boolean => !namesTarget && link !== undefined && !link.start;
   const target = chosen.every(staysRemote)
     ? undefined
     : flags.gateway === undefined
-      ? await localTarget(flags, state, namesOutputs)
+      ? await localTarget(flags, state, { namesOutputs, file: given.file })
       : remoteTarget(flags.gateway, flags, state);
 
   const namesLabels = (flags.attr ?? flags.repository) !== undefined;
-  const plans = chosen.map((installation) => {
+  const planning = chosen.map(async (installation) => {
     const { link: old } = installation;
     const base = staysRemote(installation)
       ? { ...old, token: tokenFromEnvironment() ?? old?.token }
@@ -66,9 +76,11 @@ async function install(agent: string, flags: InstallFlags, command: Command): Pr
     const labels = namesLabels
       ? labelsOf(flags)
       : { attributes: old?.attributes, repository: old?.repository };
-    return { installation, ...installation.install(ordered({ ...(base as Link), ...labels })) };
+    const gate = await installedGate({ link: base as Link, old, policy: target?.policy }, flags);
+    return { installation, ...installation.install(ordered({ ...(base as Link), ...labels, gate })) };
   });
-  const moved = target?.link.start ? followers(chosen, target.link) : [];
+  const plans = await Promise.all(planning);
+  const moved = target?.link.start ? followers(chosen, target) : [];
   const needsCurl = chosen.some(({ wiring }) => wiring.needsCurl) && !findProgram("curl", process.env);
   const work: Work = {
     changes: [...(target?.changes ?? []), ...plans.flatMap(({ changes }) => changes), ...moved],
@@ -81,6 +93,7 @@ async function install(agent: string, flags: InstallFlags, command: Command): Pr
     ],
     warnings: [
       ...(target?.warnings ?? []),
+      ...given.warnings,
       ...(needsCurl ? ["The hooks need curl, which is not on the PATH."] : []),
     ],
   };
@@ -88,17 +101,22 @@ async function install(agent: string, flags: InstallFlags, command: Command): Pr
 }
 
 /** Equal links must give equal bytes, however they were put together. */
-function ordered({ url, token, attributes, repository, start, notes }: Link): Link {
-  return { url, token, attributes, repository, start, notes };
+function ordered({ url, token, attributes, repository, start, notes, gate }: Link): Link {
+  return { url, token, attributes, repository, start, notes, gate };
 }
 
-/** The other agents on the same gateway go along when its port or token changes. */
-function followers(chosen: readonly Installation[], { url, token, notes }: Link): Work["changes"] {
+/** The other agents on the same gateway go along when its port, token or policy changes. */
+function followers(
+  chosen: readonly Installation[],
+  { link: { url, token, notes }, policy }: Target,
+): Work["changes"] {
   return installations().flatMap((other) => {
     const { link } = other;
     if (!link?.start || link.notes !== notes || chosen.some(({ wiring }) => wiring === other.wiring))
       return [];
-    return link.url === url && link.token === token ? [] : other.install({ ...link, url, token }).changes;
+    const gate = localGate(policy, policy && link.gate?.onFault);
+    const isSame = link.url === url && link.token === token && isDeepStrictEqual(link.gate, gate);
+    return isSame ? [] : other.install(ordered({ ...link, url, token, gate })).changes;
   });
 }
 
@@ -107,9 +125,15 @@ function remoteTarget(url: string, { dryRun }: InstallFlags, state: string): Tar
   return { link, changes: [], results: [`Hooks go to ${url}`], warnings: warningsAbout(link) };
 }
 
-async function localTarget(flags: InstallFlags, state: string, namesOutputs: boolean): Promise<Target> {
+async function localTarget(
+  flags: InstallFlags,
+  state: string,
+  { namesOutputs, file }: { namesOutputs: boolean; file?: PolicyFile },
+): Promise<Target> {
   const named = tokenFromEnvironment();
-  const settings = await nextSettings(flags, { state, earlier: readOnDemand(state), namesOutputs });
+  const earlier = readOnDemand(state);
+  const policy = flags.policy === undefined ? earlier?.policy : file;
+  const settings = { ...(await nextSettings(flags, { state, earlier, namesOutputs })), policy };
   const stored = (): string | undefined =>
     flags.dryRun ? readIfPresent(tokenPath(state))?.trim() : storedToken(state);
   const token = named ?? settings.env.TURNSCOPE_TOKEN ?? stored();
@@ -119,9 +143,15 @@ async function localTarget(flags: InstallFlags, state: string, namesOutputs: boo
   const running = runningGateway(state);
   return {
     link: { url, token, start: startCommand(state), notes: state },
+    policy,
     changes: change.before === change.after ? [] : [change],
     results: [
       `The gateway starts with the first session, on ${url}, and ${outputsOf(settings.flags, state)}.`,
+      ...(policy
+        ? [
+            "It judges their tool calls by a copy of the policy. After editing the file, install with --policy again.",
+          ]
+        : []),
     ],
     warnings:
       running && !running.isOnDemand

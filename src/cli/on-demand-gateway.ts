@@ -7,6 +7,7 @@ import { exit, exitWith } from "./exit.ts";
 import { watchSignals } from "./interruption.ts";
 import { startGateway } from "./local-gateway.ts";
 import type { OutputFlags } from "./output-flags.ts";
+import { policyOf } from "./policy-flag.ts";
 
 async function serve(state: string): Promise<void> {
   const signals = watchSignals();
@@ -21,7 +22,7 @@ async function serve(state: string): Promise<void> {
   const local = await startGateway(
     { ...settings.flags, mask } as OutputFlags,
     { host: "127.0.0.1", port: settings.port },
-    { state, sharedCounters: join(state, "sessions") },
+    { state, sharedCounters: join(state, "sessions"), policy: await policyOf(settings.policy) },
   );
   writeFileSync(paths.pid, String(process.pid), { mode: PRIVATE });
   rmSync(paths.starting, { force: true });

@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { probeGateway } from "../agents/probe.ts";
+import type { Policy } from "../policy/types.ts";
 import { privateDirectory } from "../state/directory.ts";
 import { createFileSync } from "../state/private-file.ts";
 import { startGateway } from "./local-gateway.ts";
@@ -22,6 +23,7 @@ export interface RunPlace {
   readonly agent: string;
   readonly state: string;
   readonly slot: RunSlot;
+  readonly policy?: Policy;
 }
 
 const FLUSH_MS = 3000;
@@ -29,7 +31,7 @@ const lines = (texts: readonly string[]): string => texts.map((text) => `${print
 
 export async function privateGateway(
   given: WiringFlags,
-  { agent, state, slot }: RunPlace,
+  { agent, state, slot, policy }: RunPlace,
 ): Promise<RunGateway> {
   const outputs = Object.fromEntries(GATEWAY_FLAGS.map((name) => [name, String(given[name])]));
   const ownState = slot.gatewayState({ ...outputs, atof: given.atof && resolve(given.atof) });
@@ -46,6 +48,7 @@ export async function privateGateway(
     { host: "127.0.0.1", port: 0 },
     {
       state: ownState,
+      policy,
       token: randomBytes(32).toString("hex"),
       sharedCounters: join(state, "sessions"),
       exporters: [summary.exporter],

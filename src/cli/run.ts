@@ -8,6 +8,7 @@ import { defaultStateDirectory } from "../state/directory.ts";
 import { AGENT_NAMES, agentHome } from "../transcripts/homes.ts";
 import { type Ending, endLike, runAgent } from "./agent-process.ts";
 import { EXIT, Failure } from "./exit.ts";
+import { announcedPolicy, localGate, policyOf, remoteGate } from "./policy-flag.ts";
 import { privateGateway, sharedGateway } from "./run-gateway.ts";
 import { RunSlot } from "./run-slot.ts";
 import { printable, write } from "./terminal.ts";
@@ -43,6 +44,11 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
   const found = findProgram(command, env);
   const home = agentHome(wiring.name);
   const state = resolve(flags.state ?? defaultStateDirectory());
+  const rules = await announcedPolicy(flags, [wiring.name]);
+  const gate =
+    flags.gateway === undefined
+      ? localGate(rules, flags.onFault)
+      : await remoteGate(flags.gateway, flags.onFault);
   if (flags.dryRun) {
     const context = { folder: join(state, "runs", "0", "wiring"), home, program: found ?? command, env };
     return write(process.stdout, describe(command, wiring.launch(args, context), flags, state));
@@ -64,10 +70,10 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
     const launch = wiring.launch(args, { folder, home, program: found, env });
     const gateway =
       flags.gateway === undefined
-        ? await privateGateway(flags, { agent: wiring.name, state, slot })
+        ? await privateGateway(flags, { agent: wiring.name, state, slot, policy: await policyOf(rules) })
         : sharedGateway(flags.gateway, flags, state);
     try {
-      const link = { url: gateway.url, token: gateway.token, ...labelsOf(flags) };
+      const link = { url: gateway.url, token: gateway.token, gate, ...labelsOf(flags) };
       slot.write(folderFiles(wiring, link, folder), 0o600);
       slot.write(launch.programs ?? {}, 0o700);
       ending = await runAgent(found, launch.args, { ...env, ...launch.env });

@@ -5,7 +5,7 @@ import { EXIT, exit } from "./exit.ts";
 import { watchSignals } from "./interruption.ts";
 import { type Address, type LocalGateway, startGateway } from "./local-gateway.ts";
 import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
-import { loadPolicy, POLICY_FLAG } from "./policy-flag.ts";
+import { announcedPolicy, POLICY_FLAG, policyOf } from "./policy-flag.ts";
 import { counted, printable } from "./terminal.ts";
 
 interface ServeFlags extends OutputFlags, Address {
@@ -46,8 +46,7 @@ function times(unit: number): (text: string) => number {
 }
 
 async function serve(flags: ServeFlags): Promise<void> {
-  const { policy, warnings = [] } = flags.policy === undefined ? {} : await loadPolicy(flags.policy);
-  for (const warning of warnings) process.stderr.write(`warning: ${printable(warning)}\n`);
+  const policy = await policyOf(await announcedPolicy(flags));
   const signals = watchSignals();
   const local = await startGateway(flags, flags, {
     state: flags.state,

@@ -4,10 +4,10 @@ import { readIfPresent } from "../state/private-file.ts";
 import { tokenPath } from "../state/token.ts";
 import { EXIT, Failure } from "./exit.ts";
 import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
+import { addGateFlags, type PolicyFlags } from "./policy-flag.ts";
 
 /** What `run` and `install` have in common. */
-export interface WiringFlags extends OutputFlags {
-  readonly gateway?: string;
+export interface WiringFlags extends OutputFlags, PolicyFlags {
   readonly repository?: boolean;
   readonly state?: string;
   readonly dryRun?: boolean;
@@ -17,7 +17,7 @@ export interface WiringFlags extends OutputFlags {
 export const GATEWAY_FLAGS = ["atof", "otlp", "html", "content", "mask", "tracePer"] as const;
 
 export function addWiringFlags(command: Command): Command {
-  return addOutputFlags(command, "live")
+  return addGateFlags(addOutputFlags(command, "live"))
     .option("--repository", "label each session with its git repository's name")
     .option("--gateway <url>", "post to this gateway, with the token in TURNSCOPE_TOKEN", toGatewayUrl)
     .option("--state <dir>", "where counters, journals and default traces are kept")

@@ -71,7 +71,7 @@ function assemble(settings: GatewaySettings, lock: Lock): Gateway {
   const handle = createRouter({
     routes: [
       ...[...agents.values()].map((agent) => hookRoute(agent, recorder, settings.policy)),
-      healthRoute(recorder, settings.localOnly),
+      healthRoute(recorder, settings),
       metricsRoute(recorder),
     ],
     identify: authenticate ? byHost(authenticate) : byToken(token),

@@ -32,3 +32,9 @@ export const FAULT_CAUSES: Readonly<Record<FaultOrigin, string>> = {
 export function faultReason(origin: FaultOrigin, cause: string = FAULT_CAUSES[origin]): string {
   return `Turnscope blocked this call because nothing judged it (${origin}): ${cause}`;
 }
+
+/** How Codex and Claude Code take a refusal. */
+export function hookDenial(reason: string): object {
+  const decision = { permissionDecision: "deny", permissionDecisionReason: reason };
+  return { hookSpecificOutput: { hookEventName: "PreToolUse", ...decision } };
+}

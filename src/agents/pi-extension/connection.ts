@@ -13,12 +13,14 @@ import {
   REPOSITORY_ATTRIBUTE,
 } from "../link.ts";
 import { readOnDemand } from "../on-demand.ts";
+import { Gate } from "./gate.ts";
 import { Outbox } from "./outbox.ts";
 import { transportTo } from "./transport.ts";
 
 export interface Connection {
   readonly link: Link;
   readonly outbox: Outbox;
+  readonly gate: Gate;
 }
 
 /** pi rebuilds its extensions for each session and reload. Their posts must still share one queue. */
@@ -27,17 +29,22 @@ const connections = new Map<string, Connection>();
 export function connect(folder: string): Connection {
   const link = readLink(folder);
   const key = JSON.stringify(link);
-  const { start } = link;
-  const connection = connections.get(key) ?? {
-    link,
-    outbox: new Outbox({
-      send: transportTo(link),
-      timeoutMs: POST_TIMEOUT_SECONDS * 1000,
-      revive: start && (() => succeeds(start)),
-    }),
-  };
+  const connection = connections.get(key) ?? open(link);
   connections.set(key, connection);
   return connection;
+}
+
+function open(link: Link): Connection {
+  const { start } = link;
+  const send = transportTo(link);
+  const revive = start && (() => succeeds(start));
+  const outbox = new Outbox({
+    send: async (post, timeoutMs) => gate.hear(await send(post, timeoutMs)),
+    timeoutMs: POST_TIMEOUT_SECONDS * 1000,
+    revive,
+  });
+  const gate: Gate = new Gate({ settings: link.gate, send, outbox, revive });
+  return { link, outbox, gate };
 }
 
 function readLink(folder: string): Link {

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Pi } from "./api.ts";
 import { PROJECTIONS } from "./events.ts";
+import { isGated } from "./gate.ts";
 import { RELAUNCHER } from "./nesting.ts";
 import { Reporter } from "./reporter.ts";
 
@@ -20,10 +21,12 @@ export default function turnscope(pi: Pi): void {
     pi.on(type, (event, context) => {
       try {
         if (reporter === undefined) reporter = claim(pi) ? new Reporter(folder) : null;
+        if (isGated(type)) return reporter?.gate(type, event, context);
         reporter?.report(type, event, context);
       } catch {
         // A handler that throws blocks the tool call, and tracing must never do that.
         if (reporter) reporter.connection.outbox.dropped++;
+        if (isGated(type)) return reporter?.connection.gate.fail(type);
       }
       // pi may exit right after this event, so it alone waits.
       const isLast = type === "session_shutdown" && event.reason === "quit";

@@ -39,6 +39,15 @@ export class Reporter {
     this.#queue(type, fields, context);
   }
 
+  /** Reports an event that can stop a call, and gives what its handler must return. */
+  gate(type: string, event: PiEvent, context: PiContext): unknown {
+    return this.connection.gate.pass(
+      type,
+      event,
+      this.postOf(type, PROJECTIONS[type]?.(event) ?? {}, context),
+    );
+  }
+
   /** The post for a payload of this session, dated now. */
   postOf(type: string, fields: Fields, { sessionManager }: PiContext): Post {
     const own = sessionManager.getSessionId();

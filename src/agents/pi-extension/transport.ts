@@ -2,6 +2,7 @@
 import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
+import { VERDICT_HEADER } from "../../policy/wire.ts";
 import { headersOf, hookUrl, type Link } from "../link.ts";
 
 export interface Post {
@@ -11,6 +12,8 @@ export interface Post {
 
 export interface Answer {
   readonly status: number;
+  /** Set by a gateway that has a policy. */
+  readonly verdict?: string;
   readonly body: string;
 }
 
@@ -25,7 +28,8 @@ export function transportTo(link: Link): Transport {
     new Promise((resolve, reject) => {
       const options = { agent, method: "POST", headers: { ...common, ...post.headers } };
       const request = client.request(hookUrl(link, "pi"), options, (response) => {
-        text(response).then((body) => resolve({ status: response.statusCode ?? 0, body }), reject);
+        const verdict = response.headers[VERDICT_HEADER]?.toString();
+        text(response).then((body) => resolve({ status: response.statusCode ?? 0, verdict, body }), reject);
       });
       const timer = setTimeout(() => request.destroy(new Error("timeout")), timeoutMs).unref();
       request.on("socket", (socket) => socket.unref()).on("error", reject);

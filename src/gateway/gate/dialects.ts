@@ -1,6 +1,6 @@
 /** Which of an agent's hooks hold a call back, and how a verdict is said to it. */
 import type { JsonObject } from "../../core/events.ts";
-import { REFUSAL_TYPE } from "../../policy/wire.ts";
+import { hookDenial, REFUSAL_TYPE } from "../../policy/wire.ts";
 import { jsonReply, type Reply } from "../http/exchange.ts";
 
 export interface Dialect {
@@ -20,8 +20,7 @@ function preToolUse(output: JsonObject): Reply {
   return jsonReply(200, { hookSpecificOutput: { hookEventName: "PreToolUse", ...output } });
 }
 
-const deny = (reason: string): Reply =>
-  preToolUse({ permissionDecision: "deny", permissionDecisionReason: reason });
+const deny = (reason: string): Reply => jsonReply(200, hookDenial(reason));
 
 const DIALECTS: ReadonlyMap<string, Dialect> = new Map<string, Dialect>([
   // `tool_execution_start` comes before pi has validated the arguments, and cannot stop the call.

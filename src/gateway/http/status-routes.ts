@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import type { GatewaySettings } from "../options.ts";
 import type { Recorder } from "../recorder.ts";
 import { statsOf } from "../stats.ts";
 import { hasLocalName } from "./access.ts";
@@ -7,7 +8,7 @@ import type { Route } from "./router.ts";
 
 const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
 
-export function healthRoute(recorder: Recorder, localOnly: boolean | undefined): Route {
+export function healthRoute(recorder: Recorder, { localOnly, policy }: GatewaySettings): Route {
   return {
     method: "GET",
     path: "/healthz",
@@ -17,6 +18,7 @@ export function healthRoute(recorder: Recorder, localOnly: boolean | undefined):
         status: recorder.isClosed ? "closing" : "ok",
         service: "turnscope",
         version,
+        policy: policy && true,
       }),
   };
 }
