@@ -1,30 +1,42 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { BaseError } from "../recovery/base-checkout.ts";
-import { timeoutSchema } from "../recovery/plan.ts";
-import { failuresOf, verify } from "../recovery/verifier.ts";
-import { EXIT, Failure } from "./exit.ts";
+import { type Plan, timeoutSchema } from "../recovery/plan.ts";
+import { failuresOf, type VerifyOptions, verify } from "../recovery/verifier.ts";
+import { EXIT, exit, Failure } from "./exit.ts";
 import { watchSignals } from "./interruption.ts";
+import { addOutputFlags } from "./output-flags.ts";
 import { readPlan } from "./plan-file.ts";
-import { write } from "./terminal.ts";
-import { reportAsJson, reportAsText } from "./verify-report.ts";
+import { maskAlso, write } from "./terminal.ts";
+import type { RepairFlags } from "./verify-gateway.ts";
+import { type Report, reportAsJson, reportAsText } from "./verify-report.ts";
 
-interface VerifyFlags {
+interface VerifyFlags extends RepairFlags {
   readonly base?: string;
   readonly checkTimeout?: number;
-  readonly json?: boolean;
-  readonly quiet?: boolean;
+  readonly repair?: "pi";
 }
 
 const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 export function define(command: Command): void {
   command
-    .argument("<plan>", "the checks, as JSON; - for standard input")
+    .argument("[plan]", "the checks, as JSON; - for standard input. With --repair, pi can propose them")
     .option("--base <ref>", "run failed checks on this commit too, to tell old failures from new ones")
     .option("--check-timeout <time>", "for checks that name none (default: 30m)", toMilliseconds)
-    .option("--json", "print the result as JSON")
-    .option("--quiet", "leave out the checks that passed")
-    .action(run);
+    .addOption(
+      new Option("--repair <agent>", "hand the failures to an agent, and verify again").choices(["pi"]),
+    )
+    .option("--max-repairs <count>", "the bound, which holds across restarts (default: 3)", toCount)
+    .option("--repair-timeout <time>", "how long one repair may take (default: 8h)", toMilliseconds)
+    .option("--model <pattern>", "the model that pi uses")
+    .option("--reset", "forget earlier repairs of this checkout; you vouch that their commands have stopped")
+    .option("--state <dir>", "where the journal of repairs is kept");
+  addOutputFlags(command, "live").action(run);
+}
+
+function toCount(text: string): number {
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It must be a whole number.");
 }
 
 function toMilliseconds(text: string): number {
@@ -34,17 +46,39 @@ function toMilliseconds(text: string): number {
   throw new InvalidArgumentError("Write a number and its unit, such as 90s, 30m or 8h, up to 596h.");
 }
 
-async function run(path: string, flags: VerifyFlags): Promise<void> {
-  const plan = await readPlan(path);
+async function run(path: string | undefined, flags: VerifyFlags): Promise<void> {
+  if (
+    !flags.repair &&
+    (flags.maxRepairs ?? flags.repairTimeout ?? flags.model ?? flags.reset) !== undefined
+  ) {
+    throw new Failure("--max-repairs, --repair-timeout, --model and --reset need --repair pi", EXIT.unusable);
+  }
+  maskAlso(flags.mask ?? []);
+  const plan = path === undefined ? undefined : await readPlan(path);
   const signals = watchSignals();
   const cancellation = new AbortController();
-  void signals.cutShort(new Promise(() => {})).then(() => cancellation.abort());
+  void signals.cutShort(new Promise(() => {})).then(() => {
+    cancellation.abort();
+    // The first signal waits for the agent to settle. Left alone, pi still aborts its run.
+    process.once("SIGINT", () => exit(signals.failure()?.exitCode ?? EXIT.failed));
+  });
   const options = { base: flags.base, checkTimeoutMs: flags.checkTimeout, signal: cancellation.signal };
-  const report = await verify(plan, options).catch((error: unknown) => {
+  const report = await reportOf(plan, options, flags).catch((error: unknown) => {
     throw (
       signals.failure() ?? (error instanceof BaseError ? new Failure(error.message, EXIT.unusable) : error)
     );
   });
-  await write(process.stdout, flags.json ? reportAsJson(report) : reportAsText(report, flags.quiet));
-  if (failuresOf(report).length > 0) process.exitCode = EXIT.failed;
+  const text = flags.json ? reportAsJson(report) : reportAsText(report, flags.quiet);
+  await write(flags.atof === "-" ? process.stderr : process.stdout, text);
+  const interruption = signals.failure();
+  if (interruption) throw interruption;
+  const hasFailed = "outcome" in report ? report.outcome !== "passed" : failuresOf(report).length > 0;
+  if (hasFailed) process.exitCode = EXIT.failed;
+}
+
+async function reportOf(plan: Plan | undefined, options: VerifyOptions, flags: VerifyFlags): Promise<Report> {
+  if (flags.repair) return (await import("./verify-gateway.ts")).repair(plan, options, flags);
+  if (!plan) throw new Failure("name a plan, or have pi propose one with --repair pi", EXIT.unusable);
+  if ((flags.atof ?? flags.otlp ?? flags.html) === undefined) return verify(plan, options);
+  return (await import("./verify-gateway.ts")).traceChecks(plan, options, flags);
 }

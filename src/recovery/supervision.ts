@@ -58,8 +58,13 @@ export class Supervision implements Actions {
     const { progress, signal } = this.#setting;
     const { owned, lastRepair } = progress.now;
     if (owned) {
-      const survivors = await this.#survivors();
-      if (survivors?.length !== 0 && !(await settlesInTime(owned.run, this.#setting, signal))) {
+      const isGone = async (): Promise<boolean> => (await this.#survivors())?.length === 0;
+      // An agent whose supervisor died may need a moment to wind down.
+      if (
+        !(await isGone()) &&
+        !(await settlesInTime(owned.run, this.#setting, signal)) &&
+        !(await isGone())
+      ) {
         this.blockers = [unsettled(owned.kind), ...(await this.#commandBlockers())];
         return "unsettled";
       }

@@ -4,7 +4,7 @@ import { isObject, parseJson } from "../../core/json.ts";
 /** In the folder of a `turnscope run`: a script that starts this pi with the extension loaded. */
 export const RELAUNCHER = "pi.mjs";
 
-const VARIABLE = "TURNSCOPE_PI_PARENT";
+export const PARENT_VARIABLE = "TURNSCOPE_PI_PARENT";
 const MAX_CALLS = 16;
 const MAX_ARGUMENTS = 4000;
 
@@ -19,7 +19,7 @@ export interface Parent {
 }
 
 export function inheritedParent(): Parent | undefined {
-  const parent = parseJson(process.env[VARIABLE] ?? "");
+  const parent = parseJson(process.env[PARENT_VARIABLE] ?? "");
   if (!isObject(parent) || !isObject(parent.calls) || typeof parent.pid !== "number") return undefined;
   try {
     // A program such as tmux keeps the variable long after the pi that started it has gone.
@@ -40,7 +40,7 @@ export function spawningCall({ calls }: Parent, prompt: unknown): string | undef
 
 /** Keeps the variable in step with the open calls. With none open, a new pi is no subagent of this one. */
 export class OpenCalls {
-  readonly #inherited = process.env[VARIABLE];
+  readonly #inherited = process.env[PARENT_VARIABLE];
   readonly #folder: string;
   readonly #calls = new Map<string, string>();
 
@@ -69,7 +69,7 @@ export class OpenCalls {
     const bare = { ...parent, calls: Object.fromEntries(Object.keys(calls).map((id) => [id, ""])) };
     const fitting = Buffer.byteLength(full) < 2 ** 15 ? full : JSON.stringify(bare);
     const value = open.length > 0 ? fitting : this.#inherited;
-    if (value === undefined) delete process.env[VARIABLE];
-    else process.env[VARIABLE] = value;
+    if (value === undefined) delete process.env[PARENT_VARIABLE];
+    else process.env[PARENT_VARIABLE] = value;
   }
 }

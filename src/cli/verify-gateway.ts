@@ -1,0 +1,105 @@
+/** The forms of `verify` that need a gateway: a supervised repair, and checks that are traced. */
+import { hash } from "node:crypto";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { messageOf } from "../core/diagnostics.ts";
+import type { GatewayOptions } from "../gateway/options.ts";
+import { createPolicy } from "../policy/policy.ts";
+import { checkoutAt } from "../recovery/checkout.ts";
+import type { Executor } from "../recovery/executor.ts";
+import { piExecutor } from "../recovery/pi/executor.ts";
+import type { Plan } from "../recovery/plan.ts";
+import { type StepGate, stepGate } from "../recovery/step-gate.ts";
+import { type SupervisionResult, supervise, verifyTraced } from "../recovery/supervisor.ts";
+import type { Verification, VerifyOptions } from "../recovery/verifier.ts";
+import { defaultStateDirectory } from "../state/directory.ts";
+import { EXIT, Failure } from "./exit.ts";
+import { type LocalGateway, startGateway } from "./local-gateway.ts";
+import type { OutputFlags } from "./output-flags.ts";
+import { counted, printable } from "./terminal.ts";
+
+export interface RepairFlags extends OutputFlags {
+  readonly model?: string;
+  readonly maxRepairs?: number;
+  readonly repairTimeout?: number;
+  readonly reset?: boolean;
+  readonly state?: string;
+}
+
+const STEP_WORDS = {
+  plan: "Asking pi for a plan",
+  verify: "Running the checks",
+  repair: "Handing the failures to pi",
+  reconcile: "Asking pi, read-only, what the repair left behind",
+};
+
+function say(line: string): void {
+  process.stderr.write(`${printable(line)}\n`);
+}
+
+export function repair(
+  plan: Plan | undefined,
+  options: VerifyOptions,
+  flags: RepairFlags,
+): Promise<SupervisionResult> {
+  // One state for each checkout, whose lock keeps a second supervisor out of it.
+  const name = hash("sha256", checkoutAt().root).slice(0, 16);
+  const state = join(flags.state ?? defaultStateDirectory(), "supervised", name);
+  const gate = stepGate();
+  const isSilent = flags.quiet || flags.json;
+  return withGateway(flags, { state, policy: createPolicy({ guardrails: [gate] }) }, async (local) => {
+    const { gateway } = local;
+    const executor = executorOf(local, gate, flags);
+    if (gateway.atof && !isSilent) say(`Writing ATOF to ${gateway.atof}`);
+    return supervise({
+      ...{ ...options, gateway, executor, plan, maxRepairs: flags.maxRepairs, reset: flags.reset },
+      repairTimeoutMs: flags.repairTimeout,
+      onStep: isSilent ? undefined : (kind) => say(STEP_WORDS[kind]),
+    });
+  });
+}
+
+export async function traceChecks(
+  plan: Plan,
+  options: VerifyOptions,
+  flags: OutputFlags,
+): Promise<Verification> {
+  const state = mkdtempSync(join(tmpdir(), "turnscope-verify-"));
+  try {
+    return await withGateway(flags, { state }, ({ gateway }) => verifyTraced(plan, gateway, options));
+  } finally {
+    rmSync(state, { recursive: true, force: true });
+  }
+}
+
+function executorOf({ url, gateway }: LocalGateway, gate: StepGate, { model }: RepairFlags): Executor {
+  try {
+    return piExecutor({
+      url,
+      token: gateway.token,
+      gate,
+      args: model === undefined ? [] : ["--model", model],
+    });
+  } catch (error) {
+    throw new Failure(messageOf(error), EXIT.unusable);
+  }
+}
+
+async function withGateway<Result>(
+  flags: OutputFlags,
+  options: GatewayOptions,
+  work: (local: LocalGateway) => Promise<Result>,
+): Promise<Result> {
+  const local = await startGateway(flags, { host: "127.0.0.1", port: 0 }, options);
+  try {
+    return await work(local);
+  } finally {
+    await local.close();
+    const { undeliveredSpans, droppedExports } = local.gateway.stats();
+    if (undeliveredSpans + droppedExports > 0) {
+      say(`turnscope: ${counted(undeliveredSpans + droppedExports, "event")} did not reach an output`);
+      process.exitCode = EXIT.failed;
+    }
+  }
+}

@@ -1,0 +1,28 @@
+import type { SessionRef } from "../core/signals.ts";
+import { allowedTools } from "../policy/allow-lists.ts";
+import type { Guardrail } from "../policy/types.ts";
+import { sessionKey } from "../scopes/session-store.ts";
+
+/** A guardrail for the gateway's policy, through which an executor enforces a step's `allowedTools`. */
+export interface StepGate extends Guardrail {
+  /** Holds a session and its subagents to `tools`, until the function that it gives is called. */
+  hold(session: SessionRef, tools: readonly string[]): () => void;
+}
+
+/**
+ * @example
+ * const gate = stepGate();
+ * const gateway = createGateway({ policy: createPolicy({ guardrails: [gate] }) });
+ */
+export function stepGate(): StepGate {
+  const held = new Map<string, readonly string[]>();
+  return {
+    ...allowedTools((call) => held.get(sessionKey(call))),
+    hold(session, tools) {
+      const [key, own] = [sessionKey(session), [...tools]];
+      held.set(key, own);
+      // A release that comes late must not lift the next step's list.
+      return () => void (held.get(key) === own && held.delete(key));
+    },
+  };
+}
