@@ -56,6 +56,8 @@ async function run(path: string | undefined, flags: VerifyFlags): Promise<void> 
   maskAlso(flags.mask ?? []);
   const plan = path === undefined ? undefined : await readPlan(path);
   const signals = watchSignals();
+  // Checks have process groups of their own, which a closed terminal would leave running.
+  process.once("SIGHUP", () => process.kill(process.pid, "SIGTERM"));
   const cancellation = new AbortController();
   void signals.cutShort(new Promise(() => {})).then(() => {
     cancellation.abort();

@@ -1,4 +1,5 @@
 /** All that a supervision keeps across a restart. It is a note in the gateway's journal. */
+import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Recorder } from "../gateway/recorder.ts";
 import type { StepKind } from "./executor.ts";
@@ -11,6 +12,8 @@ export interface Progress {
   readonly isCancelled?: boolean;
   /** The agent's, once accepted. */
   readonly plan?: Plan;
+  /** `ref` is a hash of the name. */
+  readonly base?: { readonly ref: string; readonly commit: string };
   /** The run that has not been reported as settled. */
   readonly owned?: { readonly kind: StepKind; readonly run: ClaimedRun };
   readonly lastRepair?: {
@@ -49,6 +52,15 @@ export class ProgressNote {
   /** Throws if the journal cannot take it, since the bound would then not hold. */
   update(change: Partial<Progress>): void {
     this.#recorder.keepNote(this.#key, JSON.parse(JSON.stringify({ ...this.now, ...change })));
+  }
+
+  /** A repair that commits moves `HEAD`, and after a restart its own failures would count as preexisting. */
+  pinBase(name: string, commit: string): string {
+    const { repairs, base } = this.now;
+    const ref = hash("sha256", name);
+    if (repairs > 0 && base?.ref === ref) return base.commit;
+    this.update({ base: { ref, commit } });
+    return commit;
   }
 
   claim(kind: StepKind, { agent, sessionId, tenant, runSeq }: ClaimedRun): void {

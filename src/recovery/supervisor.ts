@@ -101,9 +101,19 @@ export async function supervise(options: SuperviseOptions): Promise<SupervisionR
   let conclusion: Conclusion = "failed";
   try {
     if (options.reset) progress.clear();
+    const baseCommit = bench.baseCommit && progress.pinBase(options.base as string, bench.baseCommit);
     const supervision = new Supervision(
       {
-        ...{ id, bench, progress, trace, executor, signal, onStep, runs: gateway.runs },
+        ...{
+          id,
+          bench: { ...bench, baseCommit },
+          progress,
+          trace,
+          executor,
+          signal,
+          onStep,
+          runs: gateway.runs,
+        },
         ...{ maxRepairs, repairTimeoutMs, readOnlyTimeoutMs, settleTimeoutMs },
         mask: recorder.pipeline.masker.text,
       },

@@ -1,13 +1,17 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { expect, test } from "vitest";
 import { project, shell } from "../recovery/project.ts";
-import { CLI, scratch } from "./running.ts";
+import { CLI, eventsOf, scratch } from "./running.ts";
+
+const PATH_WITHOUT_PI = process.env.PATH.split(delimiter)
+  .filter((folder) => !existsSync(join(folder, "pi")))
+  .join(delimiter);
 
 function verify(cwd: string, plan: unknown, ...flags: string[]) {
   const input = typeof plan === "string" ? plan : JSON.stringify(plan);
-  const env = { PATH: process.env.PATH, HOME: scratch() };
+  const env = { PATH: PATH_WITHOUT_PI, HOME: scratch() };
   return spawnSync(process.execPath, [CLI, "verify", "-", ...flags], { cwd, env, input, encoding: "utf8" });
 }
 
@@ -57,6 +61,8 @@ test("unusable input exits 2 with its reason, and runs nothing", () => {
     [/a plan's limit/, " ".repeat(2 ** 20 + 1)],
     [/The base nope is not a commit/, { checks: [first] }, "--base", "nope"],
     [/such as 90s/, { checks: [first] }, "--check-timeout", "10"],
+    [/need --repair pi/, { checks: [first] }, "--max-repairs", "2"],
+    [/Cannot find pi/, { checks: [first] }, "--repair", "pi"],
   ]) {
     expect(verify(root, plan, ...flags)).toMatchObject({
       status: 2,
@@ -74,4 +80,16 @@ test.each([[[]], [["--json"]]])("a check's output is masked and inert, with %j",
   expect(stdout).toContain("seen");
   expect(stdout).not.toContain(secret);
   expect(stdout).not.toContain("\u001b");
+});
+
+test("with an output flag, the checks are traced", () => {
+  const plan = { checks: [shell("unit", "exit 3")] };
+  const { status, stdout, stderr } = verify(project().root, plan, "--base=HEAD", "--atof", "-");
+  const ends = eventsOf(stdout).filter(({ scope_category }) => scope_category === "end");
+  expect(ends.map(({ name, metadata }) => [name, metadata.outcome, metadata.exit_code]).slice(0, 3)).toEqual([
+    ["check unit", "error", 3],
+    ["base check unit", "error", 3],
+    ["verify", "ok", undefined],
+  ]);
+  expect([status, stderr]).toEqual([0, expect.stringMatching(/^preexisting +unit/)]);
 });

@@ -97,6 +97,8 @@ test.each([PI, OLD_PI])(
   "pi $version proposes a plan, corrects it, and after a failure repairs",
   async (agent) => {
     const { box, verify } = await failingProject(agent);
+    const settings = { defaultProvider: "mock", defaultModel: "mock-model", retry: { enabled: false } };
+    box.write(".pi/agent/settings.json", JSON.stringify(settings));
     const submitting = (check: object) =>
       calling("submit_plan", { ...PLAN, checks: [{ ...CHECK, ...check }] });
     box.model.script(
@@ -140,6 +142,30 @@ test("Ctrl+C stops the command, and is final", async () => {
   expect([code, JSON.parse(stdout).outcome, commandRuns()]).toEqual([130, "cancelled", false]);
   expect(await verify(plan)).toMatchObject({ code: 1, outcome: "cancelled", repairs: 1 });
   expect(box.model.calls).toHaveLength(1);
+});
+
+test("a cancellation between the prompt and pi's acknowledgement reaches that run", async () => {
+  const { box, path, plan, start } = await failingProject();
+  const holdUntilAbort = `import { writeFileSync } from "node:fs";
+export default (pi) => pi.on("input", () => new Promise((resolve) => {
+  process.on("message", ({ type }) => type === "abort" && resolve());
+  writeFileSync("held", "");
+}));`;
+  box.write(".pi/agent/extensions/hold.js", holdUntilAbort);
+  box.model.script(...FIX);
+  const child = start(plan);
+  const stdout = text(child.stdout);
+  await vi.waitUntil(() => existsSync(path("held")), 60_000);
+  child.kill("SIGINT");
+  expect(JSON.parse(await stdout)).toMatchObject({ outcome: "cancelled", repairs: 1 });
+  expect(box.model.calls).toHaveLength(0);
+});
+
+test("a pi with no model uses up no repair, and says why", async () => {
+  const { box, plan, verify } = await failingProject();
+  box.write(".pi/agent/models.json", '{"providers": {}}');
+  const reason = expect.stringMatching(/model/i);
+  expect(await verify(plan)).toMatchObject({ code: 1, outcome: "failed", repairs: 0, reason });
 });
 
 test("after kill -9, pi stops by itself, and the restart reconciles under the same bound", async () => {

@@ -32,7 +32,7 @@ export const stopped = (id: string) => ({
 export function stage(gatewayOptions: GatewayOptions = {}) {
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"], shouldAdvanceTime: true });
   onTestFinished(() => void vi.useRealTimers());
-  const { root, write } = project({ state: "bad" });
+  const { root, write, git } = project({ state: "bad" });
   const state = join(scratch(), "state");
   const memory = memoryExporter();
   const steps: Step[] = [];
@@ -82,7 +82,7 @@ export function stage(gatewayOptions: GatewayOptions = {}) {
   const passDeadline = (): unknown => vi.advanceTimersByTime(8 * 3_600_000);
 
   return {
-    ...{ root, state, memory, steps, aborts, agent, doing, fix, passDeadline },
+    ...{ root, write, git, state, memory, steps, aborts, agent, doing, fix, passDeadline },
     gateway: () => gateway,
     kinds: () => steps.map(({ kind }) => kind),
     fixing: doing(fix),

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { parentSpanIdOf, spanIdOf, traceIdOf } from "../../src/exporters/otel/ids.ts";
 import { PlanError } from "../../src/recovery/index.ts";
 import { shell } from "./project.ts";
 import { ABORTED, PLAN, stage, stopped } from "./scripted-agent.ts";
@@ -231,6 +232,21 @@ describe("a restart", () => {
     expect(await s.supervise([], options)).toMatchObject({ outcome: "exhausted", plan: PLAN });
   });
 
+  test("keeps the base, so that a repair cannot make its failure preexisting by committing it", async () => {
+    const s = stage();
+    const commit = () => s.git("commit", "--all", "--message=work");
+    s.fix();
+    commit();
+    s.write({ state: "bad" });
+    const options = { base: "HEAD", maxRepairs: 1 };
+    await s.supervise([s.doing(commit)], options);
+    await s.restart();
+    expect(await s.supervise([], options)).toMatchObject({
+      outcome: "exhausted",
+      checks: [{ result: "failed" }],
+    });
+  });
+
   test("does not undo a cancellation", async () => {
     const s = stage();
     const user = new AbortController();
@@ -263,9 +279,9 @@ describe("the trace", () => {
       ...prompting.map(({ start }) => start.uuid),
       undefined,
     ]);
-    expect(runs.map(({ runTraceParent }) => runTraceParent?.traceId)).toEqual([
-      ...prompting.map(({ runUuid }) => runUuid.replaceAll("-", "")),
-      undefined,
+    expect(runs.map((run) => [traceIdOf(run, "run"), parentSpanIdOf(run, "run")])).toEqual([
+      ...prompting.map((step) => [traceIdOf(step, "run"), spanIdOf(step.start.uuid)]),
+      [runs[3].start.uuid.replaceAll("-", ""), undefined],
     ]);
   });
 
