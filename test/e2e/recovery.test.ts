@@ -70,7 +70,7 @@ test("a repair times out in a command, reconciliation may not write, and a secon
     false,
   ]);
   expect(box.model.calls).toHaveLength(5);
-  expect(box.model.calls[2].body).toMatch(/not (allowed here|use bash)/);
+  expect(box.model.calls[2].body).toContain("The tool bash is not allowed here.");
 
   expect((await box.run("turnscope", "check", trace)).code).toBe(0);
   const ends = eventsOf(readFileSync(trace, "utf8")).filter(({ scope_category }) => scope_category === "end");

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
+import { gateSettings } from "../../agents/link.ts";
 import { pi } from "../../agents/pi.ts";
 import { PARENT_VARIABLE } from "../../agents/pi-extension/nesting.ts";
 import { findProgram } from "../../agents/programs.ts";
@@ -78,7 +79,7 @@ async function launch(
     env: process.env,
   });
   for (const [name, text] of Object.entries({
-    ...folderFiles(pi, { url, token }, folder),
+    ...folderFiles(pi, { url, token, gate: gateSettings() }, folder),
     ...wired.programs,
   })) {
     await mkdir(dirname(join(folder, name)), { recursive: true });
@@ -114,6 +115,7 @@ function attend(child: ChildProcess, step: Step, gate: StepGate): Promise<StepRe
 
   function abort(): void {
     if (isListening) order({ type: "abort" });
+    else if (child.pid) killGroup(child.pid, "SIGTERM");
     expectExit();
   }
 
@@ -129,7 +131,8 @@ function attend(child: ChildProcess, step: Step, gate: StepGate): Promise<StepRe
     }
   }
 
-  signal.addEventListener("abort", abort);
+  if (signal.aborted) abort();
+  else signal.addEventListener("abort", abort);
   child.on("message", (news: News) => {
     if (news.type === "ready") handOver(news.sessionId);
     if (news.type === "submission" && tool)
