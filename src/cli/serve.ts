@@ -6,9 +6,10 @@ import { watchSignals } from "./interruption.ts";
 import { type Address, type LocalGateway, startGateway } from "./local-gateway.ts";
 import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
 import { announcedPolicy, POLICY_FLAG, policyOf } from "./policy-flag.ts";
+import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "./proxy-flags.ts";
 import { counted, printable } from "./terminal.ts";
 
-interface ServeFlags extends OutputFlags, Address {
+interface ServeFlags extends OutputFlags, ProxyFlags, Address {
   readonly state?: string;
   readonly policy?: string;
   readonly agentHome?: string;
@@ -30,7 +31,7 @@ export function define(command: Command): void {
     .option("--no-transcripts", "trace from hooks alone")
     .option("--max-size <MiB>", "bound the journal and undelivered spans (default: 1024)", times(2 ** 20))
     .option("--max-age <days>", "how long the journal keeps its history (default: 7)", times(86_400_000));
-  addOutputFlags(command, "live").action(serve);
+  addOutputFlags(addProxyFlags(command), "live").action(serve);
 }
 
 function toPort(text: string): number {
@@ -46,11 +47,15 @@ function times(unit: number): (text: string) => number {
 }
 
 async function serve(flags: ServeFlags): Promise<void> {
-  const policy = await policyOf(await announcedPolicy(flags));
+  const rules = await announcedPolicy(flags);
+  const proxy = upstreamsOf(flags);
+  warnOfUnjudgedModels(rules, proxy);
+  const policy = await policyOf(rules);
   const signals = watchSignals();
   const local = await startGateway(flags, flags, {
     state: flags.state,
     policy,
+    proxy,
     transcripts: flags.transcripts && (flags.agentHome ?? true),
     maxBytes: flags.maxSize,
     maxAgeMs: flags.maxAge,
@@ -73,6 +78,8 @@ function greeting({ url, gateway }: LocalGateway, flags: ServeFlags): string {
       `The token is in ${process.env.TURNSCOPE_TOKEN?.trim() ? "TURNSCOPE_TOKEN" : tokenPath(state)}`,
     );
     if (flags.policy) lines.push(`Judging tool calls by ${flags.policy}`);
+    for (const [family, base] of Object.entries(upstreamsOf(flags) ?? {}))
+      lines.push(`Passing ${family} requests to ${base}`);
     if (atof) lines.push(`Writing ATOF to ${atof}`);
     if (flags.otlp) lines.push(`Sending spans to ${new URL(flags.otlp).origin}`);
   }

@@ -25,7 +25,7 @@ export function addWiringFlags(command: Command): Command {
     .hook("preAction", refuseUnusedFlags);
 }
 
-function toGatewayUrl(text: string): string {
+export function toGatewayUrl(text: string): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search || url.hash) {
     throw new InvalidArgumentError("It must be an http or https URL without credentials or a query.");

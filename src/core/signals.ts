@@ -218,6 +218,8 @@ export interface WireEnd
   type: "wire.end";
   id: string;
   firstTokenAt?: Micros;
+  /** The rule that refused it. It is not content. */
+  rule?: string;
 }
 
 export interface SubagentStart {

@@ -1,4 +1,5 @@
 import { builtInAgents } from "../classification/agents.ts";
+import type { TrafficSink } from "../pipeline/pipeline.ts";
 import { type Runs, watchRuns } from "../pipeline/run-watch.ts";
 import { type Lock, lockState } from "../state/lock.ts";
 import { storedToken } from "../state/token.ts";
@@ -9,6 +10,7 @@ import { type Listener, nodeListener } from "./http/node-listener.ts";
 import { createRouter } from "./http/router.ts";
 import { healthRoute, metricsRoute } from "./http/status-routes.ts";
 import { type GatewayOptions, type GatewaySettings, settingsOf } from "./options.ts";
+import { upstreamsRoute, withProxy } from "./proxy/proxy.ts";
 import { Recorder } from "./recorder.ts";
 import { type GatewayStats, statsOf } from "./stats.ts";
 import { Upkeep } from "./upkeep.ts";
@@ -31,6 +33,8 @@ export interface Gateway {
   /** The ATOF file, or the folder of the rotating ones. */
   readonly atof: string | undefined;
   readonly runs: Runs;
+  /** For `createTap`, of `turnscope/models`. What it is given is journaled like a hook. */
+  readonly traffic: TrafficSink;
   stats(): GatewayStats;
   /** Resolves when the events so far have arrived, or the collector has failed a few times. Closes no scope. */
   flush(): Promise<void>;
@@ -62,19 +66,25 @@ const recorders = new WeakMap<Gateway, Recorder>();
 export const recorderOf = (gateway: Gateway): Recorder | undefined => recorders.get(gateway);
 
 function assemble(settings: GatewaySettings, lock: Lock): Gateway {
-  const { state, authenticate } = settings;
+  const { state, authenticate, proxy, policy } = settings;
   const token = settings.token ?? storedToken(state);
   const recorder = new Recorder(settings);
   const upkeep = new Upkeep(recorder, settings);
   const { pipeline, outputs } = recorder;
   const agents = new Map([...builtInAgents, ...(settings.agents ?? [])].map((agent) => [agent.name, agent]));
+  const identify = authenticate ? byHost(authenticate) : byToken(token);
+  const traffic: TrafficSink = {
+    record: (seen) => recorder.recordEntry(pipeline.entryOf(seen)),
+    report: pipeline.report,
+  };
   const handle = createRouter({
     routes: [
       ...[...agents.values()].map((agent) => hookRoute(agent, recorder, settings.policy)),
       healthRoute(recorder, settings),
       metricsRoute(recorder),
+      upstreamsRoute(proxy),
     ],
-    identify: authenticate ? byHost(authenticate) : byToken(token),
+    identify,
     report: pipeline.report,
   });
   const watch = watchRuns(pipeline);
@@ -95,13 +105,15 @@ function assemble(settings: GatewaySettings, lock: Lock): Gateway {
     lock.release();
   }
 
+  const listener = nodeListener(handle);
   const gateway: Gateway = {
     fetch: fetchHandler(handle),
-    listener: nodeListener(handle),
+    listener: proxy ? withProxy(listener, { upstreams: proxy, token, identify, traffic, policy }) : listener,
     token,
     state,
     atof: outputs.atof?.location,
     runs: watch.runs,
+    traffic,
     stats: () => statsOf(recorder),
     async flush(): Promise<void> {
       await (closing ??

@@ -8,6 +8,7 @@ import { checkOptions, type PipelineOptions } from "../pipeline/options.ts";
 import type { Policy } from "../policy/types.ts";
 import { defaultStateDirectory, privateDirectory } from "../state/directory.ts";
 import type { OtlpTarget } from "./outputs/span-output.ts";
+import { type Upstreams, upstreamsSchema } from "./proxy/upstreams.ts";
 
 /** Who sent a request. No payload or header can override it. */
 export interface Caller {
@@ -32,6 +33,8 @@ export interface GatewayOptions extends Omit<PipelineOptions, "exporters" | "res
   readonly authenticate?: Authenticate;
   /** Judges each tool call. See `turnscope/policy`. */
   readonly policy?: Policy;
+  /** Passes model requests to these providers, and traces them. Only `listener` does so, not `fetch`. */
+  readonly proxy?: Upstreams;
   /** A file to append to, or `true` for rotating files in the state directory, the default with no other output. */
   readonly atof?: string | boolean;
   /** Spans wait on disk until this collector has accepted them. */
@@ -77,6 +80,7 @@ const GATEWAY_OPTIONS = {
     .regex(/^[!-~]+$/, "Expected printable ASCII without spaces")
     .optional(),
   authenticate: z.custom((value) => typeof value === "function", "Expected a function").optional(),
+  proxy: upstreamsSchema.optional(),
   policy: z
     .custom((value) => isObject(value) && "judge" in value, "Expected what createPolicy returns")
     .optional(),

@@ -19,6 +19,8 @@ export interface ModelRequest {
 export interface ReadRequest extends Caller {
   readonly api: ModelApi;
   readonly framing?: Framing;
+  /** Codex opens a WebSocket with a request that generates nothing. */
+  readonly isWarmUp: boolean;
   readonly model?: string;
   readonly input?: JsonObject;
   /** To be taken out of whatever the provider echoes. */
@@ -37,12 +39,12 @@ export function readRequest({ url, headers = {}, body: sent }: ModelRequest): Re
   const header = (name: string): string | undefined => headerOf(headers, name);
   const parsed = parseBody(sent, header("content-encoding"));
   const body = isObject(parsed) ? parsed : {};
-  // Codex warms up a WebSocket with a request that generates nothing.
-  if (body.generate === false) return undefined;
+  const isFrame = body.type === "response.create";
   return {
     ...callerOf(header, body),
     api,
-    framing: body.type === "response.create" ? "frames" : undefined,
+    framing: isFrame ? "frames" : undefined,
+    isWarmUp: isFrame && body.generate === false,
     model: wordOf(body.model),
     input: promptOf(body),
     credentials: CREDENTIAL_HEADERS.map((name) => header(name)?.split(" ").at(-1) ?? "").filter(

@@ -86,7 +86,7 @@ export function createTap(target: { readonly traffic: TrafficSink }, options?: T
 
   function start(request: ModelRequest, context: CallContext = {}): TappedCall | undefined {
     const read = readRequest(request);
-    return read && startCall(read, context);
+    return read && !read.isWarmUp ? startCall(read, context) : undefined;
   }
 
   return {

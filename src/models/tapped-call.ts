@@ -20,8 +20,8 @@ export interface TappedCall {
   fail(error: unknown): void;
   /** The client hung up. */
   cancel(): void;
-  /** The request will not be sent. It becomes a `model_refused` mark, not a scope. */
-  refuse(reason: string): void;
+  /** The request will not be sent. It becomes a `model_refused` mark, not a scope. `rule` is not content. */
+  refuse(reason: string, rule?: string): void;
 }
 
 export interface CallSetting {
@@ -96,8 +96,8 @@ export class WireCall implements TappedCall {
     this.#finish("interrupted");
   }
 
-  refuse(reason: string): void {
-    this.#finish("blocked", reason);
+  refuse(reason: string, rule?: string): void {
+    this.#finish("blocked", reason, rule);
   }
 
   #read(step: () => void): void {
@@ -110,7 +110,7 @@ export class WireCall implements TappedCall {
     }
   }
 
-  #finish(cutShort: Outcome | undefined, why?: string): void {
+  #finish(cutShort: Outcome | undefined, why?: string, rule?: string): void {
     if (this.#isOver) return;
     this.#isOver = true;
     const { reply } = this.#reader;
@@ -130,6 +130,7 @@ export class WireCall implements TappedCall {
       httpStatus: this.#status,
       firstTokenAt: this.#firstTokenAt,
       outcome,
+      rule,
       error:
         error && this.#request.credentials.reduce((text, key) => text.replaceAll(key, "[masked]"), error),
       output: reply.output(),

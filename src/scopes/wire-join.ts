@@ -143,7 +143,7 @@ function merge(step: Step, call: Llm, request: WireRequest): End {
   call.end = seen?.inferred && reported && isReported(reported) ? reported : end;
   if (seen?.outcome === "blocked" && parent) {
     const data = { ...wrap("model", facts.model), ...wrap("reason", seen.error) };
-    writeMark(step, parent, { name: "model_refused", at, data });
+    writeMark(step, parent, { name: "model_refused", at, data, reason: seen.rule });
     discard(step, call);
   }
   return call.end;

@@ -10,9 +10,12 @@ export interface Dialect {
   rewrite(input: JsonObject, id: string | undefined): Reply;
 }
 
+export const refusalReply = (reason: string): Reply =>
+  jsonReply(403, { error: { message: reason, type: REFUSAL_TYPE, reason } });
+
 /** Relay's, which agents of the host's own get too. */
 const RELAY: Dialect = {
-  deny: (reason) => jsonReply(403, { error: { message: reason, type: REFUSAL_TYPE, reason } }),
+  deny: refusalReply,
   rewrite: (input, id) => jsonReply(200, { tool_call: { tool_call_id: id, input } }),
 };
 

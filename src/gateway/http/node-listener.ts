@@ -14,7 +14,13 @@ export function nodeListener(handle: Handler): Listener {
   };
 }
 
-class NodeExchange implements Exchange {
+export function send(response: ServerResponse, { status, headers, body }: Reply): void {
+  // Either we have answered already, or a timeout of the host's has.
+  if (response.headersSent) return;
+  response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) }).end(body);
+}
+
+export class NodeExchange implements Exchange {
   readonly method: string;
   readonly path: string;
   readonly #message: HostedMessage;
@@ -52,10 +58,8 @@ class NodeExchange implements Exchange {
     });
   }
 
-  replyEarly({ status, headers, body }: Reply): void {
-    // Either we have answered already, or a timeout of the host's has.
-    if (this.#response.headersSent) return;
-    this.#response.writeHead(status, { ...headers, "content-length": Buffer.byteLength(body) }).end(body);
+  replyEarly(reply: Reply): void {
+    send(this.#response, reply);
   }
 
   isAbandoned(): boolean {

@@ -14,6 +14,8 @@ export const MAX_EVENT = 2 ** 25;
 export type Framing = "events" | "frames" | "whole";
 
 export function apiOf(path: string): ModelApi | undefined {
+  // Codex's remote compaction is answered in the form of a response.
+  if (path.endsWith("/responses/compact")) return openAiResponses;
   return [anthropicMessages, openAiResponses, openAiChat].find((api) => path.endsWith(api.path));
 }
 

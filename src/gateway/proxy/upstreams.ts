@@ -1,0 +1,42 @@
+/** Where the proxy may send a request. A request picks a row of this table, and supplies only its query. */
+import { z } from "zod";
+
+/** Base URLs, as each provider's own SDK takes them. One that is absent is not fronted. */
+export interface Upstreams {
+  /** Without `/v1`, such as `https://api.anthropic.com`. */
+  readonly anthropic?: string;
+  /** With it, such as `https://api.openai.com/v1`. */
+  readonly openai?: string;
+}
+
+export interface Endpoint {
+  readonly method: "GET" | "POST";
+  readonly family: keyof Upstreams;
+  /** What a request's path ends with, and what is added to the base URL. */
+  readonly path: string;
+}
+
+const ENDPOINTS: readonly Endpoint[] = [
+  { method: "POST", family: "anthropic", path: "/v1/messages" },
+  { method: "POST", family: "anthropic", path: "/v1/messages/count_tokens" },
+  { method: "POST", family: "openai", path: "/responses" },
+  { method: "POST", family: "openai", path: "/responses/compact" },
+  { method: "POST", family: "openai", path: "/chat/completions" },
+  { method: "GET", family: "openai", path: "/models" },
+];
+const ANTHROPIC_MODELS: Endpoint = { method: "GET", family: "anthropic", path: "/v1/models" };
+
+/** Both providers list their models under the same path, and a key must reach only its own. */
+export function endpointOf(path: string, isAnthropicClient: boolean): Endpoint | undefined {
+  const endpoint = ENDPOINTS.find((known) => path.endsWith(known.path));
+  return endpoint?.method === "GET" && isAnthropicClient ? ANTHROPIC_MODELS : endpoint;
+}
+
+const baseUrl = z.string().refine((text) => {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  return url && /^https?:$/.test(url.protocol) && !(url.username || url.password || url.search || url.hash);
+}, "Expected an http or https URL without credentials or a query");
+
+export const upstreamsSchema = z
+  .strictObject({ anthropic: baseUrl.optional(), openai: baseUrl.optional() })
+  .refine(({ anthropic, openai }) => anthropic ?? openai, "Expected at least one upstream");
