@@ -51,13 +51,19 @@ export function link(step: Step, spawn: Spawn, subagentId: string): void {
   if (subagent) place(step, subagent, spawn);
 }
 
+/** The subagent that made the call, unless a tool may be waiting for it, which its background work must not hold up. */
+function freeCaller(session: Session, spawn: Spawn): Subagent | undefined {
+  const caller = session.subagents.get(spawn.caller ?? "");
+  return caller && !caller.facts.unplaced && caller.parent?.role !== "tool" ? caller : undefined;
+}
+
 export function place(step: Step, subagent: Subagent, spawn: Spawn | undefined): void {
   const { session } = step;
   if (spawn && (spawn.exact || subagent.facts.spawnedBy === undefined))
     subagent.facts.spawnedBy = spawn.toolId;
   if (subagent.start) return;
   const waiter = spawn && !spawn.background ? session.tools.get(spawn.toolId) : undefined;
-  const parent = spawn && (waiter ?? session.subagents.get(spawn.caller ?? "") ?? runOfSpawn(session, spawn));
+  const parent = spawn && (waiter ?? freeCaller(session, spawn) ?? runOfSpawn(session, spawn));
   const left = subagent.parent;
   if (parent && canNest(step, subagent, parent)) {
     attach(subagent, parent);

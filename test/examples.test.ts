@@ -1,0 +1,46 @@
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join, resolve } from "node:path";
+import { text } from "node:stream/consumers";
+import { promisify } from "node:util";
+import { expect, onTestFinished, test } from "vitest";
+import { checkAtof } from "../src/check/atof-checker.ts";
+import { scratch, turnscope } from "./cli/running.ts";
+
+const run = (example, options) =>
+  promisify(execFile)(process.execPath, [resolve("examples", example)], options);
+const read = (path) => readFileSync(path, "utf8");
+
+test("the embedding example writes ATOF and sends spans, and the README shows it", async () => {
+  const bodies = [];
+  const collector = createServer(async (request, response) => {
+    bodies.push(await text(request));
+    response.end("{}");
+  });
+  await once(collector.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void collector.close());
+  const cwd = scratch();
+  await run("embed.mjs", {
+    cwd,
+    env: { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${collector.address().port}` },
+  });
+  expect(checkAtof(read(join(cwd, "trace.atof.jsonl")))).toMatchObject({ scopes: 3, violations: [] });
+  expect(bodies.join().match(/"user-1"/g)).toHaveLength(3);
+  expect(read("README.md")).toContain(read("examples/embed.mjs"));
+});
+
+test("the fourth agent's example prints what its page says", async () => {
+  const { stdout } = await run("fourth-agent.mjs");
+  expect(stdout).toMatch(/tool sweep +error/);
+  expect(read("docs/adding-an-agent.md")).toContain(read("examples/fourth-agent.mjs"));
+  expect(read("docs/adding-an-agent.md")).toContain(stdout);
+});
+
+test("the README shows what npm start prints", async () => {
+  const args = JSON.parse(read("package.json")).scripts.start.split(" ").slice(2);
+  const { stdout } = await turnscope(args);
+  expect(stdout).toMatch(/^session /);
+  expect(read("README.md")).toContain(stdout);
+});
