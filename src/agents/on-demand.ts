@@ -26,6 +26,11 @@ export function onDemandPaths(state: string): Record<"settings" | "log" | "pid" 
   };
 }
 
+/** A `run` keeps no checkpoint, so this file's time says when one last heard from the agent. */
+export function lastRunPath(state: string, agent: string): string {
+  return join(state, "runs", `last-${agent}`);
+}
+
 export function readOnDemand(state: string): OnDemandSettings | undefined {
   return readStored<OnDemandSettings>(onDemandPaths(state).settings, FORMAT);
 }

@@ -14,5 +14,6 @@ export const COMMANDS: readonly [name: string, summary: string, load: () => Prom
   ["run", "Trace one run of an agent, changing none of its files", () => import("./run.ts")],
   ["install", "Trace an agent's sessions from now on", () => import("./install.ts")],
   ["uninstall", "Undo an install", () => import("./uninstall.ts")],
+  ["doctor", "Find out why an agent is not traced", () => import("./doctor.ts")],
   ["check", "Validate an ATOF file from any producer", () => import("./check.ts")],
 ];

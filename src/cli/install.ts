@@ -1,11 +1,11 @@
 import { join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { checkHooks } from "../agents/doctor/hooks.ts";
 import { readText } from "../agents/files/changes.ts";
 import type { Installation } from "../agents/installation.ts";
 import type { Link } from "../agents/link.ts";
 import { type OnDemandSettings, onDemandPaths, onDemandText, readOnDemand } from "../agents/on-demand.ts";
-import { findProgram } from "../agents/programs.ts";
 import type { PolicyFile } from "../policy/file/schema.ts";
 import { defaultStateDirectory, privateDirectory } from "../state/directory.ts";
 import { readIfPresent } from "../state/private-file.ts";
@@ -13,7 +13,7 @@ import { storedToken, tokenPath } from "../state/token.ts";
 import { installedGate } from "./installed-gate.ts";
 import { nextSettings, runningGateway, startCommand } from "./on-demand-setup.ts";
 import { givenPolicy, localGate } from "./policy-flag.ts";
-import { agentArgument, carryOut, installations, type Work } from "./setup-work.ts";
+import { agentArgument, carryOut, installations, surroundings, type Work } from "./setup-work.ts";
 import {
   addWiringFlags,
   givenGatewayFlags,
@@ -81,7 +81,6 @@ async function install(agent: string, flags: InstallFlags, command: Command): Pr
   });
   const plans = await Promise.all(planning);
   const moved = target?.link.start ? followers(chosen, target) : [];
-  const needsCurl = chosen.some(({ wiring }) => wiring.needsCurl) && !findProgram("curl", process.env);
   const work: Work = {
     changes: [...(target?.changes ?? []), ...plans.flatMap(({ changes }) => changes), ...moved],
     states: [state],
@@ -91,13 +90,16 @@ async function install(agent: string, flags: InstallFlags, command: Command): Pr
       ),
       ...(target?.results ?? []),
     ],
-    warnings: [
-      ...(target?.warnings ?? []),
-      ...given.warnings,
-      ...(needsCurl ? ["The hooks need curl, which is not on the PATH."] : []),
-    ],
+    warnings: [...(target?.warnings ?? []), ...given.warnings],
+    finish: () => installations(agent).flatMap(remainingFaults),
   };
   await carryOut(work, flags);
+}
+
+/** What the user's own settings do to the hooks is better said now than found out later. */
+function remainingFaults(installation: Installation): string[] {
+  const notes = checkHooks(installation, surroundings(), process.env)?.notes ?? [];
+  return notes.filter(({ status }) => status === "fail" || status === "warn").map(({ cause }) => cause);
 }
 
 /** Equal links must give equal bytes, however they were put together. */

@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 import { DEFAULT_PORT } from "../agents/link.ts";
 import { type OnDemandSettings, onDemandPaths } from "../agents/on-demand.ts";
 import { messageOf } from "../core/diagnostics.ts";
-import { otelSettings } from "../exporters/otel/settings.ts";
+import { endpointOf } from "../exporters/otel/settings.ts";
 import { lockHolder } from "../state/lock.ts";
 import { readIfPresent } from "../state/private-file.ts";
 import { EXIT, Failure } from "./exit.ts";
@@ -36,7 +36,7 @@ export async function nextSettings(
   const keeps = earlier !== undefined && !namesOutputs;
   return {
     port: flags.port ?? earlier?.port ?? (await defaultPort(state)),
-    flags: keeps ? earlier.flags : storedFlags(flags),
+    flags: keeps ? earlier.flags : storedFlags(flags, earlier?.flags),
     env: {
       ...variables({ ...earlier?.env, ...process.env }, FOR_HOMES),
       ...variables(keeps ? earlier.env : process.env, FOR_OUTPUTS),
@@ -45,9 +45,9 @@ export async function nextSettings(
 }
 
 /** Checked now, since the gateway will start where nobody sees it fail. */
-function storedFlags(flags: WiringFlags): OnDemandSettings["flags"] {
+function storedFlags(flags: WiringFlags, earlier: OnDemandSettings["flags"] = {}): OnDemandSettings["flags"] {
   try {
-    if (flags.otlp !== undefined) otelSettings(otlpOptionsOf(flags.otlp, flags));
+    if (flags.otlp !== undefined) endpointOf(otlpOptionsOf(flags.otlp, flags));
   } catch (error) {
     throw new Failure(`--otlp: ${messageOf(error)}`, EXIT.unusable);
   }
@@ -55,7 +55,9 @@ function storedFlags(flags: WiringFlags): OnDemandSettings["flags"] {
     ...Object.fromEntries(GATEWAY_FLAGS.map((name) => [name, flags[name]])),
     atof: flags.atof && writableFile(flags.atof),
     html: flags.html && writableFile(flags.html),
-    mask: flags.mask?.map((pattern) => pattern.source),
+    // What keeps data out stays in force until it is taken back in so many words.
+    content: flags.content ?? (earlier.content === false ? false : undefined),
+    mask: flags.mask?.map((pattern) => pattern.source) ?? earlier.mask,
   };
 }
 

@@ -2,10 +2,11 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { lastRunPath } from "../agents/on-demand.ts";
 import { probeGateway } from "../agents/probe.ts";
 import type { Policy } from "../policy/types.ts";
 import { privateDirectory } from "../state/directory.ts";
-import { createFileSync } from "../state/private-file.ts";
+import { createFileSync, replaceFileSync } from "../state/private-file.ts";
 import { startGateway } from "./local-gateway.ts";
 import type { RunSlot } from "./run-slot.ts";
 import { Summary } from "./summary.ts";
@@ -63,6 +64,7 @@ export async function privateGateway(
     await local.close({ timeoutMs: FLUSH_MS });
     const stats = local.gateway.stats();
     const { undeliveredSpans, droppedExports, hooks } = stats;
+    if (hooks > 0) replaceFileSync(lastRunPath(state, agent), "");
     if (undeliveredSpans + droppedExports === 0) rmSync(ownState, { recursive: true });
     const isUnused = !hasOutput && statSync(flags.atof as string, { throwIfNoEntry: false })?.size === 0;
     if (isUnused) rmSync(flags.atof as string);

@@ -1,5 +1,7 @@
 /** What `install` and `uninstall` have in common: their argument, and the applying and telling of changes. */
+import { homedir } from "node:os";
 import { Argument } from "commander";
+import type { Surroundings } from "../agents/doctor/finding.ts";
 import { applyChanges, type Change } from "../agents/files/changes.ts";
 import { Installation } from "../agents/installation.ts";
 import { onDemandPaths } from "../agents/on-demand.ts";
@@ -15,13 +17,16 @@ export function installations(agent = "all"): Installation[] {
   return wirings.map((wiring) => new Installation(wiring, agentHome(wiring.name)));
 }
 
+export const surroundings = (): Surroundings => ({ cwd: process.cwd(), userHome: homedir(), system: "/" });
+
 export interface Work {
   readonly changes: readonly Change[];
   /** The state directories whose gateway may be affected. */
   readonly states: readonly string[];
   readonly results: readonly string[];
   readonly warnings: readonly string[];
-  tidy?(): void;
+  /** Runs once the changes are made, and gives further warnings. */
+  finish?(): string[];
 }
 
 const verbOf = ({ before, after }: Change): string =>
@@ -31,14 +36,15 @@ export async function carryOut(
   work: Work,
   flags: { dryRun?: boolean; json?: boolean; quiet?: boolean },
 ): Promise<void> {
-  const { changes, results, warnings } = work;
+  const { changes, results } = work;
+  const warnings = [...work.warnings];
   if (!flags.dryRun) {
     const affected = work.states.filter((state) =>
       changes.some(({ path }) => path === onDemandPaths(state).settings),
     );
     const gateways = affected.map((state) => ({ state, ...runningGateway(state) }));
     applyChanges(changes);
-    work.tidy?.();
+    warnings.push(...(work.finish?.() ?? []));
     for (const { state, pid, isOnDemand } of gateways) if (pid && isOnDemand) await awaitStop(state, pid);
   }
   if (flags.json) {

@@ -45,8 +45,9 @@ async function uninstall(agent: string, flags: { dryRun?: boolean; json?: boolea
       warnings: plans.flatMap(({ kept }) =>
         kept.map((path) => `Kept ${path}, which was edited or is not Turnscope's.`),
       ),
-      tidy(): void {
+      finish(): string[] {
         for (const plan of plans) plan.tidy();
+        return [];
       },
     },
     flags,

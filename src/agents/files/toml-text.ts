@@ -29,17 +29,24 @@ export function editToml(text: string, edit: Edit, file: string): string {
   const wanted = readToml(text, file);
   editData(wanted, edit);
   // toml-patch misplaces and drops `[table]` sections, but only it can reach into an inline value.
-  for (const attempt of [() => editSections(text, edit), () => patch(text, wanted)]) {
+  for (const attempt of [() => editSections(text, edit), () => editInline(text, wanted)]) {
     try {
       const edited = attempt();
       if (isDeepStrictEqual(pruned(parse(edited)), pruned(wanted))) return edited;
     } catch {
-      // The text that this way made does not parse.
+      // This way cannot do it.
     }
   }
   throw new Refusal(
     `cannot edit ${edit.path.slice(0, 2).join(".")} in ${file} without changing other settings`,
   );
+}
+
+function editInline(text: string, wanted: object): string {
+  const edited = patch(text, wanted);
+  const comments = text.match(/(?<=^|\s)#[^"\r\n]*$/gm) ?? [];
+  if (!comments.every((comment) => edited.includes(comment))) throw new Error("a comment would be lost");
+  return edited;
 }
 
 /** A table that no section names any more is absent, not empty. */
@@ -68,32 +75,35 @@ function sectionLines(path: KeyPath, value: object): string[] {
 }
 
 function editSections(text: string, edit: Edit): string {
-  const lines = text.split("\n");
   if (edit.op === "add") {
-    const ending = text.includes("\r\n") ? "\r" : "";
-    const added = ["", ...sectionLines(edit.path, edit.value)].map((line) => line + ending);
-    return lines.toSpliced(lines.length - (lines.at(-1) === "" ? 1 : 0), 0, ...added).join("\n");
+    const newline = text.includes("\r\n") ? "\r\n" : "\n";
+    const section = ["", ...sectionLines(edit.path, edit.value)].join(newline);
+    // A file with no final line break gets none, so that removing the section restores it.
+    return text === "" || text.endsWith("\n") ? text + section + newline : text + newline + section;
   }
   const edited: string[] = [];
   const pathOfHeader = headerReader();
   let inside = false;
-  for (const line of lines) {
+  for (const line of text.split("\n")) {
     const path = pathOfHeader(line);
     if (path) inside = edit.path.every((key, depth) => path[depth] === key);
     if (!inside || /^\s*(?:#|$)/.test(line)) edited.push(line);
     else if (edit.op === "rename") {
       const renamed = path && header(path.with(edit.path.length - 1, edit.to));
       edited.push(renamed ? line.replace(/\[.*?\](?=\s*(?:#|$))/, () => renamed) : line);
-    } else if (path && edited.at(-1)?.trim() === "") edited.pop();
+    } else if (path?.length === edit.path.length && edited.at(-1)?.trim() === "") edited.pop();
   }
-  return edited.join("\n");
+  return edited.join("\n").replace(/\r$/, "");
 }
 
 /** Gives the full path, indexes included, of each header line of one file in turn. */
 function headerReader(): (line: string) => KeyPath | undefined {
   const lastIndex = new Map<string, number>();
+  let inString = false;
   return (line) => {
-    if (!/^\s*\[/.test(line)) return undefined;
+    const isText = inString;
+    if (line.split(/"""|'''/).length % 2 === 0 && (inString || line.includes("="))) inString = !inString;
+    if (isText || !/^\s*\[/.test(line)) return undefined;
     let rest: unknown;
     try {
       rest = parse(line.trim());

@@ -1,6 +1,9 @@
 /** The part of pi's extension API that we use, as it is from 0.84 to 1.11. */
 export type PiEvent = Readonly<Record<string, unknown>>;
 
+/** The channel on which copies of the extension find each other. `doctor` knows a copy by it too. */
+export const CLAIM = "turnscope:claim";
+
 export interface PiContext {
   readonly cwd: string;
   readonly sessionManager: {

@@ -47,7 +47,7 @@ function open(link: Link): Connection {
   return { link, outbox, gate };
 }
 
-function readLink(folder: string): Link {
+export function readLink(folder: string): Link {
   const written = readIfPresent(join(folder, LINK_FILE));
   if (written !== undefined) return JSON.parse(written);
   const state = defaultStateDirectory();

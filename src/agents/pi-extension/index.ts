@@ -2,13 +2,11 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { Pi } from "./api.ts";
+import { CLAIM, type Pi } from "./api.ts";
 import { PROJECTIONS } from "./events.ts";
 import { isGated } from "./gate.ts";
 import { RELAUNCHER } from "./nesting.ts";
 import { Reporter } from "./reporter.ts";
-
-const CLAIM = "turnscope:claim";
 
 export default function turnscope(pi: Pi): void {
   const folder = dirname(fileURLToPath(import.meta.url));

@@ -1,5 +1,4 @@
 /** Posts leave one at a time and in order, behind pi's back. What the gateway did not take is sent again. */
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Post, Transport } from "./transport.ts";
 
 export interface OutboxOptions {
@@ -25,7 +24,8 @@ export class Outbox {
   #stalled = false;
   #revivedAt = Number.NEGATIVE_INFINITY;
   #reviving: Promise<boolean> | undefined;
-  #pause = new AbortController();
+  /** Ends a pause between tries. */
+  #resume = (): void => {};
   #waiters: (() => void)[] = [];
 
   constructor(options: OutboxOptions) {
@@ -46,18 +46,18 @@ export class Outbox {
   /** Waits for the queue, but for one timeout in all, and not again for a gateway that has already cost one. */
   async flush(): Promise<void> {
     if (!this.#running || this.#stalled) return;
-    const settled = new Promise<void>((resolve) => this.#waiters.push(resolve));
-    this.#pause.abort();
-    const deadline = new AbortController();
-    const patience = (): Promise<void> =>
-      sleep(this.#options.timeoutMs, undefined, { signal: deadline.signal });
-    // The time that the gateway takes to start is not held against it.
-    const expired = patience().then(async () => {
-      if (await this.#reviving) await patience();
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise<void>((resolve) => {
+      this.#waiters.push(resolve);
+      this.#resume();
+      // The time that the gateway takes to start is not held against it.
+      const expire = async (): Promise<void> => {
+        if (await this.#reviving) timer = setTimeout(resolve, this.#options.timeoutMs);
+        else resolve();
+      };
+      timer = setTimeout(expire, this.#options.timeoutMs);
     });
-    await Promise.race([settled, expired]);
-    expired.catch(() => {});
-    deadline.abort();
+    clearTimeout(timer);
   }
 
   async #drain(): Promise<void> {
@@ -70,9 +70,11 @@ export class Outbox {
       } else if (failures++ > 0) {
         // The first failure is tried again at once, since a kept connection may just have closed.
         this.#wake();
-        this.#pause = new AbortController();
         const pause = Math.min(25 * 2 ** failures, LONGEST_PAUSE_MS);
-        await sleep(pause, undefined, { ref: false, signal: this.#pause.signal }).catch(() => {});
+        await new Promise<void>((resolve) => {
+          this.#resume = resolve;
+          setTimeout(resolve, pause).unref();
+        });
       }
     }
     this.#running = false;

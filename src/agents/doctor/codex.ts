@@ -1,0 +1,82 @@
+/** Whether Codex will run our hooks, and only once. */
+import { join } from "node:path";
+import { EVENTS, handlersIn, isOurs } from "../codex/hooks.ts";
+import { CodexSettings, type InstalledHook } from "../codex/settings.ts";
+import { valueAt } from "../files/edits.ts";
+import { readJson } from "../files/json-text.ts";
+import { readToml } from "../files/toml-text.ts";
+import type { Installation } from "../installation.ts";
+import {
+  editCommand,
+  fail,
+  type Note,
+  readSettings,
+  type SettingsFile,
+  type Surroundings,
+  warn,
+} from "./finding.ts";
+
+const REINSTALL = "turnscope install codex";
+
+const PROBLEMS: readonly [InstalledHook["status"], code: string, what: string][] = [
+  ["stale", "hooks_stale", "is not the one that this version writes"],
+  ["untrusted", "hooks_untrusted", "is not trusted, so Codex skips it without a word"],
+  ["disabled", "hooks_off", "is disabled under hooks.state"],
+];
+
+export function checkCodex({ home }: Installation, { cwd, system }: Surroundings): Note[] {
+  const notes: Note[] = [];
+  const layer = (folder: string): [SettingsFile, SettingsFile] => [
+    readSettings(join(folder, "hooks.json"), readJson, notes),
+    readSettings(join(folder, "config.toml"), readToml, notes),
+  ];
+  const [hooks, config] = layer(home);
+  if (notes.length > 0) return notes.map((note) => ({ ...note, status: "fail" }));
+  const project: SettingsFile[] = join(cwd, ".codex") === home ? [] : layer(join(cwd, ".codex"));
+
+  const ours = new CodexSettings(home).ours();
+  const countOf = (event: string): number => ours.filter((hook) => hook.event === event).length;
+  const missing = EVENTS.filter((event) => countOf(event) === 0);
+  const doubled = EVENTS.filter((event) => countOf(event) > 1);
+  if (missing.length > 0)
+    notes.push(fail("hooks_missing", `Codex has no hook of ours for ${named(missing)}.`, REINSTALL));
+  if (doubled.length > 0)
+    notes.push(warn("hooks_doubled", `Our hook is there twice for ${named(doubled)}.`, REINSTALL));
+  for (const [status, code, what] of PROBLEMS) {
+    const events = ours
+      .filter((hook) => hook.status === status && !doubled.includes(hook.event))
+      .map(({ event }) => event);
+    if (events.length > 0) notes.push(fail(code, `Our hook for ${named(events)} ${what}.`, REINSTALL));
+  }
+
+  const off = ({ path }: SettingsFile, what: string): void =>
+    void notes.push(fail("hooks_off", `${path} ${what}.`, editCommand(path)));
+  for (const file of [config, ...project]) {
+    const feature = ["hooks", "codex_hooks"].find((name) => valueAt(file.data, ["features", name]) === false);
+    if (feature) off(file, `sets features.${feature} to false`);
+  }
+  if (
+    ours.some(({ name }) => name === "hooks.json") &&
+    handlersIn(hooks.data).some(({ value }) => valueAt(value, ["type"]) === "http")
+  ) {
+    off(hooks, "has a hook of type http, which makes Codex ignore the whole file");
+  }
+  const required = readSettings(join(system, "etc/codex/requirements.toml"), readToml, notes);
+  if (required.data.allow_managed_hooks_only === true) off(required, "sets allow_managed_hooks_only");
+
+  for (const file of [hooks, config, ...project]) {
+    const posts = handlersIn(file.data).some(
+      (handler) =>
+        JSON.stringify(handler.value).includes("/hooks/codex") || (project.includes(file) && isOurs(handler)),
+    );
+    if (posts)
+      notes.push(
+        warn("hooks_doubled", `${file.path} has hooks that post to a gateway too.`, editCommand(file.path)),
+      );
+  }
+  return notes;
+}
+
+function named(events: readonly string[]): string {
+  return events.length === EVENTS.length ? "every event" : events.join(", ");
+}

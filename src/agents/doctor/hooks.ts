@@ -1,0 +1,41 @@
+/** Everything that decides whether one agent's hooks fire. It reads files, and runs and contacts nothing. */
+import { dirname } from "node:path";
+import type { Installation } from "../installation.ts";
+import type { Link } from "../link.ts";
+import { readLink } from "../pi-extension/connection.ts";
+import { findProgram } from "../programs.ts";
+import { checkClaudeCode } from "./claude-code.ts";
+import { checkCodex } from "./codex.ts";
+import { fail, type Note, ok, type Surroundings } from "./finding.ts";
+import { checkOwnFiles } from "./own-files.ts";
+import { checkPi } from "./pi.ts";
+
+export interface HookHealth {
+  readonly notes: Note[];
+  /** Where the hooks post. */
+  readonly link?: Link;
+}
+
+/** Gives `undefined` for an agent that nothing wires up. */
+export function checkHooks(
+  installation: Installation,
+  surroundings: Surroundings,
+  env: NodeJS.ProcessEnv,
+): HookHealth | undefined {
+  const { wiring, contents, folder, home } = installation;
+  const hasFolder = contents.ours.size + contents.others.length > 0;
+  const pi = wiring.name === "pi" ? checkPi(home, surroundings) : undefined;
+  if (!hasFolder && !pi?.isKnown) return undefined;
+
+  const notes = hasFolder ? checkOwnFiles(installation) : [];
+  if (pi) notes.push(...pi.notes);
+  else notes.push(...(wiring.name === "codex" ? checkCodex : checkClaudeCode)(installation, surroundings));
+  if (wiring.needsCurl && !findProgram("curl", env)) {
+    const fix = process.platform === "darwin" ? "brew install curl" : "sudo apt-get install curl";
+    notes.push(fail("curl_missing", "The hook command needs curl, which is not on the PATH.", fix));
+  }
+  const [copy] = pi?.loaded ?? [];
+  if (notes.every(({ status }) => status === "info"))
+    notes.unshift(ok("hooks", `Hooks load from ${copy ?? folder}.`));
+  return { notes, link: installation.link ?? (copy === undefined ? undefined : readLink(dirname(copy))) };
+}

@@ -1,0 +1,49 @@
+/** Whether our folder still holds what `install` would write today. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { obstacles } from "../files/own-folder.ts";
+import type { Installation } from "../installation.ts";
+import { readOnDemand } from "../on-demand.ts";
+import { quoted } from "../shell.ts";
+import { folderFiles } from "../wirings.ts";
+import { fail, type Note, warn } from "./finding.ts";
+
+export function checkOwnFiles({ wiring, folder, contents, link }: Installation): Note[] {
+  const reinstall = `turnscope install ${wiring.name}`;
+  const wanted = folderFiles(wiring, link ?? { url: "http://localhost" }, folder);
+  const foreign = obstacles(contents, wanted).map((name) => join(folder, name));
+  const [first] = foreign;
+  if (first !== undefined) {
+    const cause = `${foreign.join(", ")} was edited or is not Turnscope's, so what it does is unknown.`;
+    return [
+      warn("hooks_edited", cause, `mv ${foreign.map(quoted).join(" ")} "$(mktemp -d)" && ${reinstall}`),
+    ];
+  }
+  const missing = Object.keys(wanted).find((name) => !contents.ours.has(name));
+  if (missing || !link)
+    return [fail("hooks_missing", `${join(folder, missing ?? "")} is missing.`, reinstall)];
+
+  const notes: Note[] = [];
+  if (Object.entries(wanted).some(([name, text]) => contents.ours.get(name)?.text !== text)) {
+    notes.push(
+      warn("hooks_stale", `${folder} was written by another version, or for another path.`, reinstall),
+    );
+  }
+  if ([...contents.ours.values()].some(({ isPrivate }) => !isPrivate)) {
+    notes.push(
+      warn("token_exposed", `Files in ${folder} can be read by others, and hold the token.`, reinstall),
+    );
+  }
+  const gone = link.start?.find((path) => !existsSync(path));
+  if (gone) notes.push(fail("hooks_stale", `The gateway cannot start, since ${gone} is gone.`, reinstall));
+  else if (link.start && link.notes && !readOnDemand(link.notes)) {
+    notes.push(
+      fail(
+        "hooks_stale",
+        `The gateway cannot start, since its settings in ${link.notes} are gone.`,
+        reinstall,
+      ),
+    );
+  }
+  return notes;
+}

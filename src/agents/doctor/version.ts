@@ -1,0 +1,36 @@
+import { execFile } from "node:child_process";
+import { findProgram } from "../programs.ts";
+import type { Wiring } from "../wiring.ts";
+import { fail, info, type Note, ok, warn } from "./finding.ts";
+
+const compare = (a: string, b: string): number => a.localeCompare(b, "en", { numeric: true });
+
+function versionOf(program: string, env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  return new Promise((resolve) => {
+    // Offline, so that asking does not make the agent look for updates.
+    const options = { env: { ...env, PI_OFFLINE: "1" }, timeout: 30_000, killSignal: "SIGKILL" } as const;
+    execFile(program, ["--version"], options, (error, stdout, stderr) =>
+      resolve(error ? undefined : /\d+\.\d+\.\d+/.exec(stdout + stderr)?.[0]),
+    ).stdin?.end();
+  });
+}
+
+export async function checkVersion(wiring: Wiring, env: NodeJS.ProcessEnv): Promise<Note> {
+  const { command, npmPackage } = wiring;
+  const { oldest, verified } = wiring.versions;
+  const fix = `npm install -g ${npmPackage}@${verified}`;
+  const program = findProgram(command, env);
+  if (!program) return info("agent_absent", `${command} is not on the PATH.`, fix);
+  const version = await versionOf(program, env);
+  if (!version) return warn("version_unknown", `${program} --version failed or gave no version.`, fix);
+  if (compare(version, oldest) < 0)
+    return fail("version_too_old", `Version ${version} is older than ${oldest}.`, fix);
+  if (compare(version, verified) > 0) {
+    return warn(
+      "version_unverified",
+      `Version ${version} is newer than ${verified}, the latest one verified.`,
+      fix,
+    );
+  }
+  return ok("version", `Version ${version}.`);
+}

@@ -1,0 +1,393 @@
+import { execFileSync } from "node:child_process";
+import { chmodSync, cpSync, renameSync, rmSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { checkHooks } from "../../src/agents/doctor/hooks.ts";
+import { sealed } from "../../src/agents/files/seal.ts";
+import { Installation } from "../../src/agents/installation.ts";
+import { WIRINGS } from "../../src/agents/wirings.ts";
+import { CLI } from "../cli/running.ts";
+import { freePort, listening, Machine } from "./machine.ts";
+
+const PI = ".pi/agent/extensions/turnscope";
+const PLUGIN = ".claude/skills/turnscope";
+const PI_SETTINGS = ".pi/agent/settings.json";
+
+/** The findings, by "status code". Checks what must hold of every report. */
+async function doctor(
+  machine: Machine,
+  ...args: string[]
+): Promise<Record<string, { cause: string; fix: string }>> {
+  const { code, stdout } = await machine.turnscope("doctor", "--json", ...args);
+  const { ok, findings } = JSON.parse(stdout);
+  const statuses = findings.map(({ status }) => status);
+  expect([ok, code]).toEqual(statuses.includes("fail") ? [false, 1] : [true, 0]);
+  for (const { status, fix } of findings)
+    if (status === "warn" || status === "fail") expect(fix).toBeTruthy();
+  return Object.fromEntries(findings.map((finding) => [`${finding.status} ${finding.code}`, finding]));
+}
+
+const problems = (findings: object): string[] =>
+  Object.keys(findings).filter((key) => /^(warn|fail)/.test(key));
+
+async function installed(agent: string, ...flags: string[]): Promise<Machine> {
+  const machine = new Machine();
+  await machine.turnscope("install", agent, ...flags);
+  return machine;
+}
+
+/** Runs a finding's command, as the user would. */
+function apply(machine: Machine, fix: string): void {
+  const script = `turnscope() { '${process.execPath}' '${CLI}' "$@"; }; ${fix}`;
+  const env = { ...machine.env, TMPDIR: machine.root, PATH: `${machine.env.PATH}:/usr/bin:/bin` };
+  execFileSync("/bin/sh", ["-c", script], { env, stdio: "pipe" });
+}
+
+const reseal = (machine: Machine, name: string, change: (text: string) => string): void =>
+  machine.edit(name, (text) => sealed(change(text).replace(/(?<=Seal:) \w+/, "")));
+
+test.for([
+  ["0.83.9", "fail version_too_old"],
+  ["0.84.0", "ok version"],
+  ["1.9.0", "ok version"],
+  ["1.100.0", "warn version_unverified"],
+  ["a nightly build", "warn version_unknown"],
+])("pi %s gives %s", async ([version, finding]) => {
+  const machine = new Machine();
+  machine.program("pi", `console.log("${version}")`);
+  expect(Object.keys(await doctor(machine, "pi"))).toEqual([
+    finding,
+    "warn hooks_missing",
+    "info never_heard",
+  ]);
+});
+
+test("a fresh install has no problem, even with no agent on the PATH", async () => {
+  const findings = await doctor(await installed("all"), "--offline");
+  expect(Object.keys(findings)).toEqual([
+    "info agent_absent",
+    "ok hooks",
+    "info never_heard",
+    "info not_contacted",
+  ]);
+});
+
+type Damage = [agent: string, what: string, finding: string, damage: (machine: Machine) => unknown];
+const codexConfig = (change: (text: string) => string) => (m: Machine) =>
+  m.edit(".codex/config.toml", change);
+const codexHooks = (change: (hooks: Record<string, unknown[]>) => unknown) => (m: Machine) =>
+  m.edit(".codex/hooks.json", (text) => {
+    const data = JSON.parse(text);
+    change(data.hooks);
+    return JSON.stringify(data);
+  });
+
+test.for<Damage>([
+  ["pi", "a deleted file", "fail hooks_missing", (m) => rmSync(m.path(`${PI}/index.js`))],
+  [
+    "pi",
+    "another version's file",
+    "warn hooks_stale",
+    (m) => reseal(m, `${PI}/index.js`, (text) => `${text};`),
+  ],
+  ["pi", "an edited file", "warn hooks_edited", (m) => m.edit(`${PI}/hook.sh`, (text) => `${text}true`)],
+  [
+    "pi",
+    "a Node that is gone",
+    "fail hooks_stale",
+    (m) => {
+      for (const name of ["link.json", "hook.sh"])
+        reseal(m, `${PI}/${name}`, (text) => text.replace(process.execPath, "/absent/node"));
+    },
+  ],
+  [
+    "claude-code",
+    "deleted gateway settings",
+    "fail hooks_stale",
+    (m) => rmSync(join(m.state, "on-demand.json")),
+  ],
+  [
+    "claude-code",
+    "a readable token",
+    "warn token_exposed",
+    (m) => chmodSync(m.path(`${PLUGIN}/curl.conf`), 0o644),
+  ],
+  ["codex", "a deleted hook", "fail hooks_missing", codexHooks((hooks) => delete hooks.Stop)],
+  ["codex", "a copied hook", "warn hooks_doubled", codexHooks((hooks) => hooks.Stop?.push(hooks.Stop[0]))],
+  [
+    "codex",
+    "a changed timeout",
+    "fail hooks_stale",
+    (m) => m.edit(".codex/hooks.json", (text) => text.replace(": 3", ": 9")),
+  ],
+  [
+    "codex",
+    "a hook put before ours",
+    "fail hooks_untrusted",
+    codexHooks((hooks) => hooks.Stop?.unshift({ hooks: [] })),
+  ],
+  ["codex", "deleted trust", "fail hooks_untrusted", codexConfig(() => "")],
+  ["codex", "a disabled hook", "fail hooks_off", codexConfig((text) => `${text}enabled = false\n`)],
+])("%s with %s gives %s, and its command cures it", async ([agent, , finding, damage]) => {
+  const machine = await installed(agent);
+  damage(machine);
+
+  const findings = await doctor(machine, agent, "--offline");
+
+  expect(problems(findings)).toEqual([finding]);
+  apply(machine, findings[finding]?.fix as string);
+  expect(problems(await doctor(machine, agent, "--offline"))).toEqual([]);
+});
+
+const posting = (agent: string) => ({
+  hooks: { Stop: [{ hooks: [{ type: "command", command: `curl gateway/hooks/${agent}` }] }] },
+});
+const claude = (settings: object | string) => (m: Machine) => m.write(".claude/settings.json", settings);
+const pi = (settings: object) => (m: Machine) => m.write(PI_SETTINGS, settings);
+
+test.for<Damage>([
+  ["claude-code", "disableAllHooks", "fail hooks_off", claude({ disableAllHooks: true })],
+  [
+    "claude-code",
+    "disableAllHooks",
+    "fail hooks_off",
+    (m) => m.write("../project/.claude/settings.local.json", { disableAllHooks: true }),
+  ],
+  [
+    "claude-code",
+    "enabledPlugins",
+    "fail hooks_off",
+    claude({ enabledPlugins: { "turnscope@skills-dir": false } }),
+  ],
+  ["claude-code", "allowedHttpHookUrls", "fail hooks_off", claude({ allowedHttpHookUrls: ["https://*"] })],
+  ["claude-code", "", "", claude({ allowedHttpHookUrls: ["http://127.0.0.1:*"] })],
+  ["claude-code", "post to a gateway too", "warn hooks_doubled", claude(posting("claude-code"))],
+  ["claude-code", "not valid JSON", "warn settings_unreadable", claude("{")],
+  ["claude-code", "needs curl", "fail curl_missing", (m) => rmSync(m.path("../bin/curl"))],
+  ["codex", "features.hooks", "fail hooks_off", codexConfig((text) => `features.hooks = false\n${text}`)],
+  [
+    "codex",
+    "type http",
+    "fail hooks_off",
+    codexHooks((hooks) => hooks.Stop?.push({ hooks: [{ type: "http" }] })),
+  ],
+  [
+    "codex",
+    "post to a gateway too",
+    "warn hooks_doubled",
+    (m) => m.write("../project/.codex/hooks.json", posting("codex")),
+  ],
+  ["codex", "not valid TOML", "fail settings_unreadable", codexConfig(() => "= 1")],
+  ["pi", "excludes it", "fail hooks_off", pi({ extensions: ["-extensions/turnscope/index.js"] })],
+  ["pi", "excludes it", "fail hooks_off", pi({ extensions: ["!extensions/**"] })],
+  ["pi", "", "", pi({ extensions: ["!*.js", "+./extensions/turnscope/index.js", "!other.ts"] })],
+  ["pi", "Cannot decide", "warn undecided", pi({ extensions: ["!extensions/{a,b}/*"] })],
+  [
+    "pi",
+    "hides it",
+    "fail hooks_off",
+    (m) => m.write(".pi/agent/extensions/.gitignore", "node_modules\nturn*/\n"),
+  ],
+  ["pi", "nothing beside it", "fail hooks_off", (m) => m.write(".pi/agent/extensions/index.ts", "")],
+  ["pi", "Only the first", "warn hooks_doubled", pi({ packages: [resolve(".")] })],
+  ["pi", "", "", pi({ extensions: ["~/.pi/agent/extensions/turnscope"] })],
+])("%s: %j gives %j (%#)", async ([agent, cause, finding, damage]) => {
+  const machine = await installed(agent);
+  damage(machine);
+
+  const findings = await doctor(machine, agent, "--offline");
+
+  expect(problems(findings)).toEqual(finding ? [finding] : []);
+  expect(findings[finding]?.cause ?? "").toContain(cause);
+});
+
+test.for([
+  ["claude-code", ".claude", "etc/claude-code/managed-settings.json", '{"allowManagedHooksOnly": true}'],
+  ["claude-code", ".claude", "etc/claude-code/managed-settings.json", '{"strictKnownMarketplaces": []}'],
+  ["codex", ".codex", "etc/codex/requirements.toml", "allow_managed_hooks_only = true"],
+])(
+  "%s: an administrator's setting is found (%#)",
+  { skip: process.platform !== "linux" },
+  async ([agent, home, file, content]) => {
+    const machine = await installed(agent);
+    machine.write(`../${file}`, content);
+    const installation = new Installation(
+      WIRINGS.find(({ name }) => name === agent),
+      machine.path(home),
+    );
+
+    const health = checkHooks(
+      installation,
+      { cwd: machine.project, userHome: machine.home, system: machine.root },
+      machine.env,
+    );
+
+    expect(health?.notes).toContainEqual(
+      expect.objectContaining({ code: "hooks_off", cause: expect.stringContaining(file) }),
+    );
+  },
+);
+
+describe("pi without an install", () => {
+  const copy = (m: Machine, to: string): void => cpSync("dist/agents/turnscope-pi.js", m.path(to));
+  const packaged = (m: Machine, root: string, entry: unknown): void => {
+    m.write(`.pi/agent/${root}/package.json`, { pi: { extensions: ["./dist/main.js"] } });
+    copy(m, `.pi/agent/${root}/dist/main.js`);
+    m.write(PI_SETTINGS, { packages: [entry] });
+  };
+  const inProject = (m: Machine, trust: object): void => {
+    copy(m, "../project/.pi/extensions/ours.js");
+    m.write(".pi/agent/trust.json", trust);
+  };
+  const NPM = "npm/node_modules/turnscope";
+
+  test.for<[string, string, (machine: Machine) => unknown]>([
+    ["a file in extensions/", "ok hooks", (m) => copy(m, ".pi/agent/extensions/ours.js")],
+    ["an .mjs file there", "fail hooks_off", (m) => copy(m, ".pi/agent/extensions/ours.mjs")],
+    [
+      "a path in the settings",
+      "ok hooks",
+      (m) => [copy(m, "ours.js"), m.write(PI_SETTINGS, { extensions: ["../../ours.js"] })],
+    ],
+    ["an npm package", "ok hooks", (m) => packaged(m, NPM, "npm:turnscope@1.0.0")],
+    [
+      "a git package",
+      "ok hooks",
+      (m) => packaged(m, "git/example.invalid/a/b", "git:git@example.invalid:a/b.git@v1"),
+    ],
+    [
+      "a package with an empty filter",
+      "fail hooks_off",
+      (m) => packaged(m, NPM, { source: "npm:turnscope", extensions: [] }),
+    ],
+    [
+      "a package with a filter for others",
+      "fail hooks_off",
+      (m) => packaged(m, NPM, { source: "npm:turnscope", extensions: ["src/*"] }),
+    ],
+    [
+      "a package with a filter for it",
+      "ok hooks",
+      (m) => packaged(m, NPM, { source: "npm:turnscope", extensions: ["dist/*.js"] }),
+    ],
+    ["a package that is not on disk", "warn undecided", pi({ packages: ["npm:turnscope"] })],
+    ["a project with no decision", "fail hooks_untrusted", (m) => inProject(m, {})],
+    ["a project in a trusted folder", "ok hooks", (m) => inProject(m, { [m.root]: true })],
+    [
+      "a refused project in a trusted folder",
+      "fail hooks_untrusted",
+      (m) => inProject(m, { [m.root]: true, [m.project]: false }),
+    ],
+    [
+      "a project trusted by default",
+      "ok hooks",
+      (m) => [inProject(m, {}), m.write(PI_SETTINGS, { defaultProjectTrust: "always" })],
+    ],
+    [
+      "a project that an extension judges",
+      "warn undecided",
+      (m) => [inProject(m, {}), m.write(".pi/agent/extensions/judge.js", 'pi.on("project_trust")')],
+    ],
+  ])("%s gives %s", async ([, finding, arrange]) => {
+    const machine = new Machine();
+    arrange(machine);
+    const findings = Object.keys(await doctor(machine, "pi", "--offline"));
+    expect(findings.filter((key) => !key.startsWith("info"))).toEqual([finding]);
+  });
+});
+
+describe("the gateway", () => {
+  test("is down until the finding's command starts it, and then tells when an agent was heard", async () => {
+    const port = await freePort();
+    const machine = await installed("codex", "--port", port);
+    const down = await doctor(machine, "codex");
+    expect(problems(down)).toEqual(["warn gateway_down"]);
+
+    apply(machine, down["warn gateway_down"]?.fix as string);
+    const before = new Date().toISOString().slice(0, 19);
+    const headers = { "x-turnscope-token": machine.read("../state/token") };
+    const body = JSON.stringify({ hook_event_name: "SessionStart", session_id: "s" });
+    await fetch(`http://127.0.0.1:${port}/hooks/codex`, { method: "POST", headers, body });
+    const up = await doctor(machine, "codex");
+
+    expect(Object.keys(up)).toEqual(["info agent_absent", "ok hooks", "ok last_heard", "ok gateway"]);
+    expect(
+      /at (\S+)Z/.exec(up["ok last_heard"]?.cause ?? "")?.[1]?.localeCompare(before),
+    ).toBeGreaterThanOrEqual(0);
+    await machine.turnscope("install", "codex", "--atof", "stops-it.jsonl");
+    expect((await doctor(machine, "codex", "--offline"))["ok last_heard"]).toEqual(up["ok last_heard"]);
+  });
+
+  test("that could not start says why", async () => {
+    const machine = await installed("pi", "--port", await freePort(), "--atof", "trace.jsonl");
+    machine.write("../project/trace.jsonl/in-the-way", "");
+    const { fix } = (await doctor(machine, "pi"))["warn gateway_down"] ?? {};
+    expect(() => apply(machine, fix as string)).toThrow();
+
+    expect((await doctor(machine, "pi"))["fail gateway_start_failed"]?.cause).toContain("trace.jsonl");
+  });
+
+  test("that is another program is not sent the token", async () => {
+    const seen: unknown[] = [];
+    const { port } = await listening((request, response) =>
+      response.end(`${seen.push(request.headers["x-turnscope-token"])}`),
+    );
+    const machine = await installed("pi", "--port", port);
+
+    expect(problems(await doctor(machine, "pi", "--offline"))).toEqual([]);
+    expect(problems(await doctor(machine, "pi"))).toEqual(["fail gateway_foreign"]);
+    expect(seen).toEqual([undefined]);
+  });
+
+  test("that has a new token refuses the hooks' until the finding's command is run", async () => {
+    const machine = await installed("pi", "--port", await freePort());
+    onTestFinished(() => machine.turnscope("uninstall", "pi").then(() => {}));
+    renameSync(join(machine.state, "token"), join(machine.state, "old-token"));
+    apply(machine, (await doctor(machine, "pi"))["warn gateway_down"]?.fix as string);
+
+    const findings = await doctor(machine, "pi");
+
+    expect(problems(findings)).toEqual(["fail token_refused"]);
+    apply(machine, findings["fail token_refused"]?.fix as string);
+    expect(problems(await doctor(machine, "pi"))).toEqual([]);
+  });
+
+  test("of a team is a failure when it is down", async () => {
+    const machine = await installed("pi", "--gateway", `http://127.0.0.1:${await freePort()}`);
+    expect(problems(await doctor(machine, "pi"))).toEqual(["fail gateway_down"]);
+  });
+});
+
+test("the collector is tried with the headers that were set at install time", async () => {
+  const collector = await listening((request, response) =>
+    response.writeHead(request.headers.tenant === "a" ? 200 : 401).end("{}"),
+  );
+  const machine = new Machine();
+  machine.env.OTEL_EXPORTER_OTLP_HEADERS = "tenant=a";
+  await machine.turnscope("install", "pi", "--port", await freePort(), "--otlp", collector.url);
+  delete machine.env.OTEL_EXPORTER_OTLP_HEADERS;
+
+  expect(await doctor(machine, "pi")).toHaveProperty(["ok collector"]);
+  expect(
+    (await doctor(machine, "codex", "--otlp", collector.url))["fail collector_unreachable"]?.cause,
+  ).toContain("401");
+  collector.close();
+  expect((await doctor(machine, "pi"))["fail collector_unreachable"]?.cause).toContain(
+    "could not be reached",
+  );
+  expect(problems(await doctor(machine, "pi", "--offline"))).toEqual([]);
+});
+
+test("people get each finding with its command, and install points out what switches its hooks off", async () => {
+  const machine = new Machine();
+  const settings = machine.write(".claude/settings.json", { disableAllHooks: true });
+
+  const install = await machine.turnscope("install", "claude-code");
+  const { stdout } = await machine.turnscope("doctor", "claude-code", "--offline");
+
+  expect(install.stderr).toBe(`warning: ${settings} sets disableAllHooks.\n`);
+  expect(stdout).toContain(
+    `  fail  ${settings} sets disableAllHooks.\n        $ \${EDITOR:-vi} ${settings}\n`,
+  );
+  expect(stdout).toMatch(/\n1 failure, 0 warnings\n$/);
+});

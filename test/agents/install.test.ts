@@ -1,0 +1,263 @@
+import { execFileSync } from "node:child_process";
+import { chmodSync, existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { parse } from "@decimalturn/toml-patch";
+import { expect, test } from "vitest";
+import { jsonFile, sealed } from "../../src/agents/files/seal.ts";
+import { lockHolder } from "../../src/state/lock.ts";
+import { freePort, Machine } from "./machine.ts";
+
+const PI = ".pi/agent/extensions/turnscope";
+const HOOKS =
+  '{\n\t"hooks": {\n\t\t"Stop": [{ "hooks": [{ "type": "command", "command": "make test" }] }],\n\t\t"Interrupt": []\n\t}\n}';
+const CONFIG = '# Mine.\nmodel   = "gpt-5.5" # aligned\n\n[tui]\nanimations = false\n';
+
+function furnished(): Machine {
+  const machine = new Machine();
+  machine.write(".codex/hooks.json", HOOKS, 0o644);
+  machine.write(".codex/config.toml", CONFIG, 0o640);
+  machine.write(".claude/settings.json", '{"model": "opus"}');
+  machine.write(".pi/agent/extensions/mine.ts", "export default () => {}");
+  return machine;
+}
+
+test.for([
+  ["an empty home", () => new Machine()],
+  ["a furnished home", furnished],
+] as const)("in %s, a second install changes nothing and uninstall restores every byte", async ([, make]) => {
+  const machine = make();
+  const before = machine.snapshot();
+
+  expect(await machine.turnscope("install", "all", "--atof", "trace.jsonl")).toMatchObject({
+    code: 0,
+    stderr: "",
+  });
+  const installed = machine.snapshot(machine.root);
+  const again = await machine.turnscope("install", "all", "--atof", "trace.jsonl", "--json");
+
+  expect(machine.snapshot()).not.toEqual(before);
+  expect(JSON.parse(again.stdout).changes).toEqual([]);
+  expect(machine.snapshot(machine.root)).toEqual(installed);
+  expect(await machine.turnscope("uninstall", "all")).toMatchObject({ code: 0, stderr: "" });
+  expect(machine.snapshot()).toEqual(before);
+});
+
+test("the token is only in private files that git ignores, and never printed", async () => {
+  const machine = furnished();
+  const { stdout } = await machine.turnscope("install", "all");
+  const token = machine.read("../state/token");
+
+  const holders = Object.entries(machine.snapshot()).filter(([, content]) => content.includes(token));
+
+  expect(holders.length).toBeGreaterThanOrEqual(3);
+  for (const [path, content] of holders) {
+    expect(content).toMatch(/^600 /);
+    expect(machine.read(path.replace(/(?<=turnscope\/).*/, ".gitignore"))).toContain("\n*\n");
+  }
+  expect(stdout).not.toContain(token);
+});
+
+test("a dry run lists the files and touches nothing", async () => {
+  const machine = furnished();
+  for (const command of ["install", "uninstall"]) {
+    const before = machine.snapshot(machine.root);
+    const { stdout } = await machine.turnscope(command, "all", "--dry-run");
+    expect(stdout).toContain(`Would change ${machine.path(".codex/config.toml")}`);
+    expect(machine.snapshot(machine.root)).toEqual(before);
+    await machine.turnscope(command, "all");
+  }
+});
+
+test("uninstall keeps what the user has added since, and moves the trust of their later hooks", async () => {
+  const machine = furnished();
+  await machine.turnscope("install", "all");
+  const key = (group: number): string => `${machine.path(".codex/hooks.json")}:stop:${group}:0`;
+  const later = { hooks: [{ type: "command", command: "notify" }] };
+  machine.edit(".codex/hooks.json", (text) => {
+    const data = JSON.parse(text);
+    data.hooks.Stop.push(later);
+    return JSON.stringify(data);
+  });
+  machine.edit(
+    ".codex/config.toml",
+    (text) => `${text}\n# Later.\n[hooks.state."${key(2)}"]\ntrusted_hash = "x"\n`,
+  );
+  machine.edit(`${PI}/index.js`, (text) => `${text}// Tweaked.\n`);
+  machine.write(".claude/skills/turnscope/notes.md", "Mine.");
+  const edited = machine.snapshot();
+
+  await machine.turnscope("install", "codex");
+  expect(machine.snapshot()).toEqual(edited);
+  const { code, stderr } = await machine.turnscope("uninstall", "all");
+
+  expect(code).toBe(0);
+  expect(machine.read(".codex/config.toml")).toBe(
+    `${CONFIG}\n# Later.\n[hooks.state."${key(1)}"]\ntrusted_hash = "x"\n`,
+  );
+  expect(JSON.parse(machine.read(".codex/hooks.json")).hooks).toEqual({
+    Stop: [...JSON.parse(HOOKS).hooks.Stop, later],
+  });
+  expect(Object.keys(machine.snapshot()).filter((path) => path.includes("turnscope/"))).toEqual([
+    ".claude/skills/turnscope/notes.md",
+    `${PI}/index.js`,
+  ]);
+  expect(stderr).toContain(`Kept ${machine.path(PI)}/index.js`);
+});
+
+test("a forged record makes uninstall neither remove nor overwrite anything", async () => {
+  const machine = furnished();
+  const victim = machine.write("victim", "Precious.");
+  await machine.turnscope("install", "codex");
+  const originals = { "config.toml": null, "hooks.json": "{}", "../victim": "Gone." };
+  const record = { madeFolders: 3, originals, files: [victim, "../../victim"] };
+  machine.write(".codex/turnscope/install.json", sealed(jsonFile(record)));
+
+  await machine.turnscope("uninstall", "codex");
+
+  expect(machine.read("victim")).toBe("Precious.");
+  expect(machine.read(".codex/config.toml")).toBe(CONFIG);
+  expect(machine.read(".codex/hooks.json")).toContain("make test");
+});
+
+test.for([PI, `${PI}/index.js`, ".claude/skills/turnscope/hooks"])(
+  "a link at %s is never followed",
+  async (name) => {
+    const machine = new Machine();
+    await machine.turnscope("install", "all");
+    // What it points to is a true copy of ours, which would otherwise be removed.
+    execFileSync("mv", [machine.path(name), join(machine.project, "moved")]);
+    symlinkSync(join(machine.project, "moved"), machine.path(name));
+    const outside = machine.snapshot(machine.project);
+    const before = machine.snapshot();
+
+    expect(await machine.turnscope("install", "all", "--attr", "a=b")).toMatchObject({ code: 1 });
+    expect(machine.snapshot()).toEqual(before);
+    await machine.turnscope("uninstall", "all");
+
+    expect(machine.snapshot(machine.project)).toEqual(outside);
+    expect(machine.snapshot()[name]).toBe(join(machine.project, "moved"));
+  },
+);
+
+test("settings that are links into a dotfiles folder stay links", async () => {
+  const machine = new Machine();
+  mkdirSync(machine.path(".codex"));
+  symlinkSync(machine.write("dotfiles/codex.toml", CONFIG), machine.path(".codex/config.toml"));
+  const before = machine.snapshot();
+
+  await machine.turnscope("install", "codex");
+  expect(Object.keys(parse(machine.read("dotfiles/codex.toml")).hooks.state)).toHaveLength(14);
+  await machine.turnscope("uninstall", "codex");
+
+  expect(machine.snapshot()).toEqual(before);
+});
+
+test.for([
+  [".codex/hooks.json", '{\n"hooks": {', "hooks.json:2 is not valid JSON"],
+  [".codex/hooks.json", '{"hooks": {"Stop": 1}}', "hooks.Stop in"],
+  [".codex/config.toml", "a = 1\nb = = 2", "config.toml:2 is not valid TOML"],
+  [`${PI}/index.ts`, "// Someone else's.", "index.ts was edited, or is not Turnscope's"],
+])("with %s holding %j, nothing at all is installed", async ([name, content, reason]) => {
+  const machine = new Machine();
+  machine.write(name, content);
+  const before = machine.snapshot();
+
+  const { code, stderr } = await machine.turnscope("install", "all");
+
+  expect(code).toBe(1);
+  expect(stderr).toContain(reason);
+  expect(machine.snapshot()).toEqual(before);
+});
+
+test.for([
+  ["--atof", "-"],
+  ["--atof", "absent/trace.jsonl"],
+  ["--otlp", "localhost:4318"],
+  ["--gateway", "http://user:word@127.0.0.1"],
+  ["--gateway", "http://127.0.0.1:1", "--no-content"],
+])("install %j is bad usage", async (flags) => {
+  const machine = new Machine();
+  expect(await machine.turnscope("install", "pi", ...flags)).toMatchObject({ code: 2 });
+  expect(machine.snapshot()).toEqual({});
+});
+
+test("a later install keeps what it does not name, and takes the other agents to a new port", async () => {
+  const machine = new Machine();
+  await machine.turnscope("install", "pi", "--no-content", "--attr", "team=a");
+  await machine.turnscope("install", "codex", "--port", "4999");
+  chmodSync(machine.path(`${PI}/link.json`), 0o644);
+  await machine.turnscope("install", "pi");
+
+  expect(JSON.parse(machine.read("../state/on-demand.json"))).toMatchObject({
+    port: 4999,
+    flags: { content: false },
+  });
+  expect(JSON.parse(machine.read(`${PI}/link.json`))).toMatchObject({
+    url: "http://127.0.0.1:4999",
+    attributes: { team: "a" },
+  });
+  expect(machine.snapshot()[`${PI}/link.json`]).toMatch(/^600 /);
+});
+
+test("a later install that names only an output does not switch content or masking back on", async () => {
+  const machine = new Machine();
+  await machine.turnscope("install", "pi", "--no-content", "--mask", "acme-\\d+");
+  await machine.turnscope("install", "codex", "--atof", "trace.jsonl");
+
+  const { flags } = JSON.parse(machine.read("../state/on-demand.json"));
+
+  expect(flags).toMatchObject({
+    content: false,
+    mask: ["acme-\\d+"],
+    atof: join(machine.project, "trace.jsonl"),
+  });
+});
+
+test("this machine's token is not given to a gateway elsewhere, and plain http is pointed out", async () => {
+  const machine = new Machine();
+  await machine.turnscope("install", "pi");
+
+  const { stderr } = await machine.turnscope(
+    "install",
+    "claude-code",
+    "--gateway",
+    "http://team.invalid/trace",
+  );
+
+  const plugin = JSON.stringify(machine.snapshot(machine.path(".claude")));
+  expect(plugin).not.toContain(machine.read("../state/token"));
+  expect(machine.read(".claude/skills/turnscope/hooks/hooks.json")).not.toContain('"http"');
+  expect(stderr).toMatch(/TURNSCOPE_TOKEN is not set[\s\S]*unencrypted/);
+});
+
+test("the gateway that hooks start stops for new outputs, and with the last uninstall", async () => {
+  const machine = new Machine();
+  await machine.turnscope("install", "all", "--port", await freePort());
+  const [command, ...args] = JSON.parse(machine.read(`${PI}/link.json`)).start;
+  const started = (): number | undefined => {
+    execFileSync(command, args, { env: { ANTHROPIC_API_KEY: "the agent's" } });
+    return lockHolder(machine.state);
+  };
+
+  expect(started()).toBeDefined();
+  await machine.turnscope("install", "pi", "--atof", "new.jsonl");
+  expect(lockHolder(machine.state)).toBeUndefined();
+  const pid = started();
+  expect(existsSync(join(machine.project, "new.jsonl"))).toBe(true);
+  expect(started()).toBe(pid);
+  await machine.turnscope("uninstall", "pi");
+  expect(lockHolder(machine.state)).toBe(pid);
+  await machine.turnscope("uninstall", "all");
+  expect(lockHolder(machine.state)).toBeUndefined();
+});
+
+test("uninstall still takes the hooks out of Codex's files after our folder was deleted", async () => {
+  const machine = furnished();
+  await machine.turnscope("install", "codex");
+  rmSync(machine.path(".codex/turnscope"), { recursive: true });
+
+  await machine.turnscope("uninstall", "codex");
+
+  expect(machine.read(".codex/config.toml")).toBe(CONFIG);
+  expect(machine.read(".codex/hooks.json")).not.toContain("turnscope");
+});
