@@ -16,8 +16,12 @@ const COMMAND_EVENTS = ["SessionStart", "Stop", "SessionEnd"];
 const HTTP_EVENTS = [
   ...["UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PermissionRequest", "PermissionDenied"],
   ...["PostToolUse", "PostToolUseFailure", "PostToolBatch", "SubagentStart", "SubagentStop", "StopFailure"],
-  ...["Interrupt", "PreCompact", "PostCompact", "PostModelSwitch", "Notification"],
+  ...["PreCompact", "PostCompact", "Notification"],
 ];
+
+/** 2.1.157 drops a plugin's whole file of hooks over one event that it does not know, so these have their own. */
+const NEWER_EVENTS = ["Interrupt", "PostModelSwitch"];
+const NEWER_FILE = "hooks/newer.json";
 
 /** Claude Code refuses http hooks to private networks, and expands `$NAME` in their headers. */
 export function takesHttp({ url, token }: Link): boolean {
@@ -43,12 +47,15 @@ export const claudeCode: Wiring = {
   folder: "skills/turnscope",
   leftovers: ["plugins/data/turnscope-skills-dir", "plugins/data/turnscope-inline"],
   files(link, folder) {
-    const events = [...COMMAND_EVENTS, ...HTTP_EVENTS];
-    const hooks = events.map((event) => [event, [{ hooks: [handlerFor(event, link, folder)] }]]);
+    function hooksFile(events: readonly string[]): string {
+      const hooks = events.map((event) => [event, [{ hooks: [handlerFor(event, link, folder)] }]]);
+      return jsonFile({ hooks: Object.fromEntries(hooks) });
+    }
     return {
       [CURL_CONFIG]: curlConfig(link, claudeCode.name),
-      "hooks/hooks.json": jsonFile({ hooks: Object.fromEntries(hooks) }),
-      ".claude-plugin/plugin.json": jsonFile({ name: "turnscope" }),
+      "hooks/hooks.json": hooksFile([...COMMAND_EVENTS, ...HTTP_EVENTS]),
+      [NEWER_FILE]: hooksFile(NEWER_EVENTS),
+      ".claude-plugin/plugin.json": jsonFile({ name: "turnscope", hooks: `./${NEWER_FILE}` }),
     };
   },
   launch: (args, { folder }) => ({ args: [`--plugin-dir=${folder}`, ...args] }),

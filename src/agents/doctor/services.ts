@@ -2,10 +2,9 @@
 import { existsSync, statSync } from "node:fs";
 import { connectCollector } from "../../exporters/otel/collector.ts";
 import type { Endpoint } from "../../exporters/otel/settings.ts";
-import { CHECKPOINT_FORMAT, type Checkpoint, checkpointPath } from "../../gateway/journal/checkpoint.ts";
+import { storedLastHeard } from "../../gateway/journal/checkpoint.ts";
 import { lockHolder } from "../../state/lock.ts";
 import { readIfPresent } from "../../state/private-file.ts";
-import { readStored } from "../../state/stored-json.ts";
 import type { Link } from "../link.ts";
 import { lastRunPath, onDemandPaths } from "../on-demand.ts";
 import type { GatewayState } from "../probe.ts";
@@ -74,9 +73,7 @@ export function lastHeard(
     `^turnscope_last_heard_timestamp_seconds\\{agent="${agent}"\\} ([\\d.]+)$`,
     "m",
   ).exec(metrics);
-  const stored = new Map(readStored<Checkpoint>(checkpointPath(state), CHECKPOINT_FORMAT)?.lastHeard).get(
-    agent,
-  );
+  const stored = storedLastHeard(state).get(agent);
   const ran = statSync(lastRunPath(state, agent), { throwIfNoEntry: false })?.mtimeMs;
   const time = Math.max(Number(live?.[1] ?? 0) * 1000, (stored ?? 0) / 1000, ran ?? 0);
   if (time === 0) return info("never_heard", "No hook has been heard from it yet.", fix);
