@@ -1,0 +1,59 @@
+// usage: npm run bench -- [SUITE...] [--seed N] [--rounds 3] [--scale 1]
+// Prints Markdown. Exits 1 if a suite could not run or its output was wrong; a missed target is only reported.
+import { execFileSync } from "node:child_process";
+import { randomInt } from "node:crypto";
+import { mkdtempSync, rmSync } from "node:fs";
+import { availableParallelism, cpus, loadavg, tmpdir } from "node:os";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { NODE } from "./harness/programs.mjs";
+import { Report } from "./harness/report.mjs";
+import * as growth from "./suites/growth.mjs";
+import * as importing from "./suites/import.mjs";
+import * as ingest from "./suites/ingest.mjs";
+import * as outputs from "./suites/outputs.mjs";
+import * as peer from "./suites/peer.mjs";
+import { SCRIPT_SUITES } from "./suites/scripts.mjs";
+import * as startup from "./suites/startup.mjs";
+
+const SUITES = { startup, peer, outputs, ingest, import: importing, growth, ...SCRIPT_SUITES };
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    // A new seed for each run, so that the code cannot be tuned to one input.
+    seed: { type: "string", default: String(randomInt(1, 1e6)) },
+    rounds: { type: "string", default: "3" },
+    scale: { type: "string", default: "1" },
+  },
+});
+const [seed, rounds, scale] = [values.seed, values.rounds, values.scale].map(Number);
+if (positionals.some((name) => !Object.hasOwn(SUITES, name)) || !(seed >= 0 && rounds >= 1 && scale > 0)) {
+  console.error(
+    `usage: npm run bench -- [${Object.keys(SUITES).join("|")}]... [--seed N] [--rounds 3] [--scale 1]`,
+  );
+  process.exit(2);
+}
+
+const scratch = mkdtempSync(join(tmpdir(), "turnscope-bench-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+process.on("SIGINT", () => process.exit(130));
+
+const node = execFileSync(NODE, ["--version"], { encoding: "utf8" }).trim();
+const machine = `${availableParallelism()} cores of ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)} at the start`;
+console.log(`Node ${node} on ${machine}. Seed ${seed}, scale ${scale}, rounds ${rounds}.`);
+
+const report = new Report();
+for (const name of positionals.length > 0 ? positionals : Object.keys(SUITES)) {
+  const began = performance.now();
+  report.heading(SUITES[name].title);
+  try {
+    await SUITES[name].run({ report, scratch, seed, rounds, scale });
+  } catch (error) {
+    console.error(error);
+    report.target(`The ${name} suite`, "runs", "failed", false);
+    process.exitCode = 1;
+  }
+  console.error(`(${name} took ${Math.round((performance.now() - began) / 1000)} s)`);
+}
+report.end();
