@@ -136,6 +136,8 @@ export class Summary {
     if (this.inferredTimes > 0) lines.push(`Inferred: the time of ${counted(this.inferredTimes, "hook")}`);
     if (masked > 0) lines.push(`Masked: ${counted(masked, "secret")}`);
     if (cut > 0) lines.push(`Cut: ${counted(cut, "oversized value")}`);
+    // An import's many ids are of use only once a backend has them.
+    if (this.table && this.#flags.otlp === undefined) return [...lines, ...this.hints];
     lines.push(...this.#traceIds.slice(0, SHOWN).map((id) => `Trace ${id}`));
     if (this.#traces > SHOWN)
       lines.push(`and ${counted(this.#traces - SHOWN, "more trace")}; --json lists them`);

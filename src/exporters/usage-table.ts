@@ -1,5 +1,5 @@
 import type { ScopeEnd, Usage } from "../core/events.ts";
-import { addUsage, roundCost } from "../scopes/totals.ts";
+import { addUsage, roundCost } from "../core/usage.ts";
 import type { Exporter } from "./exporter.ts";
 import { dollars, grouped } from "./figures.ts";
 import { printable } from "./terminal-text.ts";

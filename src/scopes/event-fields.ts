@@ -1,8 +1,9 @@
 /** The ids and metadata of a scope's events. */
 import { hash } from "node:crypto";
 import type { EndMetadata, Metadata, Outcome, Role } from "../core/events.ts";
+import { roundCost } from "../core/usage.ts";
 import type { Counters, End, Scope, Session } from "./state.ts";
-import { countRetries, describeTotals, roundCost } from "./totals.ts";
+import { countRetries, describeTotals } from "./totals.ts";
 import { isReported } from "./tree.ts";
 
 /** A version 8 UUID: the same `identity` always gives the same one. */

@@ -1,25 +1,8 @@
 /** Sums that rise through the tree as scopes are written. */
-import type { EndMetadata, Micros, Outcome, Usage } from "../core/events.ts";
+import type { EndMetadata, Micros, Outcome } from "../core/events.ts";
+import { addUsage, roundCost } from "../core/usage.ts";
 import type { Llm, Run, Scope, Totals } from "./state.ts";
 import { runOf } from "./tree.ts";
-
-const OPTIONAL_COUNTS = ["cache_read_tokens", "cache_write_tokens", "reasoning_tokens"] as const;
-
-export function addUsage(sum: Usage | undefined, more: Usage): Usage {
-  if (!sum) return { ...more };
-  sum.input_tokens += more.input_tokens;
-  sum.output_tokens += more.output_tokens;
-  for (const key of OPTIONAL_COUNTS) {
-    const count = more[key];
-    if (count !== undefined) sum[key] = (sum[key] ?? 0) + count;
-  }
-  return sum;
-}
-
-/** Drops the noise of binary fractions, far below any price. */
-export function roundCost(usd: number): number {
-  return Math.round(usd * 1e10) / 1e10;
-}
 
 function totalsOfCall({ facts }: Llm): Totals {
   // A request that the provider refused used nothing, so it leaves no gap in a total.
