@@ -30,7 +30,7 @@ const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(
 const hungCollector = createServer((socket) => socket.on("error", () => {}).resume());
 await once(hungCollector.listen(0, "127.0.0.1").unref(), "listening");
 
-async function start(name) {
+async function start(name, ...flags) {
   const folder = mkdtempSync(join(scratch, "server-"));
   const serve = [
     beside("../dist/cli/main.js"),
@@ -49,7 +49,7 @@ async function start(name) {
     gateway_with_hung_collector: [...serve, "--atof", join(folder, "trace.jsonl"), ...otlp],
   }[name];
   const options = { env: { TURNSCOPE_TOKEN: TOKEN }, stdio: ["ignore", "pipe", "ignore"] };
-  const child = spawn(process.execPath, command, options);
+  const child = spawn(process.execPath, [...command, ...flags], options);
   process.on("exit", () => child.kill("SIGKILL"));
   const port = Number(/:(\d+)\n/.exec(await once(child.stdout, "data"))[1]);
 
@@ -108,7 +108,9 @@ async function* workload(blocks, size) {
 async function compare({ blocks, size, warmUp }, measure) {
   const all = [];
   for await (const hooks of workload(blocks, size)) all.push(hooks);
-  const servers = await Promise.all(["bare", "gateway", "gateway_with_hung_collector"].map(start));
+  const servers = await Promise.all(
+    ["bare", "gateway", "gateway_with_hung_collector"].map((name) => start(name)),
+  );
   const results = new Map(servers.map(({ name }) => [name, []]));
   for (const [round, hooks] of all.entries()) {
     for (const turn of servers.keys()) {
@@ -184,7 +186,8 @@ const MEASURES = {
 
   /** Each session is left with a prompt, a finished tool call and an open one. */
   async sessions() {
-    const server = await start("gateway");
+    // The lower bound brings checkpoints sooner.
+    const server = await start("gateway", "--max-size", "128");
     const call = (id) => ({
       tool_name: "Bash",
       tool_use_id: id,
@@ -209,7 +212,7 @@ const MEASURES = {
     const checkpoints = await server.metric("checkpoints_total");
     // The first to finish may have begun earlier.
     while ((await server.metric("checkpoints_total")) < checkpoints + 2) {
-      for await (const hooks of workload(5, 10_000)) await flood(server, hooks);
+      for await (const hooks of workload(1, 10_000)) await flood(server, hooks);
     }
     const figures = {
       open_sessions: await server.metric("open_sessions"),

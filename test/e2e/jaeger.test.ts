@@ -3,11 +3,10 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
 import { CLI } from "../cli/running.ts";
-import { DIE_WITH_PARENT, isolatedNetwork, type Network } from "./support/network.ts";
+import { isolatedNetwork, type Network } from "./support/network.ts";
 import { CACHE, condaProgram, systemProgram } from "./support/programs.ts";
+import { RECEIVER, receivedSpans, startReceiver } from "./support/receiver.ts";
 
-const RECEIVER = "http://127.0.0.1:4318";
-const RECEIVER_METRICS = "http://127.0.0.1:8888/metrics";
 const BRIDGE = "http://127.0.0.1:4418";
 const JAEGER = "http://127.0.0.1:16686";
 const PATIENCE = { timeout: 60_000, interval: 100 };
@@ -65,27 +64,14 @@ function traceIdsOf(ends: AtofEnd[]): string[] {
 }
 
 describe("the Collector's OTLP receiver", () => {
-  beforeAll(async () => {
-    // otel-tui embeds the receiver. It needs a terminal, which `script` gives it.
-    const tui = `exec ${DIE_WITH_PARENT.join(" ")} "$TUI" --host 127.0.0.1`;
-    const env = { TUI: condaProgram("otel-tui", "0.7.1"), TERM: "xterm", HOME: scratch };
-    network.serve(systemProgram("script", "bsdutils"), ["--quiet", "--command", tui, "/dev/null"], { env });
-    await vi.waitFor(() => network.get(RECEIVER_METRICS), PATIENCE);
-  });
-
-  async function counts(): Promise<number[]> {
-    const metrics = await network.get(RECEIVER_METRICS);
-    return ["accepted", "refused"].map((kind) =>
-      Number(new RegExp(`^otelcol_receiver_${kind}_spans\\S* (\\S+)`, "m").exec(metrics)?.[1]),
-    );
-  }
+  beforeAll(() => startReceiver(network, scratch));
 
   it("accepts every span of every recording, with content and without", async () => {
     expect(LOGS.length).toBeGreaterThan(40);
     let sent = 0;
     for (const log of LOGS) sent += (await replay(log, RECEIVER, "--content")).length;
     sent += (await replay(RETRIED, RECEIVER, "--trace-per", "run")).length;
-    await expect.poll(counts, PATIENCE).toEqual([sent, 0]);
+    await expect.poll(() => receivedSpans(network), PATIENCE).toEqual([sent, 0]);
   });
 });
 
