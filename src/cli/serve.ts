@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { type Command, InvalidArgumentError } from "commander";
 import type { GatewayStats } from "../gateway/stats.ts";
 import { tokenPath } from "../state/token.ts";
@@ -51,6 +52,8 @@ async function serve(flags: ServeFlags): Promise<void> {
   const proxy = upstreamsOf(flags);
   warnOfUnjudgedModels(rules, proxy);
   const policy = await policyOf(rules);
+  // V8 would let the heap grow to four times what is in use, which is rude for a process that stays.
+  setFlagsFromString("--heap-growing-percent=25");
   const signals = watchSignals();
   const local = await startGateway(flags, flags, {
     state: flags.state,
