@@ -143,7 +143,7 @@ async function feed(logs: Input[], flags: ReplayFlags, batch: Replay): Promise<v
     for (const record of records) {
       lastTime = record.time;
       if (record.kind === "hook") router.add(record);
-      else playRecord(record, engine.pipeline, summary);
+      else playRecord(record, batch, flags);
     }
   }
   router.end();

@@ -2,7 +2,7 @@ import { setFlagsFromString } from "node:v8";
 import { type Command, InvalidArgumentError } from "commander";
 import type { GatewayStats } from "../gateway/stats.ts";
 import { tokenPath } from "../state/token.ts";
-import { EXIT, exit } from "./exit.ts";
+import { EXIT, exit, Failure } from "./exit.ts";
 import { watchSignals } from "./interruption.ts";
 import { type Address, type LocalGateway, startGateway } from "./local-gateway.ts";
 import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
@@ -66,7 +66,15 @@ async function serve(flags: ServeFlags): Promise<void> {
   (flags.atof === "-" ? process.stderr : process.stdout).write(greeting(local, flags));
 
   await signals.cutShort(new Promise(() => {}));
-  await signals.withGrace(local.close({ timeoutMs: FLUSH_MS }));
+  let isClosed = false;
+  await signals.withGrace(
+    local.close({ timeoutMs: FLUSH_MS }).then(() => {
+      isClosed = true;
+    }),
+  );
+  if (!isClosed) {
+    throw new Failure("stopped before the outputs were complete; the next start finishes them", EXIT.failed);
+  }
   const stats = local.gateway.stats();
   process.stderr.write(farewell(stats, flags));
   await exit(stats.droppedExports > 0 ? EXIT.failed : 0);

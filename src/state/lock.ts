@@ -3,7 +3,7 @@
  * holder means creating the next number, which only one of several contenders can do.
  */
 import { existsSync, readdirSync, readlinkSync, rmSync, statSync, truncateSync, utimesSync } from "node:fs";
-import { hostname } from "node:os";
+import { hostname, uptime } from "node:os";
 import { join } from "node:path";
 import { isObject, parseJson } from "../core/json.ts";
 import { privateDirectory, StateError } from "./directory.ts";
@@ -91,6 +91,8 @@ function livingHolder(path: string): Holder | undefined {
   const beatAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const isBeating = Date.now() - beatAt < STALE_MS;
   if (holder.place !== place()) return isBeating ? holder : undefined;
+  // Where a birth is not known, this keeps a pid from before the last boot from being taken for the holder.
+  if (!IS_LINUX && Date.now() - beatAt > uptime() * 1000) return undefined;
   return exists(holder.pid) && birthOf(holder.pid) === holder.birth ? holder : undefined;
 }
 

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, it } from "vitest";
@@ -93,21 +93,30 @@ it("after kill -9 in an outage, sends the backlog and the spans that were not ye
   expect([up.sessions().sort(), up.spans().length]).toEqual([["sealed", "unsealed"], 8]);
 });
 
-it.each([400, 413])("sets aside a batch that gets %i, and sends the rest", async (status) => {
-  const collector = await switchable((body) =>
-    body.includes("poison") ? json(status, { message: "no" }) : "accept",
-  );
-  const gateway = sendingTo(collector.url);
-  await gateway.post(...session("poison"), ...session("fine"));
-  await gateway.flush();
-  expect(collector.sessions()).toEqual(["fine"]);
-  const [name] = readdirSync(join(gateway.state, "refused")) as [string];
-  expect(readFileSync(join(gateway.state, "refused", name))).toEqual(collector.requests[0]?.body);
-  expect(gateway.diagnostics).toEqual([
-    { code: "export_rejected", count: 4, message: expect.stringContaining(name) },
-  ]);
-  expect(await gateway.metric("export_dropped_total")).toBe(4);
-});
+it.each([400, 413])(
+  "sets aside a batch that gets %i, sends the rest, and sends it when it is moved back",
+  async (status) => {
+    const collector = await switchable((body) =>
+      body.includes("poison") ? json(status, { message: "no" }) : "accept",
+    );
+    const gateway = sendingTo(collector.url);
+    await gateway.post(...session("poison"), ...session("fine"));
+    await gateway.flush();
+    expect(collector.sessions()).toEqual(["fine"]);
+    const [name] = readdirSync(join(gateway.state, "refused")) as [string];
+    expect(readFileSync(join(gateway.state, "refused", name))).toEqual(collector.requests[0]?.body);
+    expect(gateway.diagnostics).toEqual([
+      { code: "export_rejected", count: 4, message: expect.stringContaining(name) },
+    ]);
+    expect(await gateway.metric("export_dropped_total")).toBe(4);
+
+    await gateway.close();
+    renameSync(join(gateway.state, "refused", name), join(gateway.state, "outbox", name));
+    collector.decide = () => "accept";
+    await sendingTo(collector.url, { state: gateway.state }).flush();
+    expect(collector.sessions()).toEqual(["fine", "poison"]);
+  },
+);
 
 it("sets aside a batch that keeps getting 500 while others are accepted", async () => {
   const collector = await switchable((body) => (body.includes("poison") ? json(500) : "accept"));

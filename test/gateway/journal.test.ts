@@ -104,6 +104,23 @@ describe("replaying the journal gives the events that were exported", () => {
   });
 });
 
+it("replay's own --mask and --no-content reach the journal's entries too", async () => {
+  const gateway = embedded({ transcripts: "fixtures/claude-code/01-simple-tool/agent-home" });
+  await gateway.post(
+    ...hooksIn("fixtures/claude-code/01-simple-tool/hooks.jsonl"),
+    prompt("s", `hello ${SECRET}`),
+  );
+  await gateway.close();
+  const plain = await replayed(gateway.state);
+  expect(plain).toContain("hello [masked]");
+  expect(plain).toMatch(/"category":"llm".*hello/);
+  for (const flags of [["--no-content"], ["--mask", "hello"]]) {
+    const stricter = await replayed(gateway.state, ...flags);
+    expect(stricter).not.toContain("hello");
+    expect(eventsOf(stricter)).toHaveLength(eventsOf(plain).length);
+  }
+});
+
 describe("what is stored", () => {
   it("is a hook log, on disk before the answer, with only the allowed headers", async () => {
     const gateway = embedded();

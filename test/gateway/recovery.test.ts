@@ -1,4 +1,12 @@
-import { appendFileSync, readdirSync, readFileSync, renameSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { checkAtof } from "../../src/check/atof-checker.ts";
@@ -67,6 +75,18 @@ it("writes the lines again if the file is gone", async () => {
   const { state, atof } = await killed();
   renameSync(atof, `${atof}.moved`);
   expect((await carryOn(state, atof)).text).toBe(await uninterrupted());
+});
+
+it("goes on in a new file at the checkpoint after its file was moved away", async () => {
+  const atof = join(scratch(), "trace.jsonl");
+  const gateway = embedded({ atof, maxBytes: 2 ** 16 });
+  await gateway.post(...session("before"));
+  renameSync(atof, `${atof}.1`);
+  await gateway.post(...session("large", 1, "word ".repeat(5000)));
+  await expect.poll(() => existsSync(atof), PATIENCE).toBe(true);
+  await gateway.post(...session("after"));
+  await gateway.close();
+  expect([linesIn(`${atof}.1`).length, linesIn(atof).length]).toEqual([16, 8]);
 });
 
 it("leaves what the file held before alone", async () => {

@@ -10,6 +10,7 @@ import { removeDrafts, replaceFileSync, syncFile } from "../../state/private-fil
 import { readStored } from "../../state/stored-json.ts";
 import { recoverLines } from "../journal/file-tail.ts";
 import { sortable } from "../journal/segments.ts";
+import { MAX_UNWRITTEN_BYTES } from "./limits.ts";
 
 const FORMAT = 1;
 const TAILS = "atof-tails.json";
@@ -23,6 +24,13 @@ interface Tail {
   readonly path: string;
   readonly inode: string;
   readonly offset: number;
+}
+
+interface OpenFile {
+  readonly path: string;
+  /** Only a regular file has one. */
+  readonly inode: string | undefined;
+  readonly exporter: Required<Exporter>;
 }
 
 export interface AtofFileOptions {
@@ -42,7 +50,7 @@ export class AtofFile {
   readonly #tailsPath: string;
   readonly #written = new Set<string>();
   #tails: readonly Tail[];
-  #file: { readonly path: string; readonly exporter: Required<Exporter> };
+  #file: OpenFile;
 
   constructor(options: AtofFileOptions) {
     const { state, path } = options;
@@ -75,21 +83,30 @@ export class AtofFile {
   /** Makes the events so far safe. The result is to be called once a checkpoint covers them. */
   async secure(): Promise<() => void> {
     const file = this.#file;
-    const rotates = this.#options.path === undefined && this.#isFull(file.path);
-    if (rotates) this.#rotate();
+    const [now] = tailOf(file.path);
+    if (this.#options.path === undefined && (now?.offset ?? 0) >= this.#options.maxBytes / ROTATED_FILES) {
+      this.#rotate();
+    } else if (now?.inode !== file.inode) {
+      // It has been moved or removed, as by logrotate.
+      this.#file = this.#open(file.path);
+    }
     const tails = tailOf(this.#file.path);
     // A pipe may never be read, and cannot be looked into after a crash.
-    if (tails.length > 0) {
-      await (rotates ? file.exporter.shutdown() : file.exporter.flush());
+    if (file.inode !== undefined) {
+      await (file === this.#file ? file.exporter.flush() : file.exporter.shutdown());
       await syncFile(file.path);
     }
     return () => this.#saveTails(tails);
   }
 
   /** With `isCovered`, a checkpoint covers every event, so the next start has nothing to look for. */
-  close(isCovered: boolean): Promise<void> {
-    if (isCovered) rmSync(this.#tailsPath, { force: true });
-    return this.#file.exporter.shutdown();
+  async close(isCovered: boolean): Promise<void> {
+    try {
+      if (isCovered) rmSync(this.#tailsPath, { force: true });
+    } catch {
+      // The next start then looks in vain, which does no harm.
+    }
+    await this.#file.exporter.shutdown();
   }
 
   #learn({ path, inode, offset }: Tail): void {
@@ -102,8 +119,8 @@ export class AtofFile {
     }
   }
 
-  #open(path: string): { path: string; exporter: Required<Exporter> } {
-    const exporter = atofExporter({ path, delayMs: WRITE_DELAY_MS });
+  #open(path: string): OpenFile {
+    const exporter = atofExporter({ path, delayMs: WRITE_DELAY_MS, maxQueueBytes: MAX_UNWRITTEN_BYTES });
     exporter.open(this.#options.report);
     const isKnown = (tail: Tail): boolean =>
       this.#tails.some((known) => known.path === tail.path && known.inode === tail.inode);
@@ -113,18 +130,12 @@ export class AtofFile {
       void exporter.shutdown();
       throw error;
     }
-    return { path, exporter };
+    return { path, exporter, inode: tailOf(path)[0]?.inode };
   }
 
   #saveTails(tails: readonly Tail[]): void {
     replaceFileSync(this.#tailsPath, JSON.stringify({ format: FORMAT, tails }));
     this.#tails = tails;
-  }
-
-  #isFull(path: string): boolean {
-    // A file that someone has removed is replaced too.
-    const size = statSync(path, { throwIfNoEntry: false })?.size ?? Number.POSITIVE_INFINITY;
-    return size >= this.#options.maxBytes / ROTATED_FILES;
   }
 
   #rotate(): void {

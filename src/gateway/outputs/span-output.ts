@@ -5,6 +5,7 @@ import { encodeSpan, requestOf } from "../../exporters/otel/otlp-json.ts";
 import type { Endpoint, OtelSettings } from "../../exporters/otel/settings.ts";
 import { spanOf } from "../../exporters/otel/span.ts";
 import { Courier } from "./courier.ts";
+import { MAX_UNWRITTEN_BYTES } from "./limits.ts";
 import type { Outbox, SpanPlace } from "./outbox.ts";
 
 /** While the collector is away, a batch may as well fill up, so that an outage leaves few files. */
@@ -30,6 +31,7 @@ export class SpanOutput {
     this.#settings = settings;
     this.#queue = new BatchQueue({
       noun: "spans",
+      maxQueueBytes: MAX_UNWRITTEN_BYTES,
       maxBatchBytes: settings.maxBatchBytes - requestOf(Buffer.alloc(0), settings.resource).length,
       maxBatchItems: settings.maxBatchSpans,
       get delayMs(): number {
