@@ -5,7 +5,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../core/diagnostics.ts";
 import type { GatewayOptions } from "../gateway/options.ts";
-import { createPolicy } from "../policy/policy.ts";
 import { checkoutAt } from "../recovery/checkout.ts";
 import type { Executor } from "../recovery/executor.ts";
 import { piExecutor } from "../recovery/pi/executor.ts";
@@ -17,9 +16,11 @@ import { defaultStateDirectory } from "../state/directory.ts";
 import { EXIT, Failure } from "./exit.ts";
 import { type LocalGateway, startGateway } from "./local-gateway.ts";
 import type { OutputFlags } from "./output-flags.ts";
+import { repairPolicy } from "./repair-policy.ts";
 import { counted, printable } from "./terminal.ts";
 
 export interface RepairFlags extends OutputFlags {
+  readonly policy?: string;
   readonly model?: string;
   readonly maxRepairs?: number;
   readonly repairTimeout?: number;
@@ -38,7 +39,7 @@ function say(line: string): void {
   process.stderr.write(`${printable(line)}\n`);
 }
 
-export function repair(
+export async function repair(
   plan: Plan | undefined,
   options: VerifyOptions,
   flags: RepairFlags,
@@ -48,7 +49,7 @@ export function repair(
   const state = join(flags.state ?? defaultStateDirectory(), "supervised", name);
   const gate = stepGate();
   const isSilent = flags.quiet || flags.json;
-  return withGateway(flags, { state, policy: createPolicy({ guardrails: [gate] }) }, async (local) => {
+  return withGateway(flags, { state, policy: await repairPolicy(gate, flags) }, async (local) => {
     const { gateway } = local;
     const executor = executorOf(local, gate, flags);
     if (gateway.atof && !isSilent) say(`Writing ATOF to ${gateway.atof}`);

@@ -29,6 +29,7 @@ export function define(command: Command): void {
     .option("--max-repairs <count>", "the bound, which holds across restarts (default: 3)", toCount)
     .option("--repair-timeout <time>", "how long one repair may take (default: 8h)", toMilliseconds)
     .option("--model <pattern>", "the model that pi uses")
+    .option("--policy <file>", "rules for pi's tool calls (default: those that pi was installed with)")
     .option("--reset", "forget earlier repairs of this checkout; you vouch that their commands have stopped")
     .option("--state <dir>", "where the journal of repairs is kept");
   addOutputFlags(command, "live").action(run);
@@ -49,9 +50,12 @@ function toMilliseconds(text: string): number {
 async function run(path: string | undefined, flags: VerifyFlags): Promise<void> {
   if (
     !flags.repair &&
-    (flags.maxRepairs ?? flags.repairTimeout ?? flags.model ?? flags.reset) !== undefined
+    (flags.maxRepairs ?? flags.repairTimeout ?? flags.model ?? flags.policy ?? flags.reset) !== undefined
   ) {
-    throw new Failure("--max-repairs, --repair-timeout, --model and --reset need --repair pi", EXIT.unusable);
+    throw new Failure(
+      "--max-repairs, --repair-timeout, --model, --policy and --reset need --repair pi",
+      EXIT.unusable,
+    );
   }
   maskAlso(flags.mask ?? []);
   const plan = path === undefined ? undefined : await readPlan(path);

@@ -42,12 +42,13 @@ export function namesCheckout({ root, cwd }: Checkout): (text: string) => boolea
     if (!isAbsolute(word) && !word.includes("..")) return false;
     let path = isAbsolute(word) ? sep : cwd;
     let hasLeft = isAbsolute(word);
-    let exists = true;
+    /** How far the walk has gone below the last folder that exists. */
+    let missing = 0;
     for (const part of word.split(sep)) {
-      path = resolve(path, part);
-      exists = (exists || part === "..") && existsSync(path);
-      if (!exists && !word.includes("..")) break;
-      if (exists && hasLeft) path = realpathSync(path);
+      if (part === "" || part === ".") continue;
+      const next = missing > 0 ? undefined : resolve(path, part);
+      if (next !== undefined && existsSync(next)) path = hasLeft ? realpathSync(next) : next;
+      else missing += part === ".." && missing > 0 ? -1 : 1;
       hasLeft ||= !isInside(path);
     }
     return hasLeft && isInside(path);

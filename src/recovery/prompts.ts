@@ -19,6 +19,8 @@ export interface Inquiry<Answer> {
   readonly question: Question<Answer>;
 }
 
+export const SUBMISSION_TOOLS = { plan: "submit_plan", reconcile: "submit_reconciliation" } as const;
+
 /** In characters, shared among the failures of one prompt. */
 const OUTPUT_BUDGET = 65_536;
 
@@ -32,13 +34,13 @@ function parametersOf(schema: z.ZodType): JsonObject {
 
 export function planInquiry(checkout: Checkout): Inquiry<Plan> {
   return {
-    prompt: `Work out how this project is checked, and submit a plan with submit_plan. You can only read.
+    prompt: `Work out how this project is checked, and submit a plan with ${SUBMISSION_TOOLS.plan}. You can only read.
 
 - A check is one program and its arguments. It runs in ${JSON.stringify(checkout.cwd)} with no shell, and passes if it exits with 0.
 - Set baseEligible on a check that can also run in a fresh checkout of an earlier commit. Such a check must use relative paths, and never this checkout's own.
 - List under untested whatever matters and no check covers.`,
     question: {
-      name: "submit_plan",
+      name: SUBMISSION_TOOLS.plan,
       description: "Submit the checks that verify this project.",
       parameters: parametersOf(planSchema),
       validate: (input) => validatePlan(input, checkout),
@@ -81,7 +83,7 @@ export function reconcileInquiry(
   return {
     prompt: `The last repair did not end cleanly. Do not continue it. You can only read, and have no shell.
 
-Inspect the work, and report with submit_reconciliation:
+Inspect the work, and report with ${SUBMISSION_TOOLS.reconcile}:
 - editsFinished: whether the edits that the repair set out to make are all in place.
 - commands: each command that the repair ran, and each process that one of them detached, as stopped, running or uncertain, with your evidence. Without evidence, say uncertain.
 
@@ -89,7 +91,7 @@ These commands did not run to their end. Report each under its id:
 ${listing(doubted)}
 ${survivors ? `\nThese processes of the repair are alive now:\n${listing(survivors)}` : ""}`,
     question: {
-      name: "submit_reconciliation",
+      name: SUBMISSION_TOOLS.reconcile,
       description: "Submit the state of the interrupted repair's edits and commands.",
       parameters: parametersOf(reconciliationSchema),
       validate: (input) => validateReconciliation(input, commands),

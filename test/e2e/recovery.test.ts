@@ -161,6 +161,17 @@ export default (pi) => pi.on("input", () => new Promise((resolve) => {
   expect(box.model.calls).toHaveLength(0);
 });
 
+test("the policy that pi was installed with holds for a repair", async () => {
+  const { box, path, verify } = await failingProject();
+  const rules = [{ tool: "bash", match: { command: "^touch" }, deny: "Make no new files." }];
+  const policy = box.write("policy.json", JSON.stringify({ allowedTools: ["bash"], rules }));
+  expect((await box.run("turnscope", "install", "pi", "--policy", policy)).code).toBe(0);
+  box.model.script(calling("submit_plan", PLAN), bash("touch forbidden"), ...FIX);
+  expect(await verify()).toMatchObject({ code: 0, outcome: "passed", repairs: 1 });
+  expect(box.model.calls[2].body).toContain("Make no new files.");
+  expect(existsSync(path("forbidden"))).toBe(false);
+});
+
 test("a pi with no model uses up no repair, and says why", async () => {
   const { box, plan, verify } = await failingProject();
   box.write(".pi/agent/models.json", '{"providers": {}}');
@@ -184,4 +195,16 @@ test("after kill -9, pi stops by itself, and the restart reconciles under the sa
     repairs: 1,
   });
   expect(box.model.calls).toHaveLength(2);
+});
+
+test("a command whose end was lost with the supervisor blocks repairs until a reset", async () => {
+  const { box, plan, start, verify, commandStarted, commandRuns } = await failingProject();
+  box.model.script(bash(HANG), reconciling, ...FIX);
+  const child = start(plan);
+  await commandStarted();
+  child.kill("SIGKILL");
+  await vi.waitUntil(() => !commandRuns(), 30_000);
+  const blockers = [{ source: "scopes", what: HANG }];
+  expect(await verify(plan)).toMatchObject({ code: 1, outcome: "blocked", repairs: 1, blockers });
+  expect(await verify(plan, "--reset")).toMatchObject({ code: 0, outcome: "passed", repairs: 1 });
 });
