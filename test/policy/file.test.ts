@@ -5,6 +5,7 @@ import * as fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
 import type { JsonObject } from "../../src/core/events.ts";
 import { matching, Pattern } from "../../src/policy/file/patterns.ts";
+import { Sieve } from "../../src/policy/file/sieve.ts";
 import {
   compileRules,
   createPolicy,
@@ -70,8 +71,8 @@ describe("patterns", () => {
   const bomb = "^(a+)+$";
   it.each([
     [{ match: { command: bomb }, deny: "No." }, 60],
-    [{ match: { command: `^${"a?".repeat(50)}${"a".repeat(50)}b` }, deny: "No." }, 100],
-    [{ match: { command: "a*a*a*a*a*b" }, deny: "No." }, 2000],
+    [{ match: { command: `^${"a?".repeat(50)}${"a".repeat(50)}[bc]` }, deny: "No." }, 100],
+    [{ match: { command: "a*a*a*a*a*[bc]" }, deny: "No." }, 2000],
     [{ rewrite: { command: { replace: `^a|${bomb.slice(1)}`, with: "b" } } }, 60],
   ])("block, and do not hang: case %#", async (rule, length) => {
     expect(await judge({ rules: [rule] }, "Bash", { command: `${"a".repeat(length)}!` })).toMatchObject({
@@ -85,21 +86,39 @@ describe("patterns", () => {
     expect(await judge(SAMPLE, "Bash", { command })).toMatchObject({ rule: "no-rm" });
   });
 
-  it("match exactly what RegExp matches", () => {
-    const parts = String.raw`a b A ^ $ . * + ? | ( ) (?: (?! (?<= [ab] [|(] [^] [] \( \| \b \s \\ \1 {0} {2} { -`;
-    const source = fc.string({ unit: fc.constantFrom(...parts.split(" ")), maxLength: 6 });
-    const text = fc.string({ unit: fc.constantFrom(..."aab (|\n-\\"), maxLength: 6 });
-    const flags = fc.constantFrom("", "i", "m", "u");
-    const property = fc.property(source, flags, text, (source, flags, text) => {
-      let expected: boolean;
-      try {
-        expected = new RegExp(source, flags).test(text);
-      } catch {
-        return true;
-      }
-      return matching((test) => test(new Pattern(source, flags), text)) === expected;
+  it("match exactly what RegExp matches, whatever shortcuts are taken", () => {
+    const parts = String.raw`a b abk aab ^ $ . * + ? | ( ) (?: (?! (?<= [ab] [|(] [^] [] \( \| \b \\ \1 \x61 {0} {1,} {`;
+    const source = fc.string({ unit: fc.constantFrom(...parts.split(" ")), maxLength: 4 });
+    const text = fc.string({
+      unit: fc.constantFrom(..."aab(|\n\\{", "abk", "AB\u212a", "AAB"),
+      maxLength: 4,
     });
-    fc.assert(property, { seed: 2, numRuns: 20_000 });
+    const flags = fc.constantFrom("", "i", "m", "iu");
+    const property = fc.property(
+      source,
+      flags,
+      fc.array(text, { minLength: 20, maxLength: 20 }),
+      (source, flags, texts) => {
+        let regexp: RegExp;
+        try {
+          regexp = new RegExp(source, flags);
+        } catch {
+          return true;
+        }
+        const pattern = new Pattern(source, flags);
+        const sieve = new Sieve([{ match: [{ path: "text", pattern }] }]);
+        const matches = (text: string) =>
+          sieve.candidates(() => [text]).length > 0 && matching((test) => test(pattern, text));
+        return texts.every((text) => matches(text) === regexp.test(text));
+      },
+    );
+    fc.assert(property, { seed: 2, numRuns: 5000 });
+  });
+
+  it("keep their order, however they are looked up", async () => {
+    const rules = ["zebra", "\\w", "apple"].map((command) => ({ match: { command }, deny: command }));
+    expect(await judge({ rules }, "Bash", { command: "apple zebra" })).toMatchObject({ reason: "zebra" });
+    expect(await judge({ rules }, "Bash", { command: "apple" })).toMatchObject({ reason: "\\w" });
   });
 });
 
@@ -193,4 +212,14 @@ it("points out names that match no tool of a wired agent", () => {
     stranger,
   ]);
   expect(unmatchedNames(parsed({ allowedTools: ["Read", "read"] }))).toEqual([]);
+});
+
+it("points out an argument that a rule's tool does not take", () => {
+  const rules = [
+    { tool: "write", match: { file_path: "x" }, deny: "x" },
+    { tool: "edit", match: { "edits.newText": "x" }, deny: "x" },
+  ];
+  expect(unmatchedNames(parsed({ rules }), ["pi"])).toEqual([
+    "rules[0] names the argument file_path, but write takes path, content.",
+  ]);
 });

@@ -1,5 +1,5 @@
 /** Finds the rules that will never apply, which is most often one agent's name for another's tool. */
-import { type PolicyFile, ruleName } from "./schema.ts";
+import { type FileRule, type PolicyFile, ruleName } from "./schema.ts";
 
 /** By the names in their hooks. Extensions and MCP servers add more. */
 const KNOWN_TOOLS: ReadonlyMap<string, readonly string[]> = new Map(
@@ -13,6 +13,35 @@ const KNOWN_TOOLS: ReadonlyMap<string, readonly string[]> = new Map(
       ToolSearch WebFetch WebSearch Workflow Write`,
   }).map(([agent, tools]) => [agent, tools.split(/\s+/)]),
 );
+
+/** The arguments of the tools that most rules are about. */
+const KNOWN_ARGUMENTS: ReadonlyMap<string, string> = new Map(
+  Object.entries({
+    "pi bash": "command timeout",
+    "pi user_bash": "command cwd excludeFromContext exclude_from_context",
+    "pi read": "path offset limit",
+    "pi write": "path content",
+    "pi edit": "path edits oldText newText",
+    "codex Bash": "command",
+    "codex apply_patch": "command",
+    "claude-code Bash": "command description timeout run_in_background dangerouslyDisableSandbox",
+    "claude-code Read": "file_path offset limit pages",
+    "claude-code Write": "file_path content",
+    "claude-code Edit": "file_path old_string new_string replace_all",
+  }),
+);
+
+/** A rule that asks for an argument which its tools lack never applies either. */
+function unknownArguments({ tool = [], match, rewrite }: FileRule, agents: readonly string[]): string[] {
+  const lists = agents.flatMap((agent) =>
+    tool.filter((name) => isKnown(agent, name)).map((name) => KNOWN_ARGUMENTS.get(`${agent} ${name}`)),
+  );
+  if (lists.length === 0 || lists.includes(undefined)) return [];
+  const known = new Set(lists.join(" ").split(" "));
+  return Object.keys({ ...match, ...rewrite })
+    .filter((path) => !known.has(path.split(".")[0] as string))
+    .map((path) => `the argument ${path}, but ${tool.join(" or ")} takes ${[...known].join(", ")}`);
+}
 
 function isKnown(agent: string, tool: string): boolean {
   if (/^mcp__[\w-]+__[\w.-]+$/.test(tool)) return true;
@@ -37,7 +66,8 @@ export function unmatchedNames(
     ...file.rules.map((rule, index) => ({ ...rule, place: ruleName(rule, index) })),
   ];
   const named = new Set(file.rules.flatMap(({ tool = [] }) => tool));
-  return lists.flatMap(({ place, tool: tools = [], agent: meant }) => {
+  return lists.flatMap(({ place, ...rule }) => {
+    const { tool: tools = [], agent: meant } = rule;
     const wired = agents.filter((agent) => meant?.includes(agent) ?? true);
     const strangers = meant?.filter((agent) => !KNOWN_TOOLS.has(agent) && !agents.includes(agent)) ?? [];
     const notes = strangers.map((agent) => `${place} names the agent ${agent}, which is not known.`);
@@ -52,6 +82,6 @@ export function unmatchedNames(
         notes.push(`${place} names ${tool}, which is no known tool of ${wired.join(" or ")}${hint}.`);
       } else if (hint) notes.push(`${place} names ${tool}, which does not cover every agent${hint}.`);
     }
-    return notes;
+    return [...notes, ...unknownArguments(rule, wired).map((problem) => `${place} names ${problem}.`)];
   });
 }

@@ -4,48 +4,35 @@
  */
 import { createContext, Script } from "node:vm";
 import { Overdue } from "../deadline.ts";
+import { type Analysis, analyse } from "./pattern-analysis.ts";
 
 export const MATCH_TIMEOUT_MS = 500;
 /** In the worst case, a small part of that time. */
 const UNWATCHED_STEPS = 2e7;
 
-/** The start of a pattern, as far as it has no choice to make. */
-const PLAIN_START = /^(?:(?:\\[bdsw!-/:-@[-^`{-~]|[\w ^/=:-])(?![*+?{]))*/;
-
 export class Pattern {
   readonly regexp: RegExp;
-  /** Takes linear time, and is found in every text that `regexp` matches. */
-  readonly start: RegExp;
-  readonly #factor: number;
-  readonly #degree: number;
+  readonly literals: readonly string[];
+  readonly #analysis: Analysis;
+  /** The literals that can be looked for as they are. */
+  readonly #exact: readonly string[];
 
   /** Throws a `SyntaxError`. */
   constructor(source: string, flags = "") {
     this.regexp = new RegExp(source, flags);
-    const outline = source.replace(/\\.|\[(?:\\.|[^\]\\])*\]/gs, "x").replaceAll("(?", "(");
-    const count = (operator: RegExp): number => outline.match(operator)?.length ?? 0;
-    const start = hasOuterChoice(outline) ? "" : (PLAIN_START.exec(source)?.[0] ?? "");
-    this.start = new RegExp(start, flags);
-    // Each choice doubles the ways to match, and each repeat or starting point multiplies them by the length.
-    const isUnbounded = /\)[*+{]/.test(outline) || /\\[1-9k]/.test(source);
-    this.#factor = isUnbounded ? Number.POSITIVE_INFINITY : (source.length + 1) * 2 ** count(/[?|]/g);
-    this.#degree = count(/[*+{]/g) + (start.startsWith("^") && !flags.includes("m") ? 0 : 1);
+    this.#analysis = analyse(source, flags);
+    this.literals = this.#analysis.literals;
+    this.#exact = this.regexp.ignoreCase ? [] : this.literals;
+  }
+
+  mayMatch(text: string): boolean {
+    return this.#exact.every((literal) => text.includes(literal));
   }
 
   /** No text of this length takes more steps. */
   steps(length: number): number {
-    return this.#factor * (length + 1) ** this.#degree;
+    return this.#analysis.factor * (length + 1) ** this.#analysis.degree;
   }
-}
-
-function hasOuterChoice(outline: string): boolean {
-  let depth = 0;
-  for (const character of outline) {
-    if (character === "(") depth++;
-    else if (character === ")") depth--;
-    else if (character === "|" && depth === 0) return true;
-  }
-  return false;
 }
 
 export type Test = (pattern: Pattern, text: string) => boolean;
@@ -54,8 +41,8 @@ export type Test = (pattern: Pattern, text: string) => boolean;
 export function matching<Result>(work: (test: Test) => Result): Result {
   let steps = 0;
   const result = work((pattern, text) => {
-    steps += text.length;
-    if (steps > UNWATCHED_STEPS || !pattern.start.test(text)) return false;
+    steps += text.length * pattern.literals.length;
+    if (steps > UNWATCHED_STEPS || !pattern.mayMatch(text)) return false;
     steps += pattern.steps(text.length);
     return steps <= UNWATCHED_STEPS && pattern.regexp.test(text);
   });
@@ -63,7 +50,7 @@ export function matching<Result>(work: (test: Test) => Result): Result {
   let last: Pattern | undefined;
   const test: Test = (pattern, text) => {
     last = pattern;
-    return pattern.regexp.test(text);
+    return pattern.mayMatch(text) && pattern.regexp.test(text);
   };
   return watched(
     () => work(test),

@@ -3,12 +3,13 @@ import type { Json, JsonObject } from "../../core/events.ts";
 import { allowedModels, allowedTools } from "../allow-lists.ts";
 import type { Guardrail, ModelCall, PolicyOptions, Rewrite, ToolCall } from "../types.ts";
 import { changeAt, textsAt } from "./argument-paths.ts";
-import { matching, Pattern, type Test, watched } from "./patterns.ts";
+import { matching, Pattern, watched } from "./patterns.ts";
 import { type FileRule, type PolicyFile, ruleName } from "./schema.ts";
+import { type Condition, Sieve } from "./sieve.ts";
 
 interface CompiledRule extends Omit<FileRule, "match"> {
   readonly name: string;
-  readonly match: readonly { readonly path: string; readonly pattern: Pattern }[];
+  readonly match: readonly Condition[];
 }
 
 /** What a rule is tried on. A model call is one with no tool, whose only argument is `model`. */
@@ -46,35 +47,43 @@ function compile(rule: FileRule, index: number): CompiledRule {
   return { name: ruleName(rule, index), agent, tool, match, model, flags, deny, rewrite };
 }
 
-function firstMatch(rules: readonly CompiledRule[], subject: Subject): CompiledRule | undefined {
-  const { agent, tool = "", input } = subject;
-  const texts = new Map<string, string[]>();
+type Texts = (path: string) => readonly string[];
 
-  function isFound(path: string, pattern: Pattern, test: Test): boolean {
-    let found = texts.get(path);
-    if (!found) {
-      found = textsAt(input, path);
-      texts.set(path, found);
-    }
-    return found.some((text) => test(pattern, text));
-  }
+/** Many rules look at the same argument. */
+function textsOf(input: Json): Texts {
+  const known = new Map<string, string[]>();
+  return (path) => {
+    const texts = known.get(path) ?? textsAt(input, path);
+    known.set(path, texts);
+    return texts;
+  };
+}
 
+function firstMatch(
+  rules: readonly CompiledRule[],
+  { agent, tool = "" }: Subject,
+  texts: Texts,
+): CompiledRule | undefined {
+  if (rules.length === 0) return undefined;
   return matching((test) =>
     rules.find(
       (rule) =>
         (rule.tool?.includes(tool) ?? true) &&
         (rule.agent?.includes(agent) ?? true) &&
-        rule.match.every(({ path, pattern }) => isFound(path, pattern, test)),
+        rule.match.every(({ path, pattern }) => texts(path).some((text) => test(pattern, text))),
     ),
   );
 }
 
 /** One guardrail for all the rules, so that they share one bound on their time. */
 function denials<Call>(rules: readonly CompiledRule[], subjectOf: (call: Call) => Subject): Guardrail<Call> {
+  const sieve = new Sieve(rules);
   return {
     name: "rules",
     check(call) {
-      const rule = firstMatch(rules, subjectOf(call));
+      const subject = subjectOf(call);
+      const texts = textsOf(subject.input);
+      const rule = firstMatch(sieve.candidates(texts), subject, texts);
       return rule && { rule: rule.name, reason: rule.deny as string };
     },
   };
@@ -90,7 +99,7 @@ function rewriteOf(rule: CompiledRule): Rewrite {
   return {
     name: rule.name,
     rewrite(call) {
-      if (!firstMatch([rule], call)) return undefined;
+      if (!firstMatch([rule], call, textsOf(call.input))) return undefined;
       let input: Json = call.input;
       for (const { path, pattern, everywhere, replacement } of edits) {
         const texts = textsAt(input, path);

@@ -8,7 +8,7 @@ export const MAX_PATTERN_LENGTH = 4096;
 const name = z.string().regex(/^\S(?:.*\S)?$/, "Expected a name with no space around it");
 const names = z.union(
   [name.transform((one) => [one]), z.array(name).min(1)],
-  "Expected a name or a list of names",
+  "Expected a name with no space around it, or a list of names",
 );
 const source = z.string().max(MAX_PATTERN_LENGTH);
 const argument = z.string().min(1);
