@@ -20,6 +20,7 @@ function allowList<Call>(
   }
   return {
     name,
+    ignoresCounters: typeof list !== "function",
     check:
       typeof list === "function"
         ? async (call) => refusal(call, await list(call))

@@ -47,6 +47,7 @@ export function createPolicy(options: PolicyOptions = {}): Policy {
   checkOptions(POLICY_OPTIONS, options);
   const { guardrails = [], rewrites = [], modelGuardrails = [], timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   return {
+    ignoresCounters: [...guardrails, ...rewrites].every((rule) => rule.ignoresCounters),
     async judge(given: ToolCall): Promise<Verdict> {
       const deadline = new Deadline(timeoutMs);
       let call: ToolCall;

@@ -40,14 +40,18 @@ export interface Refusal {
 
 export type Awaitable<Value> = Value | PromiseLike<Value>;
 
-export interface Guardrail<Call = ToolCall> {
+export interface NamedRule {
   readonly name: string;
+  /** If no rule reads a counter, the gateway answers before it places the call in the tree, and gives none. */
+  readonly ignoresCounters?: boolean;
+}
+
+export interface Guardrail<Call = ToolCall> extends NamedRule {
   /** Gives the reason to refuse, or nothing to let the call pass. A throw or any other answer refuses too. */
   check(call: Call, judging: Judging): Awaitable<string | Refusal | undefined>;
 }
 
-export interface Rewrite {
-  readonly name: string;
+export interface Rewrite extends NamedRule {
   /** Gives new arguments of the same shape, or nothing to keep them. The call itself is frozen. */
   rewrite(call: ToolCall, judging: Judging): Awaitable<JsonObject | undefined>;
 }
@@ -85,6 +89,7 @@ export type Verdict = Allowed | Rewritten | Denied;
 
 /** Neither method rejects, and each settles by the deadline. */
 export interface Policy {
+  readonly ignoresCounters?: boolean;
   judge(call: ToolCall): Promise<Verdict>;
   judgeModel(call: ModelCall): Promise<Allowed | Denied>;
 }

@@ -1,6 +1,6 @@
 /** What the two sides of a gate say to each other. The pi extension is bundled with this file, so it imports nothing. */
 
-/** On every reply of a gateway that has a policy: the decision, or `none` for a hook that needs no verdict. */
+/** From a gateway that has a policy: the decision, or `none` on pi's other hooks. */
 export const VERDICT_HEADER = "x-turnscope-verdict";
 
 /** On a call that the agent no longer holds back, and that must therefore not be judged. */

@@ -4,8 +4,9 @@ import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { eventsOf } from "../cli/running.ts";
+import { everythingIn } from "../gateway/support/gateways.ts";
 import { AGENTS, CLAUDE_CODE, CODEX, OLD_PI, PI, type RealAgent } from "./support/agents.ts";
 import { openSandbox, type Sandbox } from "./support/sandbox.ts";
 
@@ -110,6 +111,30 @@ describe.each([...AGENTS, OLD_PI])("$name $version", (agent) => {
     expect(run.code).toBe(0);
     expect(made()).toEqual(hasPolicy ? ["before"] : ["after", "before"]);
     expect(told(2, "nothing judged it (transport)")).toBe(hasPolicy);
+  });
+});
+
+it.each(AGENTS)("$name lets a call through with --on-fault allow, and the trace says so", async (agent) => {
+  const { box, flags, made, trace } = await open(agent);
+  const gateway = { url: "http://127.0.0.1:4040", stop: await serve(box, ...flags) };
+  box.model.script(
+    () => gateway.stop().then(() => ({ tools: [agent.shell("touch forbidden")] })),
+    async () => {
+      gateway.stop = await serve(box, ...flags);
+      await vi.waitUntil(() => everythingIn(join(box.home, ".local")).includes("policy_fault"), {
+        timeout: 60_000,
+        interval: 200,
+      });
+      return { text: "Done." };
+    },
+  );
+  const wiring = ["--gateway", gateway.url, "--on-fault", "allow"];
+  await box.run("turnscope", "run", ...wiring, "--", agent.command, ...agent.prompt("Go."));
+  await gateway.stop();
+  expect(made()).toEqual(["forbidden"]);
+  expect(trace()).toMatchObject({
+    ends: [{ outcome: "ok" }],
+    marks: [{ name: "policy_fault", metadata: { reason: "transport" } }],
   });
 });
 

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
+import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import type { GatewayOptions } from "../../src/gateway/index.ts";
 import {
@@ -135,6 +136,26 @@ it("shows a guardrail the whole call, and stores no secret", async () => {
   const origin = { agent: "codex", sessionId: "s", tenant: "acme", runSeq: 1, attemptIndex: 0, turnSeq: 1 };
   expect(seen).toEqual([{ ...origin, tool: "Bash", id: "1", input: { command } }]);
   expect(JSON.stringify(await trace()) + everythingIn(gateway.state)).not.toContain(SECRET);
+});
+
+it("shows a guardrail any arguments exactly as they were sent", async () => {
+  const seen: unknown[] = [];
+  const { ask } = gated({ policy: guardedBy(({ input }) => void seen.push(input)) });
+  const text = fc.oneof(
+    fc.string({ unit: "binary" }),
+    fc.constantFrom(SECRET, "password", "[masked]", "__proto__", "\ud800"),
+  );
+  const inputs = fc
+    .array(fc.tuple(text, fc.oneof(text, fc.jsonValue())))
+    .map((entries) => Object.fromEntries(entries));
+  const property = fc.asyncProperty(inputs, async (input) => {
+    await ask({
+      agent: "pi",
+      payload: { type: "tool_call", session_id: "s", toolCallId: "1", toolName: "own", input },
+    });
+    expect(JSON.stringify(seen.pop())).toBe(JSON.stringify(input));
+  });
+  await fc.assert(property, { seed: 4, numRuns: 200 });
 });
 
 it("blocks and marks a call whose guardrail throws", async () => {

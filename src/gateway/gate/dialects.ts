@@ -6,6 +6,8 @@ import { jsonReply, type Reply } from "../http/exchange.ts";
 export interface Dialect {
   /** Absent where every hook that starts a tool does. */
   readonly hooks?: RegExp;
+  /** Its client makes a call wait only once some reply has shown that there is a policy. */
+  readonly needsNotice?: boolean;
   deny(reason: string): Reply;
   rewrite(input: JsonObject, id: string | undefined): Reply;
 }
@@ -27,13 +29,13 @@ const deny = (reason: string): Reply => jsonReply(200, hookDenial(reason));
 
 const DIALECTS: ReadonlyMap<string, Dialect> = new Map<string, Dialect>([
   // `tool_execution_start` comes before pi has validated the arguments, and cannot stop the call.
-  ["pi", { ...RELAY, hooks: /^(?:tool.?call|user.?bash)$/i }],
+  ["pi", { ...RELAY, needsNotice: true, hooks: /^(?:tool.?call|user.?bash)$/i }],
   [
     "codex",
     {
       hooks: /^(?:pre.?tool.?use|tool.?start(?:ed)?)$/i,
       deny,
-      // Codex takes new arguments only with `allow`, and still asks for approval afterwards.
+      // Codex 0.177 takes new arguments only with `allow`, and still asks for approval afterwards.
       rewrite: (updatedInput) => preToolUse({ permissionDecision: "allow", updatedInput }),
     },
   ],

@@ -5,7 +5,7 @@ import { isObject } from "../../core/json.ts";
 import type { Signal, ToolStart } from "../../core/signals.ts";
 import type { Entry } from "../../pipeline/pipeline.ts";
 import { unjudged } from "../../policy/policy.ts";
-import type { Policy, ToolCall, Verdict } from "../../policy/types.ts";
+import type { Policy, Verdict } from "../../policy/types.ts";
 import { faultReason, UNJUDGED_HEADER, VERDICT_HEADER } from "../../policy/wire.ts";
 import { sessionKey } from "../../scopes/session-store.ts";
 import type { Tool } from "../../scopes/state.ts";
@@ -22,6 +22,16 @@ export interface GateOptions {
   readonly policy: Policy | undefined;
   /** The reply that says nothing. */
   readonly neutral: Reply;
+}
+
+/** A call that waits for its verdict, unmasked. */
+interface Asked {
+  readonly hook: ReceivedHook;
+  readonly read: ReadHook;
+  readonly start: ToolStart;
+  readonly tool: string;
+  readonly sessionId: string;
+  readonly subagentId: string | undefined;
 }
 
 const findInput = finder(SPELLINGS.input);
@@ -46,7 +56,7 @@ export class Gate {
     this.#policy = policy;
     this.#dialect = dialectOf(agent.name);
     this.#readUnmasked = createClassifier(agent, () => {});
-    this.#neutral = policy ? labelled(neutral, "none") : neutral;
+    this.#neutral = policy && this.#dialect.needsNotice ? labelled(neutral, "none") : neutral;
     this.#allowed = labelled(neutral, "allow");
   }
 
@@ -60,39 +70,58 @@ export class Gate {
       return this.#neutral;
     }
 
-    const unmasked = this.#readUnmasked(hook.payload, hook.headers);
-    const start = unmasked?.signals.find(isStart);
-    // No hook will end such a call, so its scope closes as it is recorded. That must wait for the verdict.
-    if (!start?.endless) this.#recorder.recordHook(read);
-    if (!policy || said !== undefined) {
-      if (start) this.#record(read, start, unjudgedSignals(start, said ?? ""));
-      return this.#neutral;
-    }
-    if (!unmasked || start?.name === undefined) {
+    const asked = this.#unmasked(hook, read);
+    if (!asked) {
+      this.#recorder.recordHook(read);
       return labelled(this.#dialect.deny(faultReason("handler", "the hook names no tool")), "deny");
     }
+    if (policy && said === undefined) return this.#judge(policy, asked, exchange);
+    this.#recordBoth(asked, unjudgedSignals(asked.start, said ?? ""));
+    return this.#neutral;
+  }
 
-    const counters = countersOf(this.#scopeOf(read.entry));
-    const call: ToolCall = {
-      agent: hook.agent,
-      sessionId: unmasked.sessionId,
-      tenant: hook.tenant,
-      subagentId: unmasked.subagentId,
-      runSeq: counters?.run_seq,
-      attemptIndex: counters?.attempt_index,
-      turnSeq: counters?.turn_seq,
-      tool: start.name,
-      id: start.id,
-      input: start.input ?? {},
-    };
-    const conclude = (given: Verdict): Reply => {
-      const verdict = applicable(given, start, hook);
-      // An agent that has stopped waiting will not do as the verdict says.
-      const news = exchange.isAbandoned() ? [faultMark(start, "timeout")] : verdictSignals(start, verdict);
-      this.#record(read, start, news);
-      return this.#replyTo(start, verdict);
-    };
-    return policy.judge(call).then(conclude, (error) => conclude(unjudged("policy", error)));
+  #unmasked(hook: ReceivedHook, read: ReadHook): Asked | undefined {
+    const { session, observation } = read.entry;
+    const { signals, subagentId, sessionId } = read.isIntact
+      ? { signals: observation.signals, subagentId: observation.subagentId, sessionId: session.sessionId }
+      : (this.#readUnmasked(hook.payload, hook.headers) ?? {});
+    const start = signals?.find(isStart);
+    if (sessionId === undefined || start?.name === undefined) return undefined;
+    return { hook, read, start, tool: start.name, sessionId, subagentId };
+  }
+
+  async #judge(policy: Policy, asked: Asked, exchange: Exchange): Promise<Reply> {
+    const { hook, read, start, tool, sessionId, subagentId } = asked;
+    // Only the tree knows a call's counters. One that no hook will end would be closed before its verdict.
+    const isPlaced = !policy.ignoresCounters && !start.endless;
+    if (isPlaced) this.#recorder.recordHook(read);
+    const counters = isPlaced ? countersOf(this.#scopeOf(read.entry)) : undefined;
+    let verdict: Verdict;
+    try {
+      const given = await policy.judge({
+        agent: hook.agent,
+        sessionId,
+        tenant: hook.tenant,
+        subagentId,
+        runSeq: counters?.run_seq,
+        attemptIndex: counters?.attempt_index,
+        turnSeq: counters?.turn_seq,
+        tool,
+        id: start.id,
+        input: start.input ?? {},
+      });
+      verdict = applicable(given, start, hook);
+    } catch (error) {
+      verdict = unjudged("policy", error);
+    }
+
+    const reply = this.#replyTo(start, verdict);
+    // An agent that has stopped waiting will not do as the verdict says.
+    const news = exchange.isAbandoned() ? [faultMark(start, "timeout")] : verdictSignals(start, verdict);
+    if (isPlaced) this.#recordNews(read.entry, news);
+    else if (news.length > 0) this.#recordBoth(asked, news);
+    else this.#recorder.recordHook(read, () => exchange.replyEarly?.(reply));
+    return reply;
   }
 
   #replyTo({ id }: ToolStart, verdict: Verdict): Reply {
@@ -110,14 +139,15 @@ export class Gate {
     return start.id === undefined ? [...tools.values()].at(-1) : tools.get(start.id);
   }
 
-  #record(read: ReadHook, start: ToolStart, signals: readonly Signal[]): void {
-    const recorder = this.#recorder;
-    const { entry } = read;
-    const isBlocked = signals.some(({ type }) => type === "tool.end");
-    const opens = start.endless === true && isBlocked;
-    if (start.endless && !isBlocked) recorder.recordHook(read);
-    if (signals.length === 0) return;
+  #recordBoth({ read, start }: Asked, news: readonly Signal[]): void {
+    const getsEnd = start.endless && news.some(({ type }) => type === "tool.end");
+    if (!getsEnd) this.#recorder.recordHook(read);
+    this.#recordNews(read.entry, getsEnd ? [{ ...start, endless: undefined }, ...news] : news);
+  }
 
+  #recordNews(entry: Entry, signals: readonly Signal[]): void {
+    if (signals.length === 0) return;
+    const recorder = this.#recorder;
     // A hook that is delivered twice is judged twice, and marked once.
     const tool = this.#scopeOf(entry);
     const marked = [...(tool?.marks ?? []), ...(tool?.waitingMarks ?? [])].map(({ name }) => name);
@@ -131,7 +161,7 @@ export class Gate {
         ...observation,
         // On the sender's clock, as the hook is.
         at: observation.at + heardAt - (entry.heardAt ?? observation.at),
-        signals: opens ? [{ ...start, endless: undefined }, ...news] : news,
+        signals: news,
       }),
     });
   }

@@ -12,6 +12,8 @@ export interface ReceivedHook extends Hook {
 export interface ReadHook {
   readonly entry: HookEntry;
   readonly line: string;
+  /** Nothing was masked, cut or left out, so the entry says just what the hook did. */
+  readonly isIntact?: boolean;
 }
 
 /** In characters. A longer line could pass what a log reader takes. */
@@ -55,7 +57,8 @@ export function readHook(
     entry: isChanged ? entry : undefined,
   };
   const line = JSON.stringify(record);
-  return { entry, line: line.length > LONGEST_LINE ? entryLine(entry) : line };
+  const isIntact = masker.counts.masked + masker.counts.cut === changesBefore;
+  return { entry, line: line.length > LONGEST_LINE ? entryLine(entry) : line, isIntact };
 }
 
 /** The pipeline leaves the transcript's path unmasked, and a checkpoint would store it. */

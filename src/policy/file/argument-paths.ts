@@ -1,5 +1,6 @@
 /** A file names an argument by its key. A dot reaches into an object, and a path covers all that lies under it. */
 import type { Json } from "../../core/events.ts";
+import { isObject } from "../../core/json.ts";
 
 /** What is left of `path` inside `key`, or `undefined` if the path leads elsewhere. */
 function within(path: string, key: string): string | undefined {
@@ -8,14 +9,16 @@ function within(path: string, key: string): string | undefined {
 }
 
 /** The strings, numbers and booleans at `path`, as text. */
-export function textsAt(value: Json, path: string): string[] {
-  if (value === null) return [];
-  if (typeof value !== "object") return path === "" ? [String(value)] : [];
-  if (Array.isArray(value)) return value.flatMap((item) => textsAt(item, path));
-  return Object.entries(value).flatMap(([key, item]) => {
-    const rest = within(path, key);
-    return rest === undefined ? [] : textsAt(item, rest);
-  });
+export function textsAt(value: Json, path: string, found: string[] = []): string[] {
+  if (Array.isArray(value)) {
+    for (const item of value) textsAt(item, path, found);
+  } else if (isObject(value)) {
+    for (const key of Object.keys(value)) {
+      const rest = within(path, key);
+      if (rest !== undefined) textsAt(value[key] as Json, rest, found);
+    }
+  } else if (value !== null && path === "") found.push(String(value));
+  return found;
 }
 
 /** A copy in which each string at `path` has gone through `change`. */

@@ -80,6 +80,7 @@ function denials<Call>(rules: readonly CompiledRule[], subjectOf: (call: Call) =
   const sieve = new Sieve(rules);
   return {
     name: "rules",
+    ignoresCounters: true,
     check(call) {
       const subject = subjectOf(call);
       const texts = textsOf(subject.input);
@@ -98,6 +99,7 @@ function rewriteOf(rule: CompiledRule): Rewrite {
   }));
   return {
     name: rule.name,
+    ignoresCounters: true,
     rewrite(call) {
       if (!firstMatch([rule], call, textsOf(call.input))) return undefined;
       let input: Json = call.input;
