@@ -29,6 +29,8 @@ export function findRun(step: Step): Run | undefined {
     // Hooks that name no run can be matched only by time.
     const time = rowTime(step);
     run = runs.findLast(({ facts, at }) => at <= time && (key === undefined || facts.key === undefined));
+    // A call with no start of its own is dated from the prompt's row, which is written before the prompt's hook.
+    run ??= runs.findLast(({ facts, at }) => at <= step.at && facts.key === undefined);
   }
   if (run && step.fromHook) run.facts.hookedUntil = step.at;
   return run;
