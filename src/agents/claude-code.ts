@@ -3,13 +3,13 @@
  * one under `skills/`, and one given with `--plugin-dir` replaces that.
  */
 import { jsonFile } from "./files/seal.ts";
-import { CURL_CONFIG, commandHandler, curlConfig, GATED_EVENT } from "./hook-command.ts";
-import { headersOf, hookUrl, isLoopback, type Link, POST_TIMEOUT_SECONDS } from "./link.ts";
+import { CURL_CONFIG, commandHandler, curlConfig, GATED_EVENT, OPENING_EVENT } from "./hook-command.ts";
+import { headersOf, hookUrl, type Link, POST_TIMEOUT_SECONDS } from "./link.ts";
 import type { Wiring } from "./wiring.ts";
 
 export const PLUGIN_ID = "turnscope@skills-dir";
 
-/** The first skips http hooks. The others show the user an error when nothing listens. */
+/** The first skips http hooks. The others complain in every mode when nothing listens. */
 const COMMAND_EVENTS = ["SessionStart", "Stop", "SessionEnd"];
 
 /** Not `WorktreeCreate`, whose hook replaces the built-in, nor `MessageDisplay`, which fires for each delta. */
@@ -23,9 +23,12 @@ const HTTP_EVENTS = [
 const NEWER_EVENTS = ["Interrupt", "PostModelSwitch"];
 const NEWER_FILE = "hooks/newer.json";
 
-/** Claude Code refuses http hooks to private networks, and expands `$NAME` in their headers. */
-export function takesHttp({ url, token }: Link): boolean {
-  return isLoopback(url) && !token?.includes("$");
+/**
+ * The terminal interface shows each http hook that finds no gateway, so they serve only one that we keep up.
+ * Claude Code also expands `$NAME` in their headers.
+ */
+export function takesHttp({ shared, token }: Link): boolean {
+  return !shared && !token?.includes("$");
 }
 
 function handlerFor(event: string, link: Link, folder: string): object {
@@ -33,6 +36,8 @@ function handlerFor(event: string, link: Link, folder: string): object {
   if (event === GATED_EVENT && link.gate) {
     return { ...commandHandler(folder, event), ...(link.gate.onFault === "block" && { onFailure: "block" }) };
   }
+  // Each prompt makes sure of the gateway, as a session's start does, before the http hooks of its turn.
+  if (event === "UserPromptSubmit" && link.start) return commandHandler(folder, OPENING_EVENT);
   if (COMMAND_EVENTS.includes(event) || !takesHttp(link)) return commandHandler(folder, event);
   const url = hookUrl(link, claudeCode.name);
   return { type: "http", url, headers: headersOf(link), timeout: POST_TIMEOUT_SECONDS };

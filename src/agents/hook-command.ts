@@ -24,11 +24,12 @@ export interface CommandHandler {
 
 export const CURL_CONFIG = "curl.conf";
 
+export const OPENING_EVENT = "SessionStart";
 export const GATED_EVENT = "PreToolUse";
 
 /** The script gives up first, and so the agent has no timeout to report, or to let a call through on. */
 const MODES = new Map([
-  ["SessionStart", { mode: "open", timeout: 15 }],
+  [OPENING_EVENT, { mode: "open", timeout: 15 }],
   [GATED_EVENT, { mode: "gate", timeout: 60 }],
 ]);
 

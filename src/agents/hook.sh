@@ -3,7 +3,7 @@
 #
 #   hook.sh post         one hook
 #   hook.sh gate         the hook before a tool call, which a policy may stop
-#   hook.sh open         a session's first hook, which waits for the gateway to start
+#   hook.sh open         a hook that opens a session or turn, and waits for the gateway to start
 #   hook.sh repository   prints the name of the current git repository
 #
 # hook-command.ts puts these above: folder, notes, attributes, repository_key, start_gateway.
@@ -36,7 +36,8 @@ repository() {
 start_in_background() {
   [ -n "$(find "$notes/starting" -mmin -1)" ] && return
   touch "$notes/starting" || return
-  start_gateway </dev/null >/dev/null &
+  # Without `exec`, the shell would keep a copy of the agent's pipe, and the agent would wait for it to close.
+  (exec </dev/null >/dev/null; start_gateway) &
 }
 
 after() {

@@ -9,6 +9,8 @@ export interface Link {
   readonly attributes?: Attributes;
   /** Also label each session with the name of its git repository. */
   readonly repository?: boolean;
+  /** Someone else runs the gateway, so nothing here can start it. */
+  readonly shared?: boolean;
   /** The command that starts the gateway, and ends once it listens. */
   readonly start?: readonly string[];
   /** A private folder where hooks leave notes for later hooks. */

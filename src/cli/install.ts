@@ -60,7 +60,7 @@ async function install(agent: string, flags: InstallFlags, command: Command): Pr
   // So that a bare `install` repairs what is there, and does not move it to another gateway.
   const namesTarget =
     namesOutputs || (flags.gateway ?? flags.port ?? flags.state ?? given.file) !== undefined;
-  const staysRemote = ({ link }: Installation): boolean => !namesTarget && link !== undefined && !link.start;
+  const staysRemote = ({ link }: Installation): boolean => !namesTarget && link?.shared === true;
   const target = chosen.every(staysRemote)
     ? undefined
     : flags.gateway === undefined
@@ -103,8 +103,8 @@ function remainingFaults(installation: Installation): string[] {
 }
 
 /** Equal links must give equal bytes, however they were put together. */
-function ordered({ url, token, attributes, repository, start, notes, gate }: Link): Link {
-  return { url, token, attributes, repository, start, notes, gate };
+function ordered({ url, token, attributes, repository, shared, start, notes, gate }: Link): Link {
+  return { url, token, attributes, repository, shared, start, notes, gate };
 }
 
 /** The other agents on the same gateway go along when its port, token or policy changes. */
@@ -123,7 +123,12 @@ function followers(
 }
 
 function remoteTarget(url: string, { dryRun }: InstallFlags, state: string): Target {
-  const link = { url, token: remoteToken(url, state), notes: dryRun ? state : privateDirectory(state) };
+  const link = {
+    url,
+    token: remoteToken(url, state),
+    shared: true,
+    notes: dryRun ? state : privateDirectory(state),
+  };
   return { link, changes: [], results: [`Hooks go to ${url}`], warnings: warningsAbout(link) };
 }
 

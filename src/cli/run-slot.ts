@@ -17,7 +17,7 @@ export class RunSlot {
   constructor(state: string) {
     [this.#folder, this.#lock] = claim(state);
     this.#clear();
-    this.wiring = privateDirectory(this.#folder, WIRING_PREFIX + randomUUID().slice(0, 8));
+    this.wiring = privateDirectory(this.#folder, WIRING_PREFIX + randomUUID().slice(0, 8), "turnscope");
   }
 
   /** A later run with the same outputs gets the same one, and so sends what an earlier run could not. */

@@ -50,7 +50,7 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
       ? localGate(rules, flags.onFault)
       : await remoteGate(flags.gateway, flags.onFault);
   if (flags.dryRun) {
-    const context = { folder: join(state, "runs", "0", "wiring"), home, program: found ?? command, env };
+    const context = { folder: join(state, "runs", "0", "turnscope"), home, program: found ?? command, env };
     return write(process.stdout, describe(command, wiring.launch(args, context), flags, state));
   }
   if (!found) {
@@ -73,7 +73,8 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
         ? await privateGateway(flags, { agent: wiring.name, state, slot, policy: await policyOf(rules) })
         : sharedGateway(flags.gateway, flags, state);
     try {
-      const link = { url: gateway.url, token: gateway.token, gate, ...labelsOf(flags) };
+      const shared = flags.gateway !== undefined;
+      const link = { url: gateway.url, token: gateway.token, shared, gate, ...labelsOf(flags) };
       slot.write(folderFiles(wiring, link, folder), 0o600);
       slot.write(launch.programs ?? {}, 0o700);
       ending = await runAgent(found, launch.args, { ...env, ...launch.env });

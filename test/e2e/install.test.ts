@@ -1,8 +1,15 @@
 import { readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { AGENTS, CODEX, OLD_PI } from "./support/agents.ts";
-import { expectConversation, holdConversation, sandboxFor } from "./support/conversations.ts";
+import { AGENTS, CLAUDE_CODE, CODEX, OLD_PI } from "./support/agents.ts";
+import {
+  CLAUDE_DIALOGUE,
+  claudePrompt,
+  expectConversation,
+  holdConversation,
+  sandboxFor,
+  talkTo,
+} from "./support/conversations.ts";
 import type { Sandbox } from "./support/sandbox.ts";
 import { awaitTrace, eventually, expectModelCalls, valuesOf } from "./support/traces.ts";
 
@@ -100,6 +107,22 @@ describe.for(AGENTS)("$name", (agent) => {
     expect(valuesOf(runs, "way")).toEqual(["run", "install"]);
     expect(valuesOf(runs, "vcs.repository.name")).toEqual(["project", "project"]);
   });
+});
+
+test("each prompt to Claude Code brings the gateway back before its http hooks could complain", async () => {
+  const box = await sandboxFor(CLAUDE_CODE);
+  const file = join(box.home, "trace.jsonl");
+  await box.run("turnscope", "install", "claude-code", "--atof", file);
+  box.model.script({ text: "One." }, { tools: [CLAUDE_CODE.shell("true")] }, { text: "Two." });
+
+  const claude = talkTo(box, ["claude", ...CLAUDE_DIALOGUE]);
+  await claude.say(claudePrompt("First."), '"type":"result"');
+  await killGateway(box, file);
+  await eventually(() => expect(box.network.get("http://127.0.0.1:4040/healthz")).rejects.toThrow());
+  await claude.say(claudePrompt("Second."), '"type":"result"');
+  await claude.end();
+
+  expect(valuesOf((await awaitTrace(file, 1)).all("tool"), "hook_event_name")).toEqual(["PostToolUse"]);
 });
 
 test("Codex trusts the hooks in a linked home whose own hooks are in config.toml, and does not warn", async () => {

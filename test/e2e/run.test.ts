@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { AGENTS, CLAUDE_CODE, CODEX, OLD_PI } from "./support/agents.ts";
+import { AGENTS, CLAUDE_CODE, CODEX, claudeCodeAgent, codexAgent, OLD_PI } from "./support/agents.ts";
 import { expectConversation, holdConversation, sandboxFor } from "./support/conversations.ts";
-import { awaitTrace, readTrace, valuesOf } from "./support/traces.ts";
+import { awaitTrace, expectModelCalls, readTrace, valuesOf } from "./support/traces.ts";
 
 test.for([...AGENTS, OLD_PI])(
   "traces $name $version through a retry, a failure and an interrupt",
@@ -73,6 +73,23 @@ describe.for(AGENTS)("$name", (agent) => {
     expect([...trace.all("session"), ...trace.all("tool")]).toMatchObject([{ metadata }, { metadata }]);
   });
 });
+
+test.for([codexAgent("0.143.0"), claudeCodeAgent("2.1.157")])(
+  "$name $version, the oldest that doctor passes, is traced",
+  async (agent) => {
+    const box = await sandboxFor(agent);
+    const file = join(box.home, "trace.jsonl");
+    box.model.script({ tools: [agent.shell("exit 3")] }, { text: "Done." });
+
+    await box.run("turnscope", "run", "--atof", file, "--", agent.command, ...agent.prompt("Go."));
+
+    const trace = readTrace(file);
+    expect(trace.all("run")).toMatchObject([
+      { metadata: { outcome: "ok", failed_tools: 1, hook_event_name: "Stop" } },
+    ]);
+    expectModelCalls(trace, box.model.calls);
+  },
+);
 
 const note = (name: string) => ({ hooks: [{ type: "command", command: `touch ${name}` }] });
 

@@ -52,11 +52,11 @@ export function piAgent(version: string, api: PiApi = "anthropic-messages"): Rea
 export const PI = piAgent("1.11.0");
 export const OLD_PI = piAgent("0.84.0", "openai-completions");
 
-export const CODEX: RealAgent = {
+export const codexAgent = (version: string): RealAgent => ({
   name: "codex",
-  version: "0.177.4",
+  version,
   command: "codex",
-  programs: () => [npmProgram("@openai/codex", CODEX.version, "codex")],
+  programs: () => [npmProgram("@openai/codex", version, "codex")],
   setup(url) {
     const config = `model = "gpt-5.5"
 model_provider = "mock"
@@ -81,13 +81,15 @@ stream_max_retries = 2
   prompt: (text) => ["exec", text],
   resume: (text) => ["exec", "resume", "--last", text],
   shell: (cmd) => ({ name: "exec_command", input: { cmd, login: false } }),
-};
+});
 
-export const CLAUDE_CODE: RealAgent = {
+export const CODEX = codexAgent("0.177.4");
+
+export const claudeCodeAgent = (version: string): RealAgent => ({
   name: "claude-code",
-  version: "2.1.358",
+  version,
   command: "claude",
-  programs: () => [npmProgram("@anthropic-ai/claude-code", CLAUDE_CODE.version, "claude")],
+  programs: () => [npmProgram("@anthropic-ai/claude-code", version, "claude")],
   setup: (url) => ({
     files: {
       ".claude/settings.json": JSON.stringify({ permissions: { defaultMode: "default", allow: ["Bash"] } }),
@@ -101,6 +103,8 @@ export const CLAUDE_CODE: RealAgent = {
   prompt: (text) => ["-p", text],
   resume: (text) => ["--continue", "-p", text],
   shell: (command) => ({ name: "Bash", input: { command } }),
-};
+});
+
+export const CLAUDE_CODE = claudeCodeAgent("2.1.358");
 
 export const AGENTS: readonly RealAgent[] = [PI, CODEX, CLAUDE_CODE];

@@ -41,6 +41,19 @@ export function talkTo(box: Sandbox, [command = "", ...args]: readonly string[])
   };
 }
 
+export const CLAUDE_DIALOGUE = [
+  "-p",
+  "--input-format",
+  "stream-json",
+  "--output-format",
+  "stream-json",
+  "--verbose",
+];
+export const claudePrompt = (content: string): object => ({
+  type: "user",
+  message: { role: "user", content },
+});
+
 export const awaitFile = (box: Sandbox, name: string): Promise<void> =>
   eventually(() => expect(existsSync(join(box.project, name))).toBe(true));
 
@@ -61,9 +74,8 @@ async function interrupt(
     await pi.say({ type: "abort" }, "agent_settled");
     await pi.end();
   } else {
-    const formats = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
-    const claude = talkTo(box, [...launch, "--continue", "-p", ...formats]);
-    await claude.say({ type: "user", message: { role: "user", content: text } });
+    const claude = talkTo(box, [...launch, "--continue", ...CLAUDE_DIALOGUE]);
+    await claude.say(claudePrompt(text));
     await busy();
     await claude.say(
       { type: "control_request", request_id: "1", request: { subtype: "interrupt" } },
