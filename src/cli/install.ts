@@ -40,7 +40,7 @@ export function define(command: Command): void {
     "the local gateway's port (default: the first free one from 4040)",
   );
   command.addArgument(agentArgument()).addOption(port.argParser(toPort).conflicts("gateway"));
-  addWiringFlags(command).option("--no-policy", "lift the installed policy").action(install);
+  addWiringFlags(command).action(install);
 }
 
 function toPort(text: string): number {

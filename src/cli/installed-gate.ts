@@ -1,5 +1,10 @@
+import { Installation } from "../agents/installation.ts";
 import type { GateSettings, Link } from "../agents/link.ts";
+import { readOnDemand } from "../agents/on-demand.ts";
+import type { Wiring } from "../agents/wiring.ts";
 import type { PolicyFile } from "../policy/file/schema.ts";
+import { agentHome } from "../transcripts/homes.ts";
+import { EXIT, Failure } from "./exit.ts";
 import { localGate, type PolicyFlags, remoteGate } from "./policy-flag.ts";
 
 /** The gate of an agent that is being installed. What the flags do not name stays as it was. */
@@ -11,4 +16,16 @@ export async function installedGate(
   if (link.start) return localGate(policy, flags.onFault ?? (policy && earlier));
   if (flags.policy === false) return undefined;
   return remoteGate(link.url, flags.onFault ?? (old?.url === link.url ? earlier : undefined));
+}
+
+/** For an agent that will post to a private gateway instead of the installed one, which must not lift the rules. */
+export function installedPolicy(wiring: Wiring): PolicyFile | undefined {
+  const { link } = new Installation(wiring, agentHome(wiring.name));
+  if (!link?.gate) return undefined;
+  const file = link.start && link.notes ? readOnDemand(link.notes)?.policy : undefined;
+  if (file) return file;
+  throw new Failure(
+    `${wiring.name} is installed under the policy of another gateway, which this would bypass; give the rules with --policy`,
+    EXIT.unusable,
+  );
 }

@@ -28,7 +28,10 @@ export function addGateFlags(command: Command): Command {
     "--on-fault <action>",
     "under a policy, for a call that gets no verdict (default: block)",
   );
-  return command.option(...POLICY_FLAG).addOption(onFault.choices(["block", "allow"]));
+  return command
+    .option(...POLICY_FLAG)
+    .option("--no-policy", "lift the installed policy")
+    .addOption(onFault.choices(["block", "allow"]));
 }
 
 /** Throws for an unusable file. `agents` are those that will post, by default all. */

@@ -8,6 +8,7 @@ import { defaultStateDirectory } from "../state/directory.ts";
 import { AGENT_NAMES, agentHome } from "../transcripts/homes.ts";
 import { type Ending, endLike, runAgent } from "./agent-process.ts";
 import { EXIT, Failure } from "./exit.ts";
+import { installedPolicy } from "./installed-gate.ts";
 import { announcedPolicy, localGate, policyOf, remoteGate } from "./policy-flag.ts";
 import { privateGateway, sharedGateway } from "./run-gateway.ts";
 import { RunSlot } from "./run-slot.ts";
@@ -44,7 +45,8 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
   const found = findProgram(command, env);
   const home = agentHome(wiring.name);
   const state = resolve(flags.state ?? defaultStateDirectory());
-  const rules = await announcedPolicy(flags, [wiring.name]);
+  const inherits = (flags.policy ?? flags.gateway) === undefined;
+  const rules = inherits ? installedPolicy(wiring) : await announcedPolicy(flags, [wiring.name]);
   const gate =
     flags.gateway === undefined
       ? localGate(rules, flags.onFault)

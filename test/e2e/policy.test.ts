@@ -153,6 +153,14 @@ describe.each(AGENTS)("$name, installed", (agent) => {
     expect(made()).toEqual(["forbidden"]);
   });
 
+  it("keeps its policy under run", async () => {
+    const { box, flags, made, told } = await open(agent);
+    box.model.script(forbidden, { text: "Done." });
+    await box.run("turnscope", "install", agent.name, ...flags);
+    await box.run("turnscope", "run", "--", agent.command, ...agent.prompt("Go."));
+    expect([made(), told(1, REASON)]).toEqual([[], true]);
+  });
+
   it("obeys a policy that only serve was given", async () => {
     const { box, flags, made, told } = await open(agent);
     box.model.script(forbidden, { text: "Done." });
