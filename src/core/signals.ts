@@ -209,6 +209,8 @@ export interface LlmEnd extends LlmCall, Ending {
 export interface WireStart extends LlmCall {
   type: "wire.start";
   id: string;
+  /** Its sender also posts hooks, which may all be still on their way. */
+  hooksFollow?: boolean;
 }
 
 /** The outcome `blocked` means that it was never sent. */

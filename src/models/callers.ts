@@ -9,6 +9,7 @@ export interface Caller {
   readonly subagentType?: string;
   readonly runKey?: string;
   readonly purpose?: string;
+  readonly hooksFollow?: boolean;
 }
 
 export type Header = (name: string) => string | undefined;
@@ -55,9 +56,11 @@ function labelled(header: Header, body: Fields): Caller {
   const isPi = relayed !== undefined || header("user-agent")?.startsWith("pi/");
   const agent = header("x-turnscope-agent") ?? (isPi ? "pi" : undefined);
   const asksForNothing = (body.max_tokens ?? body.max_completion_tokens) === 1;
+  const sessionId = header("x-turnscope-session-id") ?? relayed;
   return {
     agent,
-    sessionId: header("x-turnscope-session-id") ?? relayed,
+    sessionId,
+    hooksFollow: (agent === "pi" && sessionId !== undefined) || undefined,
     subagentId: header("x-turnscope-subagent-id") ?? header("x-nemo-relay-subagent-id"),
     purpose: agent === "pi" && asksForNothing ? "cache_warming" : undefined,
   };

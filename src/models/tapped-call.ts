@@ -63,6 +63,7 @@ export class WireCall implements TappedCall {
       provider: setting.provider ?? request.api.provider,
       purpose: request.purpose,
       outsideTurn: BESIDE_TURNS.has(request.purpose) || undefined,
+      hooksFollow: request.hooksFollow,
       input: request.input,
     } satisfies WireStart);
   }

@@ -28,7 +28,8 @@ export function startSession(step: Step, signal: SessionStart): void {
   if (!root) return announce(step, rootOf(step, signal));
   root.facts.announced = true;
   if (root.start) return addMark(step, { type: "mark", details: signal.details });
-  // Some hooks fire before the session's start.
+  // Some hooks fire before the session's start, and a model request can overtake it.
+  root.at = Math.min(root.at, step.at);
   root.hook = step.observation.hook;
   root.inferred = withTimeReason(step);
   root.data = signal.details;

@@ -17,7 +17,7 @@ export function startRequest(step: Step, { type: _, ...start }: WireStart): void
   const root = rootOf(step);
   root.facts.requests ??= [];
   root.facts.requests.push({ ...start, at: step.at, runKey, subagentId, subagentType });
-  if (hasHooks(step.session, root) || start.purpose || (runKey ?? subagentId) === undefined) return;
+  if (hasHooks(step.session, root, start) || start.purpose || (runKey ?? subagentId) === undefined) return;
   // Without hooks, the request's own ids are all there is to make a turn or a subagent of.
   const worker = workerOf(step);
   if (worker.role === "subagent" && worker.facts.unplaced) place(step, worker, undefined);
@@ -34,8 +34,8 @@ export function endRequest(step: Step, end: WireEnd): void {
   if (request.awaitedSince !== undefined) release(step, rootOf(step));
 }
 
-function hasHooks({ clock }: Session, root: Root): boolean {
-  return root.hooked || root.facts.announced || clock >= root.at;
+function hasHooks({ clock }: Session, root: Root, { hooksFollow }: Pick<WireStart, "hooksFollow">): boolean {
+  return hooksFollow || root.hooked || root.facts.announced || clock >= root.at;
 }
 
 /** Whether whatever would report the request has had its time. */
@@ -72,7 +72,7 @@ export function sweepRequests(step: Step, now = step.at): void {
     if (!request.end || root.written || !requests.includes(request)) continue;
     if (
       !isForced &&
-      hasHooks(session, root) &&
+      hasHooks(session, root, request) &&
       !(isDue(session, request, now) && isUnreported(root, request))
     )
       continue;

@@ -34,7 +34,8 @@ function contradicts({ facts }: Llm, { end, purpose }: WireRequest): boolean {
 }
 
 function overlaps(call: Llm, { at, endedAt = Number.POSITIVE_INFINITY }: WireRequest): boolean {
-  const startsBy = endedAt + (call.inferred === undefined ? JITTER : REPORT_LAG);
+  // Claude Code dates a request's row after sending it, and a refusal may be over by then.
+  const startsBy = endedAt + (call.hooked && call.inferred === undefined ? JITTER : REPORT_LAG);
   return at <= endTime(call) && call.at <= startsBy;
 }
 
@@ -55,9 +56,7 @@ export function twinOf(call: Llm, requests: readonly WireRequest[]): WireRequest
   // Some providers give every response the same id.
   const sure = same.find((request) => overlaps(call, request)) ?? same[0];
   if (sure) return sure;
-  const begun = possible.filter(({ endedAt }) => endedAt === undefined || endedAt >= call.at - JITTER);
-  const likely = begun.length > 0 ? begun : possible;
-  return likely.find(({ end }) => !end) ?? likely.at(call.hooked || begun.length === 0 ? -1 : 0);
+  return possible.find(({ end }) => !end) ?? possible.at(call.hooked ? -1 : 0);
 }
 
 /** The unwritten calls in `scope`. */

@@ -91,7 +91,14 @@ describe.each(hookLogs)("$title with its traffic", (log) => {
     ["as recorded", {}],
     ["when hooks end each call before the tap does", { endDelay: 15_000 }],
     // Only pi's hooks bear their own times, and so can lag.
-    ...(log.agent === "pi" ? [["when the hooks lag behind whole calls", { hookDelay: 30_000 }]] : []),
+    ...(log.agent === "pi"
+      ? [
+          [
+            "when the hooks lag behind whole calls",
+            { hookDelay: log.name.includes("sessions") ? 30_000 : 1e6 },
+          ],
+        ]
+      : []),
   ];
 
   describe.each([

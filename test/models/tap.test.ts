@@ -180,6 +180,16 @@ describe("a call", () => {
     );
   });
 
+  test("merges with its transcript's row, although that is dated after it failed", async () => {
+    const log = hookLogs.find(({ name }) => name === "claude-code/03-api-errors");
+    const rows = readTraffic(log).map((row) => {
+      const at = parseTime(row.started_at) - 6000;
+      return row.status === 200 ? row : { ...row, started_at: at, first_byte_at: at, ended_at: at };
+    });
+    const traced = await play(timeline(rows, log.hooks), { transcripts: log.home });
+    expect(traced.ends("llm")).toHaveLength(log.truth.llm_calls.length);
+  });
+
   test("keeps no credential, not even one that the provider echoes", async () => {
     const rig = tapped();
     const [key, bearer, secret] = [
