@@ -40,6 +40,14 @@ export function hookUrl({ url }: Link, agent: string): string {
   return `${url}/hooks/${agent}`;
 }
 
+/** Holds `match`, `force` or `off`: when pi's extension sends a provider's requests to the proxy. */
+export const REDIRECT_VARIABLE = "TURNSCOPE_PI_REDIRECT";
+
+/** A base URL for model requests. Unlike a header, a token in it cannot reach another host. */
+export function proxyUrl({ url, token }: Link): string {
+  return token === undefined ? url : `${url}/token/${encodeURIComponent(token)}`;
+}
+
 export function isLoopback(url: string): boolean {
   return /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 }

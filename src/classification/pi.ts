@@ -193,6 +193,10 @@ const hooks: Record<string, Rule> = {
   session_compact: summarised("compaction", "compactionEntry"),
   session_tree: summarised("branch_summary", "summaryEntry"),
   session_compact_failed: compactFailed,
+  model_redirect: rule(z.object({ code: text }), ({ code }, payload) => ({
+    ...asMark(payload),
+    reason: code,
+  })),
 
   // Our extension's own, around the events of a pi that a tool started.
   subagent_start: rule(z.object({ prompt: text, spawnedBy: text }), (fields) => ({
@@ -219,7 +223,7 @@ const hooks: Record<string, Rule> = {
         "ui_prompt_start",
         "ui_prompt_end",
       ],
-      ...["mcp_servers_change", "model_redirect", "posts_dropped"],
+      ...["mcp_servers_change", "posts_dropped"],
     ],
     asMark,
   ),

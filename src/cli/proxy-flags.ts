@@ -1,5 +1,6 @@
 /** `--proxy` and its upstreams, for `serve` and `run`. */
 import type { Command } from "commander";
+import { PROVIDERS } from "../gateway/proxy/providers.ts";
 import type { Upstreams } from "../gateway/proxy/upstreams.ts";
 import type { PolicyFile } from "../policy/file/schema.ts";
 import { toGatewayUrl } from "./wiring-flags.ts";
@@ -9,8 +10,6 @@ export interface ProxyFlags {
   readonly anthropicBaseUrl?: string;
   readonly openaiBaseUrl?: string;
 }
-
-const PROVIDERS: Upstreams = { anthropic: "https://api.anthropic.com", openai: "https://api.openai.com/v1" };
 
 export function addProxyFlags(command: Command): Command {
   return command

@@ -4,6 +4,7 @@ import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { lastRunPath } from "../agents/on-demand.ts";
 import { probeGateway } from "../agents/probe.ts";
+import type { Upstreams } from "../gateway/proxy/upstreams.ts";
 import type { Policy } from "../policy/types.ts";
 import { privateDirectory } from "../state/directory.ts";
 import { createFileSync, replaceFileSync } from "../state/private-file.ts";
@@ -25,6 +26,7 @@ export interface RunPlace {
   readonly state: string;
   readonly slot: RunSlot;
   readonly policy?: Policy;
+  readonly proxy?: Upstreams;
 }
 
 const FLUSH_MS = 3000;
@@ -32,7 +34,7 @@ const lines = (texts: readonly string[]): string => texts.map((text) => `${print
 
 export async function privateGateway(
   given: WiringFlags,
-  { agent, state, slot, policy }: RunPlace,
+  { agent, state, slot, policy, proxy }: RunPlace,
 ): Promise<RunGateway> {
   const outputs = Object.fromEntries(GATEWAY_FLAGS.map((name) => [name, String(given[name])]));
   const ownState = slot.gatewayState({ ...outputs, atof: given.atof && resolve(given.atof) });
@@ -50,6 +52,7 @@ export async function privateGateway(
     {
       state: ownState,
       policy,
+      proxy,
       token: randomBytes(32).toString("hex"),
       sharedCounters: join(state, "sessions"),
       exporters: [summary.exporter],

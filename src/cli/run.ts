@@ -10,12 +10,14 @@ import { type Ending, endLike, runAgent } from "./agent-process.ts";
 import { EXIT, Failure } from "./exit.ts";
 import { installedPolicy } from "./installed-gate.ts";
 import { announcedPolicy, localGate, policyOf, remoteGate } from "./policy-flag.ts";
+import { addProxyFlags, type ProxyFlags, warnOfUnjudgedModels } from "./proxy-flags.ts";
 import { privateGateway, sharedGateway } from "./run-gateway.ts";
+import { runProxy } from "./run-proxy.ts";
 import { RunSlot } from "./run-slot.ts";
 import { printable, write } from "./terminal.ts";
 import { addWiringFlags, labelsOf, type WiringFlags } from "./wiring-flags.ts";
 
-interface RunFlags extends WiringFlags {
+interface RunFlags extends WiringFlags, ProxyFlags {
   readonly agent?: string;
 }
 
@@ -26,7 +28,7 @@ export function define(command: Command): void {
     .argument("[args...]", "the agent's own arguments")
     .addOption(new Option("--agent <name>", "which agent a program of another name is").choices(AGENT_NAMES))
     .passThroughOptions();
-  addWiringFlags(command).action(run);
+  addProxyFlags(addWiringFlags(command)).action(run);
 }
 
 function wiringOf(name: string): Wiring {
@@ -51,9 +53,16 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
     flags.gateway === undefined
       ? localGate(rules, flags.onFault)
       : await remoteGate(flags.gateway, flags.onFault);
+  const proxy = runProxy(wiring, args, flags, { home, env });
+  warnOfUnjudgedModels(rules, proxy?.upstreams);
   if (flags.dryRun) {
     const context = { folder: join(state, "runs", "0", "turnscope"), home, program: found ?? command, env };
-    return write(process.stdout, describe(command, wiring.launch(args, context), flags, state));
+    const launch = wiring.launch(args, context);
+    const proxied = proxy?.through(launch, { url: "http://127.0.0.1:PORT", token: "TOKEN" }, context.folder);
+    return write(
+      process.stdout,
+      describe(command, proxied ?? launch, { ...flags, upstreams: proxy?.upstreams }, state),
+    );
   }
   if (!found) {
     throw new Failure(
@@ -72,14 +81,21 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
     const launch = wiring.launch(args, { folder, home, program: found, env });
     const gateway =
       flags.gateway === undefined
-        ? await privateGateway(flags, { agent: wiring.name, state, slot, policy: await policyOf(rules) })
+        ? await privateGateway(flags, {
+            agent: wiring.name,
+            state,
+            slot,
+            policy: await policyOf(rules),
+            proxy: proxy?.upstreams,
+          })
         : sharedGateway(flags.gateway, flags, state);
     try {
       const shared = flags.gateway !== undefined;
       const link = { url: gateway.url, token: gateway.token, shared, gate, ...labelsOf(flags) };
-      slot.write(folderFiles(wiring, link, folder), 0o600);
+      const proxied = proxy?.through(launch, link, folder);
+      slot.write({ ...proxied?.files, ...folderFiles(wiring, link, folder) }, 0o600);
       slot.write(launch.programs ?? {}, 0o700);
-      ending = await runAgent(found, launch.args, { ...env, ...launch.env });
+      ending = await runAgent(found, (proxied ?? launch).args, { ...env, ...(proxied ?? launch).env });
     } finally {
       process.stderr.write(await gateway.close());
     }
@@ -89,15 +105,21 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
   await endLike(ending);
 }
 
-function describe(command: string, { args, env }: Launch, flags: RunFlags, state: string): string {
-  const { gateway, atof, html } = flags;
+function describe(
+  command: string,
+  { args, env }: Launch,
+  flags: RunFlags & { upstreams?: object },
+  state: string,
+): string {
+  const { gateway, atof, html, upstreams } = flags;
   const otlp = flags.otlp && URL.canParse(flags.otlp) ? new URL(flags.otlp).origin : flags.otlp;
   if (flags.json)
-    return `${JSON.stringify({ command: [command, ...args], env, gateway, atof, html, otlp })}\n`;
+    return `${JSON.stringify({ command: [command, ...args], env, gateway, atof, html, otlp, upstreams })}\n`;
   const outputs =
     [atof, html, otlp].filter(Boolean).join(" and ") || `a new file in ${join(state, "traces")}`;
   return [
     gateway ? `Would post hooks to ${gateway}` : `Would start a private gateway that writes to ${outputs}`,
+    ...Object.entries(upstreams ?? {}).map(([family, base]) => `Would pass ${family} requests to ${base}`),
     ...Object.entries(env ?? {}).map(([name, value]) => `Would set ${name}=${value}`),
     `Would run: ${commandLine([command, ...args])}`,
   ]

@@ -2,13 +2,14 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { CLAIM, type Pi } from "./api.ts";
+import { CLAIM, type ModelPi } from "./api.ts";
 import { PROJECTIONS } from "./events.ts";
 import { isGated } from "./gate.ts";
 import { RELAUNCHER } from "./nesting.ts";
+import { watchModels } from "./redirect.ts";
 import { Reporter } from "./reporter.ts";
 
-export default function turnscope(pi: Pi): void {
+export default function turnscope(pi: ModelPi): void {
   const folder = dirname(fileURLToPath(import.meta.url));
   let reporter: Reporter | null | undefined;
 
@@ -31,10 +32,11 @@ export default function turnscope(pi: Pi): void {
       return isLast ? reporter?.connection.outbox.flush() : undefined;
     });
   }
+  watchModels(pi, () => reporter);
 }
 
 /** Of several loaded copies, the first to get an event reports. pi drops the listener with the extension. */
-function claim({ events }: Pi): boolean {
+function claim({ events }: ModelPi): boolean {
   const question = { taken: false };
   events.emit(CLAIM, question);
   if (!question.taken) events.on(CLAIM, (later) => Object.assign(later as object, { taken: true }));

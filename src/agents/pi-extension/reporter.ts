@@ -48,15 +48,23 @@ export class Reporter {
     );
   }
 
-  /** The post for a payload of this session, dated now. */
-  postOf(type: string, fields: Fields, { sessionManager }: PiContext): Post {
+  /** Queues a mark of our own. Before its work begins, a subagent has no scope to hold one. */
+  note(type: string, fields: Fields, context: PiContext): void {
+    if (!this.#parent || this.#result) this.#queue(type, fields, context);
+  }
+
+  placeOf({ sessionManager }: PiContext): Record<string, string | undefined> {
     const own = sessionManager.getSessionId();
-    const place = this.#parent
+    return this.#parent
       ? // One session may be resumed by several processes, each of them another subagent.
         { session_id: this.#parent.sessionId, subagent_id: `${own}.${process.pid}`, agent_type: "pi" }
       : { session_id: own, transcript_path: sessionManager.getSessionFile() };
+  }
+
+  /** The post for a payload of this session, dated now. */
+  postOf(type: string, fields: Fields, context: PiContext): Post {
     const headers = { ...this.#headers, "x-turnscope-time": now() };
-    return { body: JSON.stringify({ type, ...place, ...fields }), headers };
+    return { body: JSON.stringify({ type, ...this.placeOf(context), ...fields }), headers };
   }
 
   #reportAsSubagent(type: string, fields: Fields, context: PiContext): void {

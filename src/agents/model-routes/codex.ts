@@ -1,0 +1,66 @@
+/** Codex takes its endpoint from a provider's table. Arguments are public, so the token is in a variable. */
+import { join } from "node:path";
+import { isObject, parseJson } from "../../core/json.ts";
+import { PROVIDERS } from "../../gateway/proxy/providers.ts";
+import { CONFIG } from "../codex/settings.ts";
+import { Refusal, readText } from "../files/changes.ts";
+import { type KeyPath, valueAt } from "../files/edits.ts";
+import { inlineToml, readToml } from "../files/toml-text.ts";
+import { optionsIn, type Router } from "./route.ts";
+
+const TOKEN_VARIABLE = "TURNSCOPE_PROXY_TOKEN";
+const SYSTEM_CONFIG = "/etc/codex/config.toml";
+const CHATGPT = "https://chatgpt.com/backend-api/codex";
+
+/** The table of the built-in provider cannot be changed, so this stands in for it. */
+const STAND_IN = { name: "OpenAI", wire_api: "responses", requires_openai_auth: true };
+
+/** These would win over ours, and could take our token to another host. */
+const CHOOSES_PROVIDER =
+  /^(?:-p|--profile|--oss|--local-provider)\b|^-p\w+$|^(?:-c=?|--config=)?\s*(?:model_provider|openai_base_url|profile)[^\s=]*\s*=/;
+
+function usesChatGpt(home: string, env: NodeJS.ProcessEnv): boolean {
+  const login = parseJson(readText(join(home, "auth.json")) ?? "");
+  if (env.CODEX_API_KEY) return false;
+  if (isObject(login))
+    return login.auth_mode === undefined ? !login.OPENAI_API_KEY : login.auth_mode !== "apikey";
+  throw new Refusal("cannot tell how Codex is logged in; name its endpoint with --openai-base-url");
+}
+
+export const routeCodex: Router = (args, { home, env }) => {
+  const chosen = optionsIn(args).find((arg) => CHOOSES_PROVIDER.test(arg));
+  if (chosen) {
+    throw new Refusal(
+      `with the proxy, choose Codex's provider in ${CONFIG}, not with ${chosen.split("=")[0]}`,
+    );
+  }
+  const layers = [join(home, CONFIG), SYSTEM_CONFIG].map((file) => readToml(readText(file) ?? "", file));
+  const setting = (...path: KeyPath): string | undefined =>
+    layers.map((layer) => valueAt(layer, path)).find((value) => typeof value === "string");
+  const provider = setting("model_provider") ?? "openai";
+  const isBuiltIn = provider === "openai";
+  const baseUrl = isBuiltIn ? setting("openai_base_url") : setting("model_providers", provider, "base_url");
+  if (!isBuiltIn && baseUrl === undefined)
+    throw new Refusal(`Codex's provider ${provider} has no base_url to front`);
+
+  return {
+    // Only `--proxy` asks, and so `--openai-base-url` alone works with any login.
+    get upstreams() {
+      return { openai: baseUrl ?? (usesChatGpt(home, env) ? CHATGPT : PROVIDERS.openai) };
+    },
+    launch({ url, token }) {
+      const table = {
+        ...(isBuiltIn && STAND_IN),
+        base_url: url,
+        supports_websockets: false,
+        env_http_headers: { "x-turnscope-token": TOKEN_VARIABLE },
+      };
+      const overrides = [
+        `model_providers=${inlineToml({ [isBuiltIn ? "turnscope" : provider]: table })}`,
+        // Node 20 cannot read zstd.
+        ...(isBuiltIn ? ['model_provider="turnscope"', "features.enable_request_compression=false"] : []),
+      ];
+      return { args: overrides.flatMap((override) => ["-c", override]), env: { [TOKEN_VARIABLE]: token } };
+    },
+  };
+};

@@ -1,0 +1,74 @@
+/** `run --proxy`: which upstreams the private gateway fronts, and how the agent is sent through it. */
+import { Refusal } from "../agents/files/changes.ts";
+import { type Link, REDIRECT_VARIABLE } from "../agents/link.ts";
+import { routeClaudeCode } from "../agents/model-routes/claude-code.ts";
+import { routeCodex } from "../agents/model-routes/codex.ts";
+import type { Router } from "../agents/model-routes/route.ts";
+import type { Files, Launch, LaunchContext, Wiring } from "../agents/wiring.ts";
+import { type Upstreams, upstreamsSchema } from "../gateway/proxy/upstreams.ts";
+import { EXIT, Failure } from "./exit.ts";
+import { type ProxyFlags, upstreamsOf } from "./proxy-flags.ts";
+
+export interface RunProxy {
+  readonly upstreams: Upstreams;
+  through(launch: Launch, link: Link, folder: string): Launch & { readonly files?: Files };
+}
+
+/** The extension decides for each provider. */
+const routePi: Router = (_, { env }) => {
+  const mode = env[REDIRECT_VARIABLE] || "match";
+  if (!/^(?:match|force|off)$/.test(mode)) {
+    throw new Failure(`${REDIRECT_VARIABLE} must be match, force or off`, EXIT.unusable);
+  }
+  return { launch: () => ({ args: [], env: { [REDIRECT_VARIABLE]: mode } }) };
+};
+
+const ROUTERS: Record<Wiring["name"], { route: Router; needs?: keyof Upstreams }> = {
+  pi: { route: routePi },
+  codex: { route: routeCodex, needs: "openai" },
+  "claude-code": { route: routeClaudeCode, needs: "anthropic" },
+};
+
+/** What a router refuses is the user's to change. */
+function usable<Value>(read: () => Value): Value {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof Refusal ? new Failure(error.message, EXIT.unusable) : error;
+  }
+}
+
+/** `undefined` if the flags ask for no proxy. */
+export function runProxy(
+  { name }: Wiring,
+  args: readonly string[],
+  flags: ProxyFlags & { readonly gateway?: string },
+  context: Pick<LaunchContext, "home" | "env">,
+): RunProxy | undefined {
+  const named = upstreamsOf(flags, {});
+  if (!named) return undefined;
+  if (flags.gateway !== undefined)
+    throw new Failure("the proxy needs a private gateway, not --gateway", EXIT.unusable);
+  const { route, needs } = ROUTERS[name];
+  const routed = usable(() => route(args, context));
+  const upstreams =
+    !flags.proxy || (needs && named[needs])
+      ? named
+      : (usable(() => upstreamsOf(flags, routed.upstreams)) ?? named);
+  if (needs && !upstreams[needs])
+    throw new Failure(`${name} needs --proxy or --${needs}-base-url`, EXIT.unusable);
+  // It may be from the agent's settings, and is about to be printed.
+  if (!upstreamsSchema.safeParse(upstreams).success) {
+    throw new Failure(
+      `the endpoint of ${name} must be an http or https URL without credentials or a query`,
+      EXIT.unusable,
+    );
+  }
+  return {
+    upstreams,
+    through(launch, link, folder) {
+      const { args: first, env, files } = routed.launch(link, folder);
+      return { ...launch, args: [...first, ...launch.args], env: { ...launch.env, ...env }, files };
+    },
+  };
+}

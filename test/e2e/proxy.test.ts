@@ -1,0 +1,168 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { AGENTS, CLAUDE_CODE, CODEX, OLD_PI, PI, piAgent } from "./support/agents.ts";
+import { sandboxFor, talkTo } from "./support/conversations.ts";
+import type { Sandbox } from "./support/sandbox.ts";
+import { expectModelCalls, readTrace, type Trace, valuesOf } from "./support/traces.ts";
+
+const traceFile = (box: Sandbox): string => join(box.home, "trace.jsonl");
+
+/** `--proxy` takes Codex's and Claude Code's own endpoint, which is the mock. pi's must be named. */
+function launchOf(box: Sandbox, ...more: string[]): string[] {
+  const named = ["--anthropic-base-url", box.modelUrl, "--openai-base-url", `${box.modelUrl}/v1`];
+  const proxy = box.agent.name === "pi" ? named : ["--proxy"];
+  return ["run", "--atof", traceFile(box), ...proxy, ...more, "--", box.agent.command];
+}
+
+const ask = (box: Sandbox, ...flags: string[]) =>
+  box.run("turnscope", ...launchOf(box, ...flags), ...box.agent.prompt("Go."));
+
+const marksOf = ({ text }: Trace, name: string) =>
+  text
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line))
+    .filter((event) => event.kind === "mark" && event.name === name);
+
+/** The proxy alone asks for no compression. */
+const wereProxied = ({ model }: Sandbox): boolean[] =>
+  model.calls.map(({ headers }) => headers["accept-encoding"] === "identity");
+
+function edit(box: Sandbox, path: string, change: (text: string) => string): void {
+  box.write(path, change(readFileSync(join(box.home, path), "utf8")));
+}
+
+describe.for([...AGENTS, OLD_PI, piAgent("1.11.0", "openai-responses")])("$name $version (%#)", (agent) => {
+  test("each request is one scope in its turn, with its status and first token", async () => {
+    const box = await sandboxFor(agent);
+    // Codex then sends a request again with no hook to show it.
+    if (agent === CODEX)
+      edit(box, ".codex/config.toml", (text) => text.replace("max_retries = 0", "max_retries = 1"));
+    box.model.script({ status: 500 }, { tools: [agent.shell("true")] }, { text: "Done." });
+    expect(await ask(box)).toMatchObject({ code: 0, stdout: "Done.\n" });
+
+    const trace = readTrace(traceFile(box));
+    const calls = trace.all("llm");
+    expectModelCalls(trace, box.model.calls);
+    expect(wereProxied(box)).toEqual([true, true, true]);
+    expect(valuesOf(calls, "http_status")).toEqual([500, 200, 200]);
+    expect(valuesOf(calls, "time_to_first_token_ms")).toEqual([
+      undefined,
+      expect.any(Number),
+      expect.any(Number),
+    ]);
+    expect(valuesOf(calls, "turn_seq")).toEqual(agent.name === "pi" ? [0, 1, 2] : [0, 0, 0]);
+    expect(trace.all("run")).toMatchObject([{ metadata: { outcome: "ok", llm_retries: 1 } }]);
+    expect(trace.all("session")).toHaveLength(1);
+    for (const { path, headers } of box.model.calls) {
+      expect(JSON.stringify([path, headers])).not.toMatch(/x-turnscope|\/token\//);
+      expect(headers["x-api-key"] ?? headers.authorization).toContain("dummy");
+    }
+    expect(trace.text).not.toContain("dummy");
+  });
+});
+
+test.for(AGENTS)("$name: a refused model call never leaves, and is a mark", async (agent) => {
+  const box = await sandboxFor(agent);
+  const deny = "Use a smaller model.";
+  const policy = box.write("policy.json", JSON.stringify({ rules: [{ model: ".", deny }] }));
+  const { stdout, stderr } = await ask(box, "--policy", policy);
+  expect(stdout + stderr).toContain(deny);
+  expect(box.model.calls).toEqual([]);
+  const trace = readTrace(traceFile(box));
+  expect(marksOf(trace, "model_refused")[0]).toMatchObject({
+    metadata: { turn_seq: 0, details: { reason: deny } },
+  });
+  expect(trace.all("llm")).toEqual([]);
+});
+
+test("Claude Code's endpoint may be in its settings", async () => {
+  const box = await sandboxFor(CLAUDE_CODE);
+  box.write(".claude/settings.json", JSON.stringify({ env: { ANTHROPIC_BASE_URL: box.modelUrl } }));
+  box.model.script({ text: "Done." });
+  expect(await ask(box)).toMatchObject({ code: 0 });
+  expect(wereProxied(box)).toEqual([true]);
+});
+
+test("Codex's built-in provider keeps its key and endpoint", async () => {
+  const box = await sandboxFor(CODEX);
+  edit(box, ".codex/config.toml", (text) =>
+    text.replace('model_provider = "mock"', `openai_base_url = "${box.modelUrl}/v1"`),
+  );
+  box.write(".codex/auth.json", JSON.stringify({ OPENAI_API_KEY: "stored-dummy" }));
+  box.model.script({ text: "Done." });
+  expect(await ask(box)).toMatchObject({ code: 0, stdout: "Done.\n" });
+  expect(wereProxied(box)).toEqual([true]);
+  expect(box.model.calls[0]?.headers.authorization).toBe("Bearer stored-dummy");
+});
+
+describe.for([PI, OLD_PI])("pi $version's redirect", (agent) => {
+  /** Adds a provider at another path of the mock, and one with a model at each. */
+  async function withProviders(): Promise<Sandbox> {
+    const box = await sandboxFor(agent);
+    edit(box, ".pi/agent/models.json", (text) => {
+      const { mock } = JSON.parse(text).providers;
+      const baseUrl = mock.baseUrl.replace(box.modelUrl, `${box.modelUrl}/elsewhere`);
+      const mixed = { ...mock, models: [...mock.models, { id: "far", baseUrl }] };
+      return JSON.stringify({ providers: { mock, mixed, other: { ...mock, baseUrl } } });
+    });
+    return box;
+  }
+  const decisionsOf = (trace: Trace) =>
+    marksOf(trace, "model_redirect").map(({ metadata }) => metadata.reason ?? metadata.details.outcome);
+
+  test("is decided for each model, and holds over a reload and a new session", async () => {
+    const box = await withProviders();
+    const reloader = `export default (pi) => pi.registerCommand("again", { handler: (_, context) => context.reload() });`;
+    box.write(".pi/agent/extensions/reloader.js", reloader);
+    const pi = talkTo(box, ["turnscope", ...launchOf(box), "--model", "other/mock-model", "--mode", "rpc"]);
+    const select = (provider: string) => ({ type: "set_model", provider, modelId: "mock-model" });
+    const reload = { type: "prompt", message: "/again" };
+    for (const command of [{ type: "get_state" }, select("mixed"), select("mock"), reload]) {
+      await pi.say(command, `"command":"${command.type}"`);
+      box.model.script({ text: "Done." });
+      await pi.say({ type: "prompt", message: "Go." }, "agent_settled");
+    }
+    await pi.say({ type: "new_session" }, '"command":"new_session"');
+    await pi.say(select("mock"), '"command":"set_model"');
+    box.model.script({ text: "Done." });
+    await pi.say({ type: "prompt", message: "Go." }, "agent_settled");
+    await pi.end();
+
+    const trace = readTrace(traceFile(box));
+    expect(decisionsOf(trace).slice(0, 3)).toEqual([
+      "upstream-mismatch",
+      "provider-mixed-endpoints",
+      "redirect",
+    ]);
+    expect(wereProxied(box)).toEqual([false, false, true, true, true]);
+    expectModelCalls(trace, box.model.calls);
+    expect(valuesOf(trace.all("llm"), "turn_seq")).toEqual([0, 1, 2, 3, 0]);
+  });
+
+  test.runIf(agent === PI).for([
+    ["force", "other", "redirect", true],
+    ["off", "mock", "disabled", false],
+  ] as const)("obeys %s", async ([mode, provider, decision, isProxied]) => {
+    const box = await withProviders();
+    box.env.TURNSCOPE_PI_REDIRECT = mode;
+    box.model.script({ text: "Done." });
+    await box.run("turnscope", ...launchOf(box), "--model", `${provider}/mock-model`, "-p", "Go.");
+    expect([decisionsOf(readTrace(traceFile(box))), wereProxied(box)]).toEqual([[decision], [isProxied]]);
+  });
+});
+
+test("a pi that a tool starts has its requests in its subagent", async () => {
+  const box = await sandboxFor(PI);
+  box.model.script(
+    { tools: [PI.shell("pi -p Inner </dev/null")] },
+    { text: "Inner done." },
+    { text: "Done." },
+  );
+  expect(await ask(box)).toMatchObject({ code: 0 });
+  const trace = readTrace(traceFile(box));
+  expect(wereProxied(box)).toEqual([true, true, true]);
+  expectModelCalls(trace, box.model.calls);
+  expect(trace.all("llm").map(({ parent }) => parent?.role)).toEqual(["turn", "subagent", "turn"]);
+});
