@@ -37,7 +37,7 @@ if (positionals.some((name) => !Object.hasOwn(SUITES, name)) || !(seed >= 0 && r
 
 const scratch = mkdtempSync(join(tmpdir(), "turnscope-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
-process.on("SIGINT", () => process.exit(130));
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
 const node = execFileSync(NODE, ["--version"], { encoding: "utf8" }).trim();
 const machine = `${availableParallelism()} cores of ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)} at the start`;

@@ -12,9 +12,9 @@ test("--help lists every command, and loads none of them", async () => {
   const { code, stdout, stderr } = await turnscope(["--help"], "", { NODE_DEBUG: "esm" });
   expect(code).toBe(0);
   for (const [name] of COMMANDS) expect(stdout).toContain(`\n  ${name} `);
-  expect(new Set(stderr.match(/(?<=\/dist\/)[\w/-]+(?=\.js)/g))).toEqual(
-    new Set(["cli/main", "cli/commands"]),
-  );
+  const loaded = [...new Set(stderr.match(/(?<=\/)dist\/[\w/-]+\.js/g))];
+  expect(loaded).toContain("dist/cli/main.js");
+  expect(loaded.map((path) => readFileSync(path, "utf8")).join()).not.toContain("function define(");
 });
 
 test.each([[["help", "check"]], [["check", "--help"]]])("%j shows the command's options", async (args) => {
