@@ -35,6 +35,8 @@ export const LIMITS = {
   looseCommands: 64,
   /** Model requests of one session that wait for their hooks and rows. */
   waitingRequests: 1000,
+  /** Among more calls than this, neither a name nor their order is taken to pick out one. */
+  guessedAmong: 1000,
   depth: 128,
   marksPerScope: 1000,
 } as const;

@@ -23,6 +23,7 @@ export function innermost(step: Step, working = false): Scope {
 }
 
 function onlyOpenCall(worker: Scope, name: string): Tool | undefined {
+  if ((worker.children?.size ?? 0) > LIMITS.guessedAmong) return undefined;
   let found: Tool | undefined;
   for (const child of worker.children ?? []) {
     if (child.role !== "tool" || child.end || child.name !== name) continue;

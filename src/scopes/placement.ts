@@ -41,8 +41,8 @@ export function isCovered(step: Step, run: Run): boolean {
   if (step.fromHook) return false;
   if ((run.facts.hookedUntil ?? 0) + ROW_DELAY >= step.at) return true;
   // Relay's pi hooks are silent from a turn's start until the model has replied.
-  for (const turn of run.children ?? []) {
-    if (turn.role === "turn" && turn.hooked && !turn.end && !turn.facts.replied) return true;
+  for (const turn of run.turns ?? []) {
+    if (turn.hooked && !turn.end && !turn.facts.replied) return true;
   }
   return false;
 }
@@ -60,8 +60,7 @@ export function isLatestTurn(run: Run, turn: Scope): boolean {
 export function findTurn(step: Step, run: Run): Turn | undefined {
   const { attempt } = step.observation;
   let found: Turn | undefined;
-  for (const child of run.children ?? []) {
-    if (child.role !== "turn") continue;
+  for (const child of run.turns ?? []) {
     const fits =
       attempt === undefined ? child.at <= rowTime(step) : child.counters?.attempt_index === attempt;
     if (step.fromHook ? isLatestTurn(run, child) : fits || !found) found = child;
@@ -112,8 +111,8 @@ export function openRun(step: Step, start: Start, continued?: Counters): Run {
 
 export function openTurn(step: Step, run: Run, start: Start, id?: string): Turn {
   const { session } = step;
-  for (const earlier of run.children ?? []) {
-    if (earlier.role !== "turn" || earlier.end) continue;
+  for (const earlier of run.turns ?? []) {
+    if (earlier.end) continue;
     endOpen(step, earlier, "superseded");
     release(step, earlier);
   }

@@ -1,6 +1,7 @@
 import type { SessionRef } from "../core/signals.ts";
 import { LIMITS } from "./limits.ts";
 import { countIds, noRecentIds } from "./recent-ids.ts";
+import { SpawnTable } from "./spawn-table.ts";
 import type { Memory, Session } from "./state.ts";
 
 /** The lengths keep two different sessions from ever spelling the same key. */
@@ -41,7 +42,7 @@ export function sessionFrom(memory: Memory): Session {
     tools: new Map(),
     calls: new Map(),
     subagents: new Map(),
-    spawns: new Map(),
+    spawns: new SpawnTable(),
   });
 }
 

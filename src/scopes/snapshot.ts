@@ -3,6 +3,7 @@ import type { Micros } from "../core/events.ts";
 import type { ScopeEngine } from "./engine.ts";
 import type { Memo } from "./recent-ids.ts";
 import { memoryOf, sessionFrom, sessionKey } from "./session-store.ts";
+import { SpawnTable } from "./spawn-table.ts";
 import type { Memory, Scope, ScopeOf, Session, Spawn } from "./state.ts";
 import { attach } from "./tree.ts";
 
@@ -13,7 +14,7 @@ type SavedMemory = Omit<Memory, "recent"> & {
 };
 
 /** Scopes are listed parents first, and named by their place in the list. */
-type SavedScope = Omit<Scope, "parent" | "children"> & { parent?: number };
+type SavedScope = Omit<Scope, "parent" | "children" | "turns"> & { parent?: number };
 type Table = [key: string, scope: number][];
 
 interface SavedSession extends Pick<Session, "heardAt" | "serial" | "readUpTo" | "lastKnownAt" | "lastHook"> {
@@ -52,7 +53,7 @@ function saveSession(session: Session): SavedSession {
   const scopes: SavedScope[] = [];
   const queue: Scope[] = session.root ? [session.root] : [];
   for (const scope of queue) {
-    const { parent, children, ...own } = scope;
+    const { parent, children, turns: _, ...own } = scope;
     places.set(scope, scopes.length);
     scopes.push({ ...own, parent: places.get(parent) });
     for (const child of children ?? []) queue.push(child);
@@ -79,7 +80,7 @@ function saveSession(session: Session): SavedSession {
 function loadSession(saved: SavedSession): Session {
   const scopes: Scope[] = [];
   for (const { parent, ...own } of saved.scopes) {
-    const scope = { ...own, parent: undefined, children: undefined } as Scope;
+    const scope = { ...own, parent: undefined, children: undefined, turns: undefined } as Scope;
     const above = scopes[parent ?? -1];
     if (above) attach(scope, above);
     scopes.push(scope);
@@ -99,7 +100,7 @@ function loadSession(saved: SavedSession): Session {
     tools: table(saved.tools),
     calls: table(saved.calls),
     subagents: table(saved.subagents),
-    spawns: new Map(saved.spawns.map((spawn) => [spawn.toolId, spawn])),
+    spawns: new SpawnTable(saved.spawns),
   });
 }
 

@@ -1,5 +1,6 @@
 /** Links subagents to the tool calls that started them: by id where the agent gives one, else by order. */
 import type { ToolEnd } from "../core/signals.ts";
+import { LIMITS } from "./limits.ts";
 import { announce, release } from "./release.ts";
 import type { Run, Session, Spawn, Step, Subagent, Tool } from "./state.ts";
 import { attach, canNest, countersOf, endOpen, joinReasons, runOf } from "./tree.ts";
@@ -12,14 +13,8 @@ export function noteSpawn(step: Step, tool: Tool, background: boolean): Spawn | 
   const counters = countersOf(tool);
   if (toolId === undefined || !counters) return undefined;
   const caller = step.observation.subagentId;
-  if (!spawns.has(toolId))
-    spawns.set(toolId, { toolId, counters, caller, background, returned: false, exact: false });
+  spawns.add({ toolId, counters, caller, background, returned: false, exact: false });
   return spawns.get(toolId);
-}
-
-function claimOf(session: Session, subagentId: string | undefined): Spawn | undefined {
-  for (const spawn of session.spawns.values()) if (spawn.subagentId === subagentId) return spawn;
-  return undefined;
 }
 
 /**
@@ -27,12 +22,13 @@ function claimOf(session: Session, subagentId: string | undefined): Spawn | unde
  * order. Claude Code starts it right after announcing the call.
  */
 export function likelySpawn(session: Session, subagentId: string): Spawn | undefined {
-  const unclaimed = [...session.spawns.values()].filter((spawn) => spawn.subagentId === undefined);
+  const { spawns, tools } = session;
+  const unclaimed = spawns.unclaimed().size > LIMITS.guessedAmong ? [] : [...spawns.unclaimed()];
   const spawn =
-    claimOf(session, subagentId) ??
+    spawns.claimOf(subagentId) ??
     unclaimed.find(({ returned }) => returned) ??
-    unclaimed.findLast(({ toolId }) => !session.tools.get(toolId)?.end && session.tools.has(toolId));
-  if (spawn) spawn.subagentId = subagentId;
+    unclaimed.findLast(({ toolId }) => !tools.get(toolId)?.end && tools.has(toolId));
+  if (spawn) spawns.claim(spawn, subagentId);
   return spawn;
 }
 
@@ -43,9 +39,7 @@ export function runOfSpawn(session: Session, spawn: Spawn): Run | undefined {
 /** Records the agent's own word that `spawn` started `subagentId`, and gives any displaced guess the other's call. */
 export function link(step: Step, spawn: Spawn, subagentId: string): void {
   const { session } = step;
-  const guessed = claimOf(session, subagentId);
-  if (guessed && guessed !== spawn) guessed.subagentId = spawn.subagentId;
-  spawn.subagentId = subagentId;
+  session.spawns.claim(spawn, subagentId);
   spawn.exact = true;
   const subagent = session.subagents.get(subagentId);
   if (subagent) place(step, subagent, spawn);
@@ -96,7 +90,7 @@ export function spawnReturned(step: Step, tool: Tool, { spawned }: ToolEnd): voi
 export function placeByOrder(step: Step, run: Run): void {
   for (const subagent of [...step.session.subagents.values()]) {
     if (!subagent.facts.unplaced || runOf(subagent) !== run) continue;
-    const spawn = claimOf(step.session, subagent.subagentId);
+    const spawn = step.session.spawns.claimOf(subagent.subagentId);
     // A background subagent's own call is not cut short when the main thread stops.
     const caller = step.session.subagents.get(spawn?.caller ?? "");
     if (caller?.parent === run && !caller.facts.unplaced && !caller.end && !run.end) continue;

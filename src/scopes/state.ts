@@ -14,6 +14,7 @@ import type {
 } from "../core/events.ts";
 import type { Ending, Observation, RunLink, SessionRef, WireEnd, WireStart } from "../core/signals.ts";
 import type { RecentIds } from "./recent-ids.ts";
+import type { SpawnTable } from "./spawn-table.ts";
 
 export interface Counters {
   readonly run_seq: number;
@@ -126,6 +127,8 @@ export interface ScopeOf<R extends Role> {
   parent: Scope | undefined;
   /** Those not yet written. */
   children: Set<Scope> | undefined;
+  /** The turns among them, which in a run can be few among many subagents. */
+  turns: Set<Turn> | undefined;
   at: Micros;
   /** The latest time written inside it. */
   lastAt: Micros;
@@ -223,7 +226,7 @@ export interface Session extends Memory {
   /** By request id, by response id, and by thread for the call that is paired by order. */
   calls: Map<string, Llm>;
   subagents: Map<string, Subagent>;
-  spawns: Map<string, Spawn>;
+  spawns: SpawnTable;
 }
 
 export interface PricedCall {

@@ -91,9 +91,7 @@ export function startSubagent(step: Step, signal: SubagentStart): void {
   // The caller need not have been known as a tool that starts subagents.
   const counters = countersOf(subagent);
   const toolId = signal.spawnedBy;
-  if (!session.spawns.has(toolId) && counters) {
-    session.spawns.set(toolId, { toolId, counters, background: true, returned: false, exact: true });
-  }
+  if (counters) session.spawns.add({ toolId, counters, background: true, returned: false, exact: true });
   const spawn = session.spawns.get(toolId);
   if (!spawn) return;
   spawn.background = signal.background ?? spawn.background;

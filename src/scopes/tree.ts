@@ -26,6 +26,7 @@ export function open<R extends Role>(step: Step, parent: Scope | undefined, open
     name: opening.name,
     parent: undefined,
     children: undefined,
+    turns: undefined,
     at,
     lastAt: at,
     hook: opening.inferred === undefined ? step.observation.hook : undefined,
@@ -51,10 +52,19 @@ export function open<R extends Role>(step: Step, parent: Scope | undefined, open
 }
 
 export function attach(scope: Scope, parent: Scope): void {
-  scope.parent?.children?.delete(scope);
+  detach(scope);
   scope.parent = parent;
   parent.children ??= new Set();
   parent.children.add(scope);
+  if (scope.role !== "turn") return;
+  parent.turns ??= new Set();
+  parent.turns.add(scope);
+}
+
+/** Its parent forgets it. It still knows its parent. */
+export function detach(scope: Scope): void {
+  scope.parent?.children?.delete(scope);
+  if (scope.role === "turn") scope.parent?.turns?.delete(scope);
 }
 
 /** Whether `scope` may hang from `parent`: the tree stays a tree, of bounded depth, and written starts stay true. */

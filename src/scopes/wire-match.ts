@@ -69,7 +69,7 @@ export function* callsIn(scope: Scope): Generator<Llm> {
 
 function turnOf(runs: readonly Run[], request: WireRequest): Turn | undefined {
   const { at, endedAt = at, purpose, runKey } = request;
-  const turns = runs.flatMap((run) => [...(run.children ?? [])].filter((child) => child.role === "turn"));
+  const turns = runs.flatMap((run) => [...(run.turns ?? [])]);
   const current = turns.findLast((turn) => turn.at <= at && at < endTime(turn));
   if (current || purpose) return current;
   // A turn with no hook of its own shows only in what its first response causes.

@@ -6,7 +6,7 @@ import { unindex } from "./lookup.ts";
 import { keepLooseEnds } from "./run-status.ts";
 import type { End, Llm, Scope, Step, WaitingMark } from "./state.ts";
 import { rollUp } from "./totals.ts";
-import { countersOf, runOf } from "./tree.ts";
+import { countersOf, detach, runOf } from "./tree.ts";
 
 const NO_MARKS: readonly Mark[] = Object.freeze([]);
 
@@ -107,10 +107,8 @@ export function writeEnd(step: Step, scope: Scope, end: End): void {
   });
 
   rollUp(scope, start.at, outcome);
-  if (scope.parent) {
-    scope.parent.lastAt = Math.max(scope.parent.lastAt, at);
-    scope.parent.children?.delete(scope);
-  }
+  if (scope.parent) scope.parent.lastAt = Math.max(scope.parent.lastAt, at);
+  detach(scope);
   keepLooseEnds(session, scope);
   unindex(step, scope);
   effects.counts.scopes[scope.role]++;
