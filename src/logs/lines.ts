@@ -13,7 +13,7 @@ export class LineSplitter {
     this.#maxBytes = maxBytes;
   }
 
-  /** The lines that this chunk completes. The chunk must not be reused. */
+  /** The lines that this chunk completes. The chunk may then be reused. */
   push(chunk: Buffer): Line[] {
     const lines: Line[] = [];
     let start = 0;
@@ -26,7 +26,7 @@ export class LineSplitter {
       }
       start = end + 1;
     }
-    if (start < chunk.length) this.#hold(chunk.subarray(start));
+    if (start < chunk.length) this.#hold(Buffer.from(chunk.subarray(start)));
     return lines;
   }
 

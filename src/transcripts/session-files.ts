@@ -11,8 +11,12 @@ export class SessionFiles {
   readonly files = new Map<string, TranscriptFile>();
   readonly #context: FileContext;
   readonly #bookmarks: Record<string, Bookmark>;
-  /** Files that may have more to give, so that finished subagents cost nothing. */
-  readonly #active = new Set<TranscriptFile>();
+  /** Each file's place in `files`, which settles ties. */
+  readonly #ranks = new Map<TranscriptFile, number>();
+  /** What each file with more to give would give next, the earliest last. Finished subagents cost nothing. */
+  #heads: Head[] = [];
+  /** Files whose head is not known. */
+  readonly #unread = new Set<TranscriptFile>();
 
   /** `bookmarks`, by path, is kept up to date. */
   constructor(context: FileContext, bookmarks: Record<string, Bookmark>) {
@@ -26,35 +30,46 @@ export class SessionFiles {
       this.#bookmarks[path] ??= { start: 0, taken: 0 };
       file = new TranscriptFile(path, this.#context, this.#bookmarks[path]);
       this.files.set(path, file);
-      this.#active.add(file);
+      this.#ranks.set(file, this.files.size);
+      this.#unread.add(file);
     }
     return file;
   }
 
   refresh(): void {
-    for (const file of this.files.values()) {
-      file.refresh();
-      this.#active.add(file);
-    }
+    for (const file of this.files.values()) file.refresh();
+    this.#forgetHeads();
   }
 
-  /** The earliest observation not yet taken. On a tie, the file that was added first goes first. */
+  /** The earliest observation not yet taken, and the only one that may be. On a tie, the file added first wins. */
   peek(): Head | undefined {
-    let head: Head | undefined;
-    for (const file of this.#active) {
-      const observation = file.peek();
-      if (!observation) this.#active.delete(file);
-      else if (!head || observation.at < head.observation.at) head = { file, observation };
+    const latest = this.#heads.pop();
+    if (latest) this.#enqueue(latest.file);
+    if (this.#unread.size > 0) {
+      for (const file of this.#unread) this.#enqueue(file);
+      this.#unread.clear();
     }
-    return head;
+    return this.#heads.at(-1);
   }
 
   /** Declares every file that has been read to its end finished, which may give more observations. */
   finish(): void {
-    for (const file of this.files.values()) {
-      if (file.peek()) continue;
-      file.finish();
-      this.#active.add(file);
-    }
+    for (const file of this.files.values()) if (!file.peek()) file.finish();
+    this.#forgetHeads();
+  }
+
+  #enqueue(file: TranscriptFile): void {
+    const observation = file.peek();
+    if (!observation) return;
+    const rankOf = (other: TranscriptFile): number => this.#ranks.get(other) ?? 0;
+    const later = this.#heads.findLastIndex(
+      (other) => (other.observation.at - observation.at || rankOf(other.file) - rankOf(file)) > 0,
+    );
+    this.#heads.splice(later + 1, 0, { file, observation });
+  }
+
+  #forgetHeads(): void {
+    this.#heads = [];
+    for (const file of this.files.values()) this.#unread.add(file);
   }
 }

@@ -6,7 +6,10 @@ import { type Line, LineSplitter } from "../logs/lines.ts";
 import type { RowReader } from "./format.ts";
 import { type HomeDirectory, statOf, UnreadableError } from "./home-directory.ts";
 
-const CHUNK_BYTES = 256 * 1024;
+/** All files share it, since each read is split into lines at once. New buffers would keep the collector busy. */
+const readBuffer = Buffer.allocUnsafe(256 * 1024);
+/** All of a session's files are begun at once, and what has been read waits in memory for its turn. */
+const FIRST_READ_BYTES = 16 * 1024;
 
 /** How far a file has been passed on. Reading it again from `start` gives the same observations, so this is all. */
 export interface Bookmark {
@@ -70,9 +73,10 @@ export class TranscriptFile {
   }
 
   peek(): Observation | undefined {
-    while (this.#next === this.#queue.length && !this.#atEnd) {
+    while (this.#next === this.#queue.length) {
       this.#queue = [];
       this.#next = 0;
+      if (this.#atEnd) break;
       this.#readChunk();
     }
     return this.#queue[this.#next]?.observation;
@@ -111,10 +115,10 @@ export class TranscriptFile {
     let chunk: Buffer;
     try {
       chunk = this.#context.home.withFile(this.path, (descriptor, size) => {
-        const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(CHUNK_BYTES, size - this.#offset)));
-        const length = readSync(descriptor, buffer, 0, buffer.length, this.#offset);
+        const wanted = this.#offset === this.bookmark.start ? FIRST_READ_BYTES : readBuffer.length;
+        const length = readSync(descriptor, readBuffer, 0, wanted, this.#offset);
         this.#atEnd = length === 0 || this.#offset + length >= size;
-        return buffer.subarray(0, length);
+        return readBuffer.subarray(0, length);
       });
       this.problem = undefined;
     } catch (error) {
