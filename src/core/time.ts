@@ -2,7 +2,7 @@ import type { Micros } from "./events.ts";
 
 /** RFC 3339, and the liberties that `date` and Python take with it: a space, a comma, `+0100`, ` UTC`. */
 const DATE_TIME =
-  /^(\d{4}-\d\d-\d\d)[T _](\d\d:\d\d:\d\d)(?:[.,](\d+))? ?(?:Z|UTC|GMT|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)$/i;
+  /^(\d{4}-\d\d-\d\d)[T _]([01]\d|2[0-3]):([0-5]\d):([0-5]\d|60)(?:[.,](\d+))? ?(?:Z|UTC|GMT|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)$/i;
 const DECIMAL = /^(\d{1,20})(?:[.,](\d+))?$/;
 
 /**
@@ -18,9 +18,9 @@ export function parseTime(value: unknown): Micros | undefined {
   return Number.isSafeInteger(at) && at >= 0 ? at : undefined;
 }
 
-// Neighbouring times mostly share their second, and `Date` is the slow part of both directions.
+// Neighbouring times mostly share their second or their day, and `Date` is the slow part of both directions.
 let formatted = { second: Number.NaN, text: "" };
-let parsed = { date: "", clock: "", millis: Number.NaN };
+let parsed = { date: "", millis: Number.NaN };
 
 /** RFC 3339 in UTC, with six fraction digits. */
 export function formatTime(at: Micros): string {
@@ -42,19 +42,17 @@ function exponentOfUnit(count: number): number {
 function fromText(text: string): number {
   const match = DATE_TIME.exec(text);
   if (!match) return fromDecimal(text);
-  const [, date = "", clock = "", fraction = "", sign, hours = "0", minutes = "0"] = match;
-  if (clock !== parsed.clock || date !== parsed.date)
-    parsed = { date, clock, millis: utcMillis(date, clock) };
+  const [, date = "", hour, minute, second, fraction = "", sign, hours = "0", minutes = "0"] = match;
+  if (date !== parsed.date) parsed = { date, millis: midnightOf(date) };
   const offsetMinutes = (Number(hours) * 60 + Number(minutes)) * (sign === "-" ? -1 : 1);
-  return (parsed.millis - offsetMinutes * 60_000) * 1000 + Number(fraction.slice(0, 6).padEnd(6, "0"));
+  const seconds = (Number(hour) * 60 + Number(minute) - offsetMinutes) * 60 + Number(second);
+  return (parsed.millis + seconds * 1000) * 1000 + Number(fraction.slice(0, 6).padEnd(6, "0"));
 }
 
-function utcMillis(date: string, clock: string): number {
-  const leap = clock.endsWith("60");
-  const millis = Date.parse(`${date}T${leap ? `${clock.slice(0, 6)}59` : clock}Z`);
+function midnightOf(date: string): number {
+  const millis = Date.parse(date);
   // `Date.parse` rolls 30 February over into March.
-  if (new Date(millis).getUTCDate() !== Number(date.slice(8))) return Number.NaN;
-  return leap ? millis + 1000 : millis;
+  return new Date(millis).getUTCDate() === Number(date.slice(8)) ? millis : Number.NaN;
 }
 
 /** Moves the decimal point in the text, because nanoseconds do not fit a double. */
