@@ -1,7 +1,7 @@
 import { isObject } from "../core/json.ts";
 import { claudeCode } from "./claude-code.ts";
 import { codex } from "./codex.ts";
-import { finder, id, SPELLINGS } from "./fields.ts";
+import { compiled, finder, id, SPELLINGS } from "./fields.ts";
 import { pi } from "./pi.ts";
 import type { AgentRules } from "./rules.ts";
 
@@ -13,8 +13,9 @@ export function detectAgent(payload: unknown): string | undefined {
   return builtInAgents.find((agent) => agent.recognises?.(payload, agent.envelope.parse(payload)))?.name;
 }
 
+const sessionId = compiled(id);
 const findSessionId = finder(SPELLINGS.sessionId);
 
 export function sessionIdOf(payload: unknown): string | undefined {
-  return isObject(payload) ? id.safeParse(findSessionId(payload)).data : undefined;
+  return isObject(payload) ? sessionId.safeParse(findSessionId(payload)).data : undefined;
 }

@@ -4,6 +4,7 @@ import type { Outcome, Usage } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 import type { LlmStart, ToolEnd } from "../core/signals.ts";
 import {
+  compiled,
   count,
   ENVELOPE,
   ENVELOPE_SPELLINGS,
@@ -17,21 +18,23 @@ import {
 import { PROMPT_DRIVEN_HOOKS, subagentStop, toolEndAs, toolEndOf, toolStartOf } from "./prompt-driven.ts";
 import { type AgentRules, each, type Rule, rule } from "./rules.ts";
 
-export const codexUsage: z.ZodType<Usage> = z
-  .object({
-    input_tokens: quantity,
-    output_tokens: quantity,
-    cached_input_tokens: count,
-    cache_write_input_tokens: count,
-    reasoning_output_tokens: count,
-  })
-  .transform((usage) => ({
-    input_tokens: usage.input_tokens,
-    output_tokens: usage.output_tokens,
-    cache_read_tokens: usage.cached_input_tokens,
-    cache_write_tokens: usage.cache_write_input_tokens,
-    reasoning_tokens: usage.reasoning_output_tokens,
-  }));
+export const codexUsage: z.ZodType<Usage> = compiled(
+  z
+    .object({
+      input_tokens: quantity,
+      output_tokens: quantity,
+      cached_input_tokens: count,
+      cache_write_input_tokens: count,
+      reasoning_output_tokens: count,
+    })
+    .transform((usage) => ({
+      input_tokens: usage.input_tokens,
+      output_tokens: usage.output_tokens,
+      cache_read_tokens: usage.cached_input_tokens,
+      cache_write_tokens: usage.cache_write_input_tokens,
+      reasoning_tokens: usage.reasoning_output_tokens,
+    })),
+);
 
 /** Namespaces are joined on with no separator, as in `collaborationspawn_agent`. */
 export const isSpawnTool = (name: string | undefined): boolean => name?.endsWith("spawn_agent") ?? false;

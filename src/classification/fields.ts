@@ -55,17 +55,23 @@ export function finder(spellings: readonly string[]): (payload: Payload) => unkn
   };
 }
 
+/** For a schema that most hooks or rows go through. Compiling takes time, so it waits for the first use. */
+export function compiled<Output>(schema: z.ZodType<Output>): z.ZodType<Output> {
+  return z.lazy(() => z.compile(schema));
+}
+
 /** An object schema whose fields are read from other keys. Fields with no spellings are read from their own. */
 export function spelled<Shape extends z.ZodRawShape>(
   shape: Shape,
   spellings: { readonly [Field in keyof Shape]?: readonly string[] },
 ): z.ZodType<z.output<z.ZodObject<Shape>>> {
   const finders = Object.keys(shape).map((field) => [field, finder(spellings[field] ?? [field])] as const);
-  return z.preprocess((payload) => {
+  const respell = (payload: unknown): Payload => {
     const fields: Record<string, unknown> = {};
     for (const [field, find] of finders) fields[field] = find(payload as Payload);
     return fields;
-  }, z.object(shape));
+  };
+  return compiled(z.preprocess(respell, z.object(shape)));
 }
 
 /** A detail that is worth having, but not worth losing the hook for. */

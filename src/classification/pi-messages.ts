@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { JsonObject, Outcome } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 import type { LlmEnd } from "../core/signals.ts";
-import { amount, anything, count, lenient, quantity, text, textOf } from "./fields.ts";
+import { amount, anything, compiled, count, lenient, quantity, text, textOf } from "./fields.ts";
 
 export const piUsage = z.object({
   input: quantity,
@@ -34,18 +34,20 @@ export function spendingOf(usage: z.output<typeof piUsage> | undefined): Spendin
   };
 }
 
-export const piMessage = z.object({
-  role: text,
-  content: anything,
-  provider: text,
-  model: text,
-  responseId: text,
-  stopReason: text,
-  errorMessage: text,
-  durationMs: amount,
-  timestamp: amount,
-  usage: lenient(piUsage),
-});
+export const piMessage = compiled(
+  z.object({
+    role: text,
+    content: anything,
+    provider: text,
+    model: text,
+    responseId: text,
+    stopReason: text,
+    errorMessage: text,
+    durationMs: amount,
+    timestamp: amount,
+    usage: lenient(piUsage),
+  }),
+);
 export type PiMessage = z.output<typeof piMessage>;
 
 export function outcomeOfReply({ stopReason, errorMessage }: PiMessage): Outcome | undefined {

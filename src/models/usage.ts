@@ -1,18 +1,20 @@
 /** The providers' token counts, in our terms. */
 import { z } from "zod";
-import { count, lenient } from "../classification/fields.ts";
+import { compiled, count, lenient } from "../classification/fields.ts";
 import type { LlmEnd } from "../core/signals.ts";
 
 export type Spending = Pick<LlmEnd, "usage" | "longCacheWriteTokens">;
 
-const anthropicUsage = z.object({
-  input_tokens: count,
-  output_tokens: count,
-  cache_read_input_tokens: count,
-  cache_creation_input_tokens: count,
-  cache_creation: lenient(z.object({ ephemeral_1h_input_tokens: count })),
-  output_tokens_details: lenient(z.object({ thinking_tokens: count })),
-});
+const anthropicUsage = compiled(
+  z.object({
+    input_tokens: count,
+    output_tokens: count,
+    cache_read_input_tokens: count,
+    cache_creation_input_tokens: count,
+    cache_creation: lenient(z.object({ ephemeral_1h_input_tokens: count })),
+    output_tokens_details: lenient(z.object({ thinking_tokens: count })),
+  }),
+);
 
 /** Anthropic's own input count leaves out the cache. */
 export function anthropicSpending(value: unknown): Spending {
