@@ -1,4 +1,4 @@
-// usage: gateway.mjs [--only latency|rate|sessions|flatness] [--seed 1] [--hooks 1000000]
+// usage: gateway.mjs [--only latency|rate|sessions|flatness] [--seed 1] [--hooks 1000000] [--quick]
 // `turnscope serve` beside a bare node:http server, each in a process of its own, taking turns at the same hooks.
 // Needs a build, and Linux for the memory figures. Prints JSON; a ratio is the gateway's figure over the bare one.
 import { spawn } from "node:child_process";
@@ -15,6 +15,7 @@ import { httpClient, prepared, socketClient, TOKEN } from "./gateway/clients.mjs
 const { values: args } = parseArgs({
   options: {
     only: { type: "string" },
+    quick: { type: "boolean" },
     seed: { type: "string", default: "1" },
     hooks: { type: "string", default: "1000000" },
   },
@@ -22,6 +23,8 @@ const { values: args } = parseArgs({
 const CONNECTIONS = 32;
 const OPEN_SESSIONS = 10_000;
 const scratch = mkdtempSync(join(tmpdir(), "turnscope-bench-"));
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
 const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
 const rounded = (value) => Number(value.toPrecision(3));
 const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
@@ -50,7 +53,7 @@ async function start(name, ...flags) {
   }[name];
   const options = { env: { TURNSCOPE_TOKEN: TOKEN }, stdio: ["ignore", "pipe", "ignore"] };
   const child = spawn(process.execPath, [...command, ...flags], options);
-  process.on("exit", () => child.kill("SIGKILL"));
+  process.prependListener("exit", () => child.kill("SIGKILL"));
   const port = Number(/:(\d+)\n/.exec(await once(child.stdout, "data"))[1]);
 
   async function metric(sample) {
@@ -134,17 +137,20 @@ function withRatios(results, summarise) {
 }
 
 async function roundTrips(connect) {
-  const results = await compare({ blocks: 60, size: 500, warmUp: 10 }, async ({ port }, hooks) => {
-    const client = await connect(port);
-    const micros = [];
-    for (const hook of hooks) {
-      const began = performance.now();
-      await client.post(hook);
-      micros.push((performance.now() - began) * 1000);
-    }
-    client.close();
-    return micros;
-  });
+  const results = await compare(
+    { blocks: 60, size: args.quick ? 100 : 500, warmUp: 20 },
+    async ({ port }, hooks) => {
+      const client = await connect(port);
+      const micros = [];
+      for (const hook of hooks) {
+        const began = performance.now();
+        await client.post(hook);
+        micros.push((performance.now() - began) * 1000);
+      }
+      client.close();
+      return micros;
+    },
+  );
   return withRatios(results, (blocks) => ({
     median_us: quantile(blocks.flat(), 0.5),
     p99_us: quantile(blocks.flat(), 0.99),
@@ -177,7 +183,7 @@ const MEASURES = {
   }),
 
   async rate() {
-    const size = 10_000;
+    const size = args.quick ? 2000 : 10_000;
     const results = await compare({ blocks: 12, size, warmUp: 2 }, flood);
     return withRatios(results, (seconds) => ({
       hooks_per_second: (size * seconds.length) / seconds.reduce((sum, each) => sum + each),
@@ -244,10 +250,6 @@ const MEASURES = {
   },
 };
 
-try {
-  const figures = {};
-  for (const name of args.only ? [args.only] : Object.keys(MEASURES)) figures[name] = await MEASURES[name]();
-  console.log(JSON.stringify(figures, null, 2));
-} finally {
-  rmSync(scratch, { recursive: true, force: true });
-}
+const figures = {};
+for (const name of args.only ? [args.only] : Object.keys(MEASURES)) figures[name] = await MEASURES[name]();
+console.log(JSON.stringify(figures, null, 2));
