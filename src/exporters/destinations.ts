@@ -1,5 +1,6 @@
 import { closeSync, fchmodSync, fstatSync, ftruncateSync, openSync, readSync, write } from "node:fs";
 import { promisify } from "node:util";
+import { BufferPool } from "./buffer-pool.ts";
 
 const writeSome = promisify(write);
 const NEWLINE = Buffer.from("\n");
@@ -7,6 +8,8 @@ const PRIVATE = 0o600;
 
 /** Takes whole lines, one write at a time. */
 export interface Destination {
+  /** Copies lines that will be given to `write` once, into memory that it then reuses. */
+  hold?(lines: Buffer): Buffer;
   write(lines: Buffer): Promise<void>;
   close(): void;
 }
@@ -17,8 +20,10 @@ export function fileDestination(path: string): Destination {
   const stats = fstatSync(fd);
   if (stats.isFile() && stats.uid === process.getuid?.()) fchmodSync(fd, PRIVATE);
   let mayBeTorn = stats.isFile();
+  const pool = new BufferPool();
 
   return {
+    hold: (lines) => pool.copyOf(lines),
     async write(lines: Buffer): Promise<void> {
       const bytes = mayBeTorn && endsMidLine(fd) ? Buffer.concat([NEWLINE, lines]) : lines;
       let written = 0;
@@ -30,6 +35,8 @@ export function fileDestination(path: string): Destination {
         mayBeTorn = stats.isFile();
         if (mayBeTorn && written > 0) ftruncateSync(fd, fstatSync(fd).size - written);
         throw error;
+      } finally {
+        pool.giveBack(lines);
       }
     },
     close: () => closeSync(fd),

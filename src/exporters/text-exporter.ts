@@ -1,9 +1,8 @@
 import type { ScopeEvent } from "../core/events.ts";
 import { BatchQueue } from "./batch-queue.ts";
+import { POOLED_BYTES } from "./buffer-pool.ts";
 import type { Destination } from "./destinations.ts";
 import type { Exporter } from "./exporter.ts";
-
-const BATCH_BYTES = 256 * 1024;
 
 interface TextExporterOptions {
   readonly name: string;
@@ -23,9 +22,9 @@ export function textExporter(options: TextExporterOptions): Required<Exporter> {
   const queue = new BatchQueue<null, Buffer>({
     noun,
     maxQueueBytes,
-    maxBatchBytes: BATCH_BYTES,
+    maxBatchBytes: POOLED_BYTES,
     delayMs: options.delayMs,
-    pack: (text) => Buffer.from(text),
+    pack: (text) => destination.hold?.(text) ?? Buffer.from(text),
     send: (lines) => destination.write(lines).then(() => undefined),
   });
   const destination: Destination = options.open();

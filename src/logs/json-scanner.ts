@@ -25,7 +25,8 @@ const MAX_LABEL_BYTES = 200;
 export class JsonScanner {
   readonly #sink: ScanSink;
   readonly #maxBytes: number;
-  #held: Buffer[] = [];
+  /** Its first `#heldBytes` are still to be scanned. It is reused, to spare the garbage collector. */
+  #held: Buffer = Buffer.alloc(0);
   #heldBytes = 0;
   /** An unfinished record is scanned again only when it has doubled, which keeps time linear. */
   #rescanAt = 0;
@@ -51,8 +52,9 @@ export class JsonScanner {
   }
 
   push(chunk: Buffer): void {
-    this.#held.push(chunk);
-    this.#heldBytes += chunk.length;
+    const needed = this.#heldBytes + chunk.length;
+    if (needed > this.#held.length) this.#held = Buffer.concat([this.#held], needed * 2);
+    this.#heldBytes += chunk.copy(this.#held, this.#heldBytes);
     if (this.#heldBytes >= this.#rescanAt) this.#scan(false);
   }
 
@@ -61,7 +63,7 @@ export class JsonScanner {
   }
 
   #scan(final: boolean): void {
-    const bytes = Buffer.concat(this.#held);
+    const bytes = this.#held.subarray(0, this.#heldBytes);
     this.#bytes = bytes;
     this.#lineEnd = bytes.indexOf(NEWLINE);
     let at = 0;
@@ -78,7 +80,7 @@ export class JsonScanner {
     }
     this.#moveTo(at);
     this.#lineStart -= at;
-    this.#held = [bytes.subarray(at)];
+    bytes.copyWithin(0, at);
     this.#heldBytes = bytes.length - at;
     this.#rescanAt = Math.min(this.#heldBytes * 2, this.#maxBytes + 1);
   }
