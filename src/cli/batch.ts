@@ -13,6 +13,7 @@ import { type Outputs, openOutputs } from "./outputs.ts";
 import { Progress } from "./progress.ts";
 import { Summary } from "./summary.ts";
 import { write } from "./terminal.ts";
+import { capYoungGeneration } from "./young-generation.ts";
 
 export interface BatchFlags extends OutputFlags {
   readonly state?: string;
@@ -57,6 +58,7 @@ export async function runBatch<E extends Engine, Own = never>(
   work: (batch: Batch<E, Own>) => Promise<void>,
 ): Promise<never> {
   const { command, flags, inputs } = options;
+  capYoungGeneration();
   const signals = watchSignals();
   const summary = new Summary(flags);
   const state =

@@ -1,0 +1,18 @@
+/** As large as it gets on Node 20. */
+const ENOUGH_BYTES = 32 * 2 ** 20;
+const CHECK_MS = 100;
+
+/**
+ * In long work, Node 24 lets V8's young generation grow to 128 MB, which makes nothing faster here. Its limit is
+ * fixed when the process starts, but its growth can be stopped.
+ */
+export function capYoungGeneration(): void {
+  if (!process.versions.v8.startsWith("13.")) return;
+  const timer = setInterval(() => {
+    const v8 = process.getBuiltinModule("node:v8");
+    const young = v8.getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space");
+    if ((young?.space_size ?? 0) < ENOUGH_BYTES) return;
+    v8.setFlagsFromString("--semi-space-growth-factor=1");
+    clearInterval(timer);
+  }, CHECK_MS).unref();
+}
