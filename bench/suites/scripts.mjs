@@ -6,7 +6,15 @@ import { chromium, inRepository, script } from "../harness/programs.mjs";
 const SCRIPTS = {
   page: { title: "The page", env: () => ({ CHROMIUM: chromium() }) },
   gateway: { title: "The gateway" },
-  gate: { title: "The gate" },
+  gate: {
+    title: "The gate",
+    judge: ({ short_commands }, report) =>
+      report.atMost(
+        "A judged hook's round trip with 100 rules, over none",
+        short_commands.judged_hooks.ratio,
+        1.1,
+      ),
+  },
   proxy: { title: "The proxy" },
   hooks: { title: "The hook commands" },
 };

@@ -13,6 +13,7 @@ import { storedToken, tokenPath } from "../state/token.ts";
 import { installedGate } from "./installed-gate.ts";
 import { nextSettings, runningGateway, startCommand } from "./on-demand-setup.ts";
 import { givenPolicy, localGate } from "./policy-flag.ts";
+import { warnOfUnjudgedModels } from "./proxy-flags.ts";
 import { agentArgument, carryOut, installations, surroundings, type Work } from "./setup-work.ts";
 import {
   addWiringFlags,
@@ -56,6 +57,7 @@ async function install(agent: string, flags: InstallFlags, command: Command): Pr
     flags,
     chosen.map(({ wiring }) => wiring.name),
   );
+  warnOfUnjudgedModels(given.file, undefined);
   const namesOutputs = givenGatewayFlags(command).length > 0;
   // So that a bare `install` repairs what is there, and does not move it to another gateway.
   const namesTarget =

@@ -27,5 +27,7 @@ export function upstreamsOf(flags: ProxyFlags, usual: Upstreams = PROVIDERS): Up
 
 export function warnOfUnjudgedModels(rules: PolicyFile | undefined, upstreams: Upstreams | undefined): void {
   if (upstreams || !(rules?.allowedModels ?? rules?.rules?.some(({ model }) => model !== undefined))) return;
-  process.stderr.write("warning: the policy's rules about models do nothing without --proxy\n");
+  process.stderr.write(
+    "warning: the policy's rules about models do nothing without the --proxy of run or serve\n",
+  );
 }
