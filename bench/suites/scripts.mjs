@@ -16,7 +16,14 @@ const SCRIPTS = {
       ),
   },
   proxy: { title: "The proxy" },
-  hooks: { title: "The hook commands" },
+  hooks: {
+    title: "The hooks, in the real agents",
+    judge(rows, report) {
+      for (const { agent, ratio } of rows) {
+        report.target(`A hook of ${agent}, over node -e 0`, "under 0.3x", `${ratio}x`, ratio < 0.3);
+      }
+    },
+  },
 };
 
 const isNested = (value) => typeof value === "object" && value !== null;
