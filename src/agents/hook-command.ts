@@ -1,11 +1,12 @@
-/** The hook command: a shell script around curl, since starting Node would cost the agent several times as much. */
-import { readFileSync } from "node:fs";
+/** The hook command: a shell script, since starting Node would cost the agent several times as much. */
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { FAULT_ORIGINS, faultReason, hookDenial } from "../policy/wire.ts";
 import { SEAL } from "./files/seal.ts";
 import {
   attributesHeader,
   HOOK_SCRIPT,
+  headersOf,
   hookUrl,
   isLoopback,
   type Link,
@@ -22,6 +23,9 @@ export interface CommandHandler {
   readonly timeout: number;
 }
 
+/** With `-p`, bash reads no start-up file and takes no options or functions from the environment. */
+export const SHELL: readonly string[] = existsSync("/bin/bash") ? ["/bin/bash", "-p"] : ["/bin/sh"];
+
 export const CURL_CONFIG = "curl.conf";
 
 export const OPENING_EVENT = "SessionStart";
@@ -35,7 +39,7 @@ const MODES = new Map([
 
 export function commandHandler(folder: string, event: string): CommandHandler {
   const { mode, timeout } = MODES.get(event) ?? { mode: "post", timeout: POST_TIMEOUT_SECONDS + 1 };
-  return { type: "command", command: commandLine(["/bin/sh", join(folder, HOOK_SCRIPT), mode]), timeout };
+  return { type: "command", command: commandLine([...SHELL, join(folder, HOOK_SCRIPT), mode]), timeout };
 }
 
 /** A shell function that prints the refusal for a fault of the origin that it is given. */
@@ -46,12 +50,25 @@ function refusalFunction(): string {
   return ["refusal() {", "  case $1 in", ...cases.map((line) => `    ${line}`), "  esac", "}"].join("\n");
 }
 
-export function hookScript(link: Link, folder: string): string {
+/** What bash needs to post without curl, which it can do only over plain http. */
+function directRoute(link: Link, agent: string): { socket: string; request_head: string } {
+  const { protocol, hostname, host, port, pathname } = new URL(hookUrl(link, agent));
+  if (link.shared || protocol !== "http:") return { socket: "", request_head: "" };
+  const headers = { host, connection: "close", "content-type": "application/json", ...headersOf(link) };
+  const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
+  return {
+    socket: `/dev/tcp/${hostname}/${port || 80}`,
+    request_head: [`POST ${pathname} HTTP/1.1`, ...lines].join("\r\n"),
+  };
+}
+
+export function hookScript(link: Link, folder: string, agent: string): string {
   const variables = {
     folder,
     notes: link.notes ?? folder,
     attributes: attributesHeader(link.attributes).slice(1, -1),
     repository_key: link.repository ? REPOSITORY_ATTRIBUTE : "",
+    ...directRoute(link, agent),
     on_fault: link.gate?.onFault ?? "",
     gate_seconds: String(link.gate?.timeoutSeconds ?? POST_TIMEOUT_SECONDS),
   };

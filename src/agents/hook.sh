@@ -6,7 +6,8 @@
 #   hook.sh open         a hook that opens a session or turn, and waits for the gateway to start
 #   hook.sh repository   prints the name of the current git repository
 #
-# hook-command.ts puts these above: folder, notes, attributes, repository_key, start_gateway.
+# hook-command.ts puts these above: folder, notes, attributes, repository_key, start_gateway,
+# socket and request_head.
 
 REFUSED=7
 TIMED_OUT=28
@@ -23,6 +24,28 @@ send() {
 
 resend() {
   printf %s "$payload" | send "$@"
+}
+
+# Loading curl takes a third as long as starting Node, so bash talks to a gateway of ours itself.
+# Leaves in `reply` what `ask` would print, and fails as curl would.
+direct() {
+  LC_ALL=C
+  payload=$(cat)
+  # A larger write could block for good, on a gateway that has stopped reading.
+  if [ ${#payload} -gt 65536 ]; then
+    reply=$(printf %s "$payload" | ask)
+    return
+  fi
+  trap '' PIPE
+  reply=
+  {
+    printf '%s\r\ncontent-length: %s\r\n\r\n%s' "$request_head" ${#payload} "$payload" >&3
+    IFS= read -r -d '' -t "$gate_seconds" reply <&3
+    :
+  } 3<>"$socket" || return $REFUSED
+  [ -n "$reply" ] || return $TIMED_OUT
+  status=${reply#* }
+  reply=$reply${status%% *}
 }
 
 repository() {
@@ -72,6 +95,8 @@ elif [ -e "$notes/slow" ]; then
   payload=$(cat)
   exec >/dev/null
   { resend --header "x-turnscope-unjudged: allow unasked" && rm -f "$notes/slow"; after $?; } &
+elif [ -n "$socket" ] && [ -n "$BASH_VERSION" ]; then
+  direct && [ "$1" = gate ] && relay || after $?
 elif [ "$1" = gate ]; then
   # The gateway may have a policy of its own.
   reply=$(ask) && relay || after $?

@@ -14,7 +14,7 @@ export function folderFiles(wiring: Wiring, link: Link, folder: string): Files {
     // People keep their agents' homes in git, and this folder holds the token.
     ".gitignore": `# ${SEAL}\n*\n`,
     [LINK_FILE]: jsonFile(link),
-    [HOOK_SCRIPT]: hookScript(link, folder),
+    [HOOK_SCRIPT]: hookScript(link, folder, wiring.name),
     ...wiring.files(link, folder),
   };
   return Object.fromEntries(Object.entries(files).map(([name, text]) => [name, sealed(text)]));

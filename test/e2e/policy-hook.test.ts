@@ -32,7 +32,7 @@ async function hook(
   const folder = scratch();
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const link = { url, gate: onFault && { onFault, timeoutSeconds: 2 } };
-  writeFileSync(join(folder, "hook.sh"), hookScript(link, folder));
+  writeFileSync(join(folder, "hook.sh"), hookScript(link, folder, "codex"));
   writeFileSync(join(folder, "curl.conf"), curlConfig(link, "codex"));
   const child = spawn(shell, [join(folder, "hook.sh"), "gate"], { env });
   child.stdin.on("error", () => {}).end("{}");

@@ -49,7 +49,7 @@ export function isOurs({ value }: Handler): boolean {
   return typeof command === "string" && OUR_COMMAND.test(command);
 }
 
-const OUR_COMMAND = new RegExp(`^/bin/sh (?:[^\\s']*|'.*)/${FOLDER}/${HOOK_SCRIPT}'? \\w+$`);
+const OUR_COMMAND = new RegExp(`^/bin/(?:sh|bash -p) (?:[^\\s']*|'.*)/${FOLDER}/${HOOK_SCRIPT}'? \\w+$`);
 
 /** Our handler for each event, in a group after all others, so that none of the user's hooks moves. */
 export function additions(
