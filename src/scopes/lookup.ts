@@ -9,6 +9,9 @@ export const callKey = {
   thread: (subagentId: string | undefined): string => `thread:${subagentId ?? ""}`,
 };
 
+/** The key of a subagent's scope that is not yet written, although a continuation has taken its id. */
+export const earlierLife = (subagentId: string): string => `${subagentId}\nearlier`;
+
 /** The user's commands are remembered apart, since their ids start again with each process. */
 export function kindOf({ byUser }: { byUser?: boolean }): string {
   return byUser ? "user-tool" : "tool";
@@ -33,7 +36,8 @@ export function unindex({ session, effects }: Step, scope: Scope): void {
     case "tool": {
       const { id } = scope.facts;
       session.tools.delete(id ?? scope.identity);
-      if (id !== undefined) remember(recent, kindOf(scope.facts), id, memo);
+      if (id !== undefined)
+        remember(recent, kindOf(scope.facts), id, reported ? memo : { reported, life: session.lives });
       return;
     }
     case "llm": {
@@ -52,7 +56,9 @@ export function unindex({ session, effects }: Step, scope: Scope): void {
       return;
     }
     case "subagent":
-      session.subagents.delete(scope.subagentId ?? "");
+      for (const key of [scope.subagentId ?? "", earlierLife(scope.subagentId ?? "")]) {
+        if (session.subagents.get(key) === scope) session.subagents.delete(key);
+      }
       session.spawns.delete(scope.facts.spawnedBy ?? "");
       remember(recent, "subagent", scope.subagentId ?? "", { reported, counters: countersOf(scope) });
       return;

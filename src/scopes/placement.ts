@@ -13,14 +13,17 @@ const ROUNDING = 999;
 const ROW_DELAY = 10_000;
 
 function rowTime({ observation }: Step): Micros {
-  return (observation.since ?? observation.at) + ROUNDING;
+  const [first] = observation.signals;
+  const isSupposed = first?.type === "llm.end" && first.startSupposed;
+  return ((isSupposed ? undefined : observation.since) ?? observation.at) + ROUNDING;
 }
 
 /** The unwritten run that the observation speaks of. It may have ended. */
 export function findRun(step: Step): Run | undefined {
   const { runs } = step.session;
   const key = step.observation.runKey;
-  const keyed = key === undefined ? undefined : runs.findLast((run) => run.facts.key === key);
+  const keyed =
+    key === undefined ? undefined : runs.findLast(({ facts }) => facts.key === key || facts.rowKey === key);
   let run = keyed;
   if (!keyed && step.fromHook) {
     const current = runs.at(-1);

@@ -8,6 +8,8 @@ export interface Memo {
   readonly counters?: Counters;
   /** A stopped run that only silence closed. */
   readonly resumable?: boolean;
+  /** For a tool that was left open: which of the session's lives left it. */
+  readonly life?: number;
   /** A model call whose end no hook had reported. */
   readonly unhooked?: boolean;
   /** A model call that the transcript had reported. */

@@ -42,10 +42,15 @@ function promptedRun(step: Step): Run | undefined {
 }
 
 function recordedRun(step: Step): Run | undefined {
+  const { runs } = step.session;
   const { runKey } = step.observation;
-  return step.session.runs.find((run) =>
-    run.facts.key === undefined ? isCovered(step, run) : run.facts.key === runKey,
-  );
+  const keyed = runs.find(({ facts }) => facts.key === runKey || facts.rowKey === runKey);
+  if (keyed) return keyed;
+  // Late hooks can make two runs fit, and the one that has no prompt's row yet is the likelier.
+  const covering = runs.filter((run) => run.facts.key === undefined && isCovered(step, run));
+  const run = covering.find(({ facts }) => facts.rowKey === undefined) ?? covering[0];
+  if (run) run.facts.rowKey = runKey;
+  return run;
 }
 
 function adoptStart(step: Step, run: Run, signal: RunStart): boolean {

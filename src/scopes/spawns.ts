@@ -1,6 +1,7 @@
 /** Links subagents to the tool calls that started them: by id where the agent gives one, else by order. */
 import type { ToolEnd } from "../core/signals.ts";
 import { LIMITS } from "./limits.ts";
+import { earlierLife } from "./lookup.ts";
 import { announce, release } from "./release.ts";
 import type { Run, Session, Spawn, Step, Subagent, Tool } from "./state.ts";
 import { attach, canNest, countersOf, endOpen, joinReasons, runOf } from "./tree.ts";
@@ -15,6 +16,12 @@ export function noteSpawn(step: Step, tool: Tool, background: boolean): Spawn | 
   const caller = step.observation.subagentId;
   spawns.add({ toolId, counters, caller, background, returned: false, exact: false });
   return spawns.get(toolId);
+}
+
+/** The scope that a call started, as opposed to a continuation of it. */
+function startedBy({ subagents }: Session, subagentId: string): Subagent | undefined {
+  const subagent = subagents.get(earlierLife(subagentId)) ?? subagents.get(subagentId);
+  return subagent?.inferred?.startsWith("continuation") ? undefined : subagent;
 }
 
 /**
@@ -41,7 +48,7 @@ export function link(step: Step, spawn: Spawn, subagentId: string): void {
   const { session } = step;
   session.spawns.claim(spawn, subagentId);
   spawn.exact = true;
-  const subagent = session.subagents.get(subagentId);
+  const subagent = startedBy(session, subagentId);
   if (subagent) place(step, subagent, spawn);
 }
 
@@ -79,7 +86,7 @@ export function spawnReturned(step: Step, tool: Tool, { spawned }: ToolEnd): voi
   spawn.returned = true;
   if (spawned) spawn.background = spawned.background;
   if (spawned?.id !== undefined) link(step, spawn, spawned.id);
-  const subagent = session.subagents.get(spawn.subagentId ?? "");
+  const subagent = startedBy(session, spawn.subagentId ?? "");
   if (subagent?.facts.unplaced) place(step, subagent, spawn);
   if (subagent?.parent === tool) endOpen(step, subagent, "tool_returned", tool.end?.outcome);
   // A call that failed, or that waited for someone we never saw, can start nobody now.

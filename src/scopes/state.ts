@@ -70,6 +70,8 @@ export interface Facts {
   };
   run: {
     key?: string;
+    /** The transcript's name for a run to which the hooks give none. */
+    rowKey?: string;
     attempt: number;
     attemptOpen: boolean;
     /** The counters of its latest turn. */

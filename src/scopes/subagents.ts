@@ -1,11 +1,12 @@
 import { type SubagentEnd, type SubagentStart, wrap } from "../core/signals.ts";
+import { earlierLife } from "./lookup.ts";
 import { addMark, markLateEnd } from "./marks.ts";
 import { ensureTurn, openRun } from "./placement.ts";
 import { recall } from "./recent-ids.ts";
 import { release } from "./release.ts";
 import { settle } from "./settlement.ts";
 import { likelySpawn, link, place, runOfSpawn } from "./spawns.ts";
-import type { Run, Step, Subagent, Turn } from "./state.ts";
+import type { End, Run, Step, Subagent, Turn } from "./state.ts";
 import {
   countersOf,
   countRepeat,
@@ -21,18 +22,36 @@ import {
 export function workerOf(step: Step): Turn | Subagent {
   const id = step.observation.subagentId;
   if (id === undefined) return ensureTurn(step);
-  const subagent = step.session.subagents.get(id);
-  if (!subagent) {
-    return openSubagent(
-      step,
-      id,
-      recall(step.session.recent, "subagent", id) ? "continuation" : "start_not_reported",
-    );
+  return resume(step, id);
+}
+
+const SECOND = 1e6;
+
+function isRowBefore({ fromHook, at }: Step, { knownAt }: End): boolean {
+  // Some hook scripts round their times down to the second.
+  const isRounded = knownAt % SECOND < 1000;
+  return !fromHook && at <= knownAt + (isRounded ? SECOND : 0);
+}
+
+/** A row may be older than the hooks that have since given the subagent more work. */
+function findSubagent(step: Step, id: string): Subagent | undefined {
+  const { subagents } = step.session;
+  const earlier = subagents.get(earlierLife(id));
+  return earlier?.end && isRowBefore(step, earlier.end) ? earlier : subagents.get(id);
+}
+
+/** The subagent, at work. One that has stopped goes on in the same scope only while its parent is still open. */
+function resume(step: Step, id: string): Subagent {
+  const { subagents, recent } = step.session;
+  const subagent = findSubagent(step, id);
+  if (!subagent)
+    return openSubagent(step, id, recall(recent, "subagent", id) ? "continuation" : "start_not_reported");
+  if (!subagent.end || isRowBefore(step, subagent.end)) return subagent;
+  if (subagent.parent?.end && subagent.parent.role !== "subagent") {
+    subagents.set(earlierLife(id), subagent);
+    return openSubagent(step, id, "continuation");
   }
-  // Codex stops a subagent after each of its turns. A row may be older than the stop that a hook reported.
-  if (subagent.end && (step.fromHook || step.at > subagent.end.knownAt) && subagent.parent?.role !== "tool") {
-    subagent.end = undefined;
-  }
+  subagent.end = undefined;
   return subagent;
 }
 
@@ -74,7 +93,7 @@ export function startSubagent(step: Step, signal: SubagentStart): void {
   const { session, observation } = step;
   const id = observation.subagentId;
   if (id === undefined) return addMark(step, { type: "mark" });
-  let subagent = session.subagents.get(id);
+  let subagent = findSubagent(step, id);
   if (subagent || recall(session.recent, "subagent", id)) {
     if (!subagent || subagent.hook !== undefined) countRepeat(step);
     if (!subagent) return;
@@ -104,8 +123,13 @@ export function endSubagent(step: Step, signal: SubagentEnd): void {
   if (id === undefined) return addMark(step, { type: "mark", details: signal.output });
   const closed = session.subagents.has(id) ? undefined : recall(session.recent, "subagent", id);
   if (closed) return markLateEnd(step, closed, signal);
-  const subagent = session.subagents.get(id) ?? openSubagent(step, id, "start_not_reported");
-  if (!step.fromHook && isReported(subagent.end)) return;
+  let subagent = findSubagent(step, id) ?? openSubagent(step, id, "start_not_reported");
+  const { end } = subagent;
+  if (!step.fromHook && end && isReported(end)) {
+    // A further turn that fails may leave no row but its end.
+    if (signal.inferred || signal.outcome === end.outcome || isRowBefore(step, end)) return;
+    subagent = resume(step, id);
+  }
   // Its own background subagents go on without it.
   for (const child of subagent.children ?? []) {
     if (child.role !== "subagent") endOpen(step, child, "subagent_ended", signal.outcome);

@@ -15,6 +15,11 @@ function recallTool({ session }: Step, signal: ToolSignal): Memo | undefined {
   return signal.id === undefined ? undefined : recall(session.recent, kindOf(signal), signal.id);
 }
 
+/** Claude Code can exit before a call, and make it when the session is resumed. */
+function wasDeferred({ session, fromHook }: Step, { life }: Memo): boolean {
+  return fromHook && life !== undefined && life < session.lives && session.root?.facts.announced === true;
+}
+
 function parentOf(step: Step, signal: ToolSignal): Scope {
   if (signal.byUser) return rootOf(step);
   const caller = signal.parentId === undefined ? undefined : step.session.tools.get(signal.parentId);
@@ -65,10 +70,10 @@ export function startTool(step: Step, signal: ToolStart): void {
       tool.at = Math.min(tool.at, step.at);
       tool.inferred = undefined;
     }
-  } else if (recallTool(step, signal)) {
-    return countRepeat(step);
   } else {
-    tool = openTool(step, signal);
+    const closed = recallTool(step, signal);
+    if (closed && !wasDeferred(step, closed)) return countRepeat(step);
+    tool = openTool(step, signal, closed && "continuation");
   }
   if (signal.checked) tool.facts.phase ??= "checked";
   if (signal.scripted) tool.facts.scripted = true;

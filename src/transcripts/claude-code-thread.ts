@@ -47,7 +47,7 @@ export class ClaudeThread {
   prompt(prompt: Prompt, afterCopy: boolean): void {
     if (prompt.key === this.#place.runKey && this.#state === "working") return;
     if (!afterCopy) this.#openUnanswered();
-    if (!this.#isSubagent) this.#endRun();
+    this.#endRun();
     this.#prompt = prompt;
     this.#lastAt = prompt.at;
     if (this.#isSubagent) this.#work(prompt.at);
@@ -136,6 +136,11 @@ export class ClaudeThread {
   /** The stop hooks have all run. A blocked stop has ended its turn before this. */
   stopHooksRan(): void {
     if (this.#state === "working" && !this.#isSubagent) this.#endRun({ outcome: "ok" });
+  }
+
+  /** No row of the reply in progress can follow, though a resume may yet run its tools. */
+  processEnded(): void {
+    if (this.#reply) this.#closeCall();
   }
 
   pause(): void {

@@ -34,6 +34,7 @@ class ClaudeReader implements RowReader {
   readonly #context: ReaderContext;
   readonly #fileSubagent: string | undefined;
   readonly #threads = new Map<string | undefined, ClaudeThread>();
+  readonly #chains = new Map<unknown, string>();
   /** A fork begins with a copy of its source's rows. */
   #inCopy = false;
   #at: Micros = 0;
@@ -77,7 +78,8 @@ class ClaudeReader implements RowReader {
   /** Older versions keep subagents in the main file, as side chains. */
   #thread(row: Row): ClaudeThread {
     const id =
-      this.#fileSubagent ?? (row.isSidechain === true ? (asText(row.agentId) ?? "sidechain") : undefined);
+      this.#fileSubagent ??
+      (row.isSidechain === true ? (asText(row.agentId) ?? this.#chainOf(row)) : undefined);
     let thread = this.#threads.get(id);
     if (thread) return thread;
     const { emit, path, readJson } = this.#context;
@@ -90,6 +92,17 @@ class ClaudeReader implements RowReader {
     }
     this.#threads.set(id, thread);
     return thread;
+  }
+
+  /** The oldest side chains have no id, so each is named after its first row. */
+  #chainOf({ uuid, parentUuid }: Row): string {
+    const chain =
+      this.#chains.get(uuid) ??
+      this.#chains.get(parentUuid) ??
+      (parentUuid === null ? asText(uuid) : undefined) ??
+      "sidechain";
+    this.#chains.set(uuid, chain);
+    return chain;
   }
 
   #assistant(row: Row, message: Row): void {
@@ -148,6 +161,8 @@ class ClaudeReader implements RowReader {
         error: error?.formatted ?? error?.message,
       } as const;
       this.#thread(row).fail(failure, this.#at, false);
+    } else if (Array.isArray(row.hookAdditionalContext) && row.hookAdditionalContext.length > 0) {
+      this.#thread(row).blockStop();
     } else if (row.subtype === "stop_hook_summary" || row.subtype === "turn_duration") {
       this.#thread(row).stopHooksRan();
     }
@@ -179,6 +194,7 @@ class ClaudeReader implements RowReader {
 
   /** The row holds running totals, which go on across resumes. */
   #cost(row: Row): void {
+    this.#thread(row).processEnded();
     const totals = runningCost.safeParse(row).data;
     if (!totals?.totalCostUSD || totals.hasUnknownModelCost) return;
     const outputTokens = Object.values(totals.modelUsage).reduce(
@@ -223,6 +239,8 @@ export const claudeCodeFormat: TranscriptFormat = {
     }
     return files.sort();
   },
+
+  subagentFile: (id, mainPath) => join(dirname(mainPath), `agent-${basename(id)}.jsonl`),
 
   reader: (context) => new ClaudeReader(context),
 };

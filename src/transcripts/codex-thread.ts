@@ -33,6 +33,8 @@ export class CodexThread {
   #unexplained: { at: Micros; since: Micros; end: LlmEnd } | undefined;
   readonly #open = new Map<string, OpenCall>();
   readonly #ended = new Set<string>();
+  /** How the turn would have gone if it ended now. */
+  #ending: Ending = { outcome: "unknown" };
   #script: string | undefined;
   #aborted: { turnId?: string; at: Micros; script?: string; place: Place } | undefined;
 
@@ -52,6 +54,7 @@ export class CodexThread {
     this.#inputAt = at;
     this.#lastAt = at;
     this.#script = undefined;
+    this.#ending = { outcome: "unknown" };
     if (!this.#isSubagent) Object.assign(this.#place, { runKey: id ?? `at-${at}`, attempt: 0 });
   }
 
@@ -77,11 +80,13 @@ export class CodexThread {
   assistantMessage(text: string | undefined): void {
     this.explainCall();
     this.#answer = text;
+    this.#ending = { outcome: "ok", output: wrap("answer", text) };
   }
 
   toolCall(id: string, name: string | undefined, item: Row, at: Micros): void {
     this.explainCall();
     this.#work(at);
+    this.#ending = { outcome: "unknown" };
     const input = inputOfCall(item);
     this.#open.set(id, { name });
     this.#toolCalls.push({ id, name: name ?? null, arguments: input ?? {} });
@@ -177,10 +182,20 @@ export class CodexThread {
     this.#emit(recorded(call.at, { ...this.#place, since: call.since }, { ...call.end, purpose }));
   }
 
+  noteError(message: string | undefined): void {
+    this.#ending = { outcome: "error", error: message };
+  }
+
+  /** Older versions complete a failed turn just as a good one, so only a last reply shows success. */
+  completeTurn(answer: string | undefined, at: Micros): void {
+    const answered: Ending = { outcome: "ok", output: wrap("answer", answer) };
+    this.endTurn(answer === undefined || this.#ending.outcome === "error" ? this.#ending : answered, at);
+  }
+
   endTurn(ending: Ending, at: Micros): void {
     this.explainCall();
     // A turn with nothing in it is a prompt that a hook refused.
-    const refused = this.#turn === "empty" && ending.outcome === "ok";
+
     if (this.#turn === "empty" && !ending.inferred) this.#work(this.#inputAt);
     const wasRun = this.#turn === "run";
     this.#turn = "none";
@@ -199,9 +214,9 @@ export class CodexThread {
         inferred: CUT_OFF,
       });
     }
-    const told = refused ? {} : ending;
-    if (this.#isSubagent) return this.#tell(at, { type: "subagent.end", ...told });
-    this.#tell(at, { type: "turn.end", stop: "first", ...told }, { type: "run.end", ...told });
+
+    if (this.#isSubagent) return this.#tell(at, { type: "subagent.end", ...ending });
+    this.#tell(at, { type: "turn.end", stop: "first", ...ending }, { type: "run.end", ...ending });
   }
 
   finish(): void {

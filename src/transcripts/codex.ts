@@ -4,7 +4,7 @@ import { codexUsage } from "../classification/codex.ts";
 import { textOf } from "../classification/fields.ts";
 import type { Micros } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
-import { wrap } from "../core/signals.ts";
+
 import { parseTime } from "../core/time.ts";
 import { CodexThread } from "./codex-thread.ts";
 import { asText, type Emit, type Row, type RowReader, recorded, type TranscriptFormat } from "./format.ts";
@@ -33,7 +33,9 @@ class CodexReader implements RowReader {
     this.#thread = new CodexThread(emit);
   }
 
-  read({ type, timestamp, ordinal, payload }: Row): void {
+  read({ type, timestamp, ordinal, payload, instructions }: Row): void {
+    if (instructions !== undefined)
+      throw new Error("the rollout is of a Codex so old that it records no times or usage");
     if (!isObject(payload)) return;
     this.#at = parseTime(timestamp) ?? this.#at;
     if (type === "session_meta") return this.#sessionMeta(payload);
@@ -113,11 +115,11 @@ class CodexReader implements RowReader {
     switch (event.type) {
       case "task_started":
         return thread.startTurn(asText(event.turn_id), at);
-      case "task_complete": {
-        const error = isObject(event.error) ? asText(event.error.message) : asText(event.error);
-        const output = wrap("answer", event.last_agent_message);
-        return thread.endTurn(event.error ? { outcome: "error", error } : { outcome: "ok", output }, at);
-      }
+      case "error":
+        return thread.noteError(asText(event.message));
+      case "task_complete":
+        if (event.error) thread.noteError(asText(isObject(event.error) ? event.error.message : event.error));
+        return thread.completeTurn(asText(event.last_agent_message), at);
       case "turn_aborted":
         return thread.endTurn({ outcome: "interrupted" }, at);
       case "user_message":
@@ -171,8 +173,13 @@ export const codexFormat: TranscriptFormat = {
     const sessionId = parent
       ? (asText(known.session_id) ?? parent)
       : (asText(known.id) ?? idInName(basename(path)));
-    return sessionId === undefined ? undefined : { sessionId, isMain: !parent, cwd: asText(known.cwd) };
+    return sessionId === undefined
+      ? undefined
+      : { sessionId, isMain: !parent, cwd: asText(known.cwd), threadId: parent && asText(known.id) };
   },
+
+  // A subagent's rollout is filed by its date, not with its parent's.
+  subagentFile: (id, _, find) => find(id),
 
   reader: ({ emit }) => new CodexReader(emit),
 };

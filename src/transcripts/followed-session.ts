@@ -105,11 +105,19 @@ export class FollowedSession {
       const isOld = row.at < state.from - SECOND;
       if (isOld && !state.linedUp && this.main?.lookAhead(({ at }) => at >= state.from)) return "history";
       state.linedUp = true;
-      // Some hook scripts round their times down to the second.
-      return row.at <= until + (boundary ? SECOND : 0) ? "pass" : "wait";
     }
-    if (isNext(row) || row.at > until) return "wait";
-    if (row.at >= state.from) return this.#isPromptOf(row, boundary) ? "wait" : "pass";
+    // Some hook scripts round their times down to the second. Only a key shows which run such a row is in.
+    const isRounded =
+      until % SECOND === 0 &&
+      (state.runKeys.length > 0 ? row.runKey === undefined : boundary?.signals[0]?.type === "session.end");
+    const slack = boundary && (isHooked(row) || isRounded) ? SECOND : 0;
+    if (row.at > until + slack) return "wait";
+    if (isHooked(row)) return "pass";
+    if (isNext(row)) return "wait";
+    // With no keys to line rows up by, a start hook that was slow must not hide the first of them.
+    const hasKeys = state.runKeys.length > 0 || boundary?.runKey !== undefined;
+    if (row.at >= state.from - (hasKeys ? 0 : SECOND))
+      return this.#isPromptOf(row, boundary) ? "wait" : "pass";
     if (!state.linedUp) return "history";
     // An old row after lined-up ones means another clock. It is due only if a run that hooks know follows it.
     const isDue =
@@ -123,17 +131,13 @@ export class FollowedSession {
     return row.at > this.state.hookAt && row.at > hook.at - SECOND && hook.signals[0]?.type === "run.start";
   }
 
-  /** Codex keeps a subagent's rollout by date, not with its parent's. */
   #addSubagentFile({ subagentId, signals: [signal] }: Observation): void {
     const { home } = this.context;
-    const id =
-      signal?.type === "subagent.start"
-        ? subagentId
-        : signal?.type === "tool.end"
-          ? signal.spawned?.id
-          : undefined;
-    const path = id === undefined || home.format.relatedFiles ? undefined : home.find(id);
-    if (path) this.files.add(path);
+    const spawned = signal?.type === "tool.end" ? signal.spawned?.id : undefined;
+    const id = signal?.type === "subagent.start" ? subagentId : spawned;
+    if (id === undefined || this.state.mainPath === undefined) return;
+    const path = home.format.subagentFile?.(id, this.state.mainPath, (name) => home.find(name));
+    if (path && statOf(path)) this.files.add(path);
   }
 
   /** The time of the row that matches a hook which has none of its own. */

@@ -166,7 +166,11 @@ export class TranscriptFollower {
     if (!followed) {
       const { open, closed } = this.#pipeline.engine.sessions;
       // A session that we join midway is filled in from where we last knew it.
-      const from = start && !timeInferred ? at : ((open.get(key) ?? closed.get(key))?.clock ?? 0);
+      // A new session has no history, so a slow start hook must not hide its first rows.
+      const from =
+        start && !timeInferred
+          ? at - (start.once ? SECOND : 0)
+          : ((open.get(key) ?? closed.get(key))?.clock ?? 0);
       const times = { from, hookAt: timeInferred ? 0 : at, heardAt: heardAt ?? at };
       followed = this.#follow({
         session,

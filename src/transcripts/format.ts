@@ -19,6 +19,8 @@ export interface FileIdentity {
   /** False for a subagent's file. */
   readonly isMain: boolean;
   readonly cwd?: string;
+  /** A subagent's own id, which its subagents may give as their session's. */
+  readonly threadId?: string;
 }
 
 export interface ReaderContext {
@@ -39,6 +41,8 @@ export interface TranscriptFormat {
   identify(path: string, firstRows: readonly Row[]): FileIdentity | undefined;
   /** Further files of the session whose main file this is. They need not exist. */
   relatedFiles?(path: string): string[];
+  /** The file of a subagent that `relatedFiles` does not list. `find` looks up an id in the whole home. */
+  subagentFile?(id: string, mainPath: string, find: (id: string) => string | undefined): string | undefined;
   /** Lines that are large and say nothing that we use, recognised without parsing them. */
   readonly skipLine?: RegExp;
   reader(context: ReaderContext): RowReader;

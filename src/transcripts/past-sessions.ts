@@ -80,11 +80,15 @@ export function passes({ lastAt, cwd }: PastSession, { since = 0, project }: Ses
 
 function sessionsOf(agent: string, home: HomeDirectory, report: Report): PastSession[] {
   const sessions = new Map<string, PastSession>();
+  // Older Codex names only a subagent's parent. Its files sort by time, so the parent has been seen.
+  const sessionOfThread = new Map<string, string>();
   for (const path of home.allFiles().sort()) {
     try {
       const { identity, bytes, firstAt, lastAt } = glance(home, path);
       if (!identity) continue;
-      const { sessionId, isMain, cwd } = identity;
+      const { isMain, cwd, threadId } = identity;
+      const sessionId = sessionOfThread.get(identity.sessionId) ?? identity.sessionId;
+      if (threadId) sessionOfThread.set(threadId, sessionId);
       const modified = (statOf(path)?.mtimeMs ?? 0) * 1000;
       const session = sessions.get(sessionId) ?? {
         agent,

@@ -25,6 +25,8 @@ import {
 } from "./format.ts";
 
 const UNMARKED = "not_marked_in_transcript";
+/** The longest pause inside a run, which is that of a compaction. */
+const NEXT_TURN_WITHIN = 300e6;
 const PURPOSES: Readonly<Record<string, string>> = { cache_warm: "cache_warming" };
 
 class PiReader implements RowReader {
@@ -56,6 +58,9 @@ class PiReader implements RowReader {
     if (row.type === "model_change") this.#model = { provider: row.provider, model: row.modelId };
     if (this.#at < this.#forkedAt) return;
     if (isObject(row.message) && row.type === "message") this.#message(row, row.message);
+    // An extension can start a run with a message of its own.
+    else if (row.type === "custom_message" && this.#last !== undefined && this.#last !== "tools")
+      this.#endRun();
     else if (row.usage !== undefined) this.#sideCall(row);
   }
 
@@ -86,7 +91,9 @@ class PiReader implements RowReader {
     this.#prompt = prompt;
     // A message that follows a tool's result steers the run that is under way.
     const isSteering =
-      this.#runKey !== undefined && (this.#last === undefined || (this.#last === "tools" && !this.#turn));
+      this.#runKey !== undefined &&
+      this.#at - this.#lastAt < NEXT_TURN_WITHIN &&
+      (this.#last === undefined || (this.#last === "tools" && !this.#turn));
     if (isSteering) return;
     this.#endRun();
     this.#startRun(row, this.#at, prompt);
@@ -171,7 +178,10 @@ class PiReader implements RowReader {
   /** Compactions, branch summaries and cache refreshes. */
   #sideCall(row: Row): void {
     const kind = asText(row.kind) ?? asText(row.type) ?? "side_call";
-    if (this.#last === "ok") this.#endRun();
+    // After an error, only a compaction made at once is part of the run's recovery.
+    const recovers =
+      this.#last === "error" && kind === "compaction" && this.#at - this.#lastAt < NEXT_TURN_WITHIN;
+    if (this.#last !== undefined && this.#last !== "tools" && !recovers) this.#endRun();
     this.#emit(
       recorded(
         this.#at,

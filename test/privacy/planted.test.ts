@@ -34,8 +34,7 @@ function mapStrings(value, change, path = []) {
 function plantEverywhere(value) {
   return mapStrings(value, (found, path) => {
     if (STRUCTURAL.test(path.at(-1))) return found;
-    const isContent =
-      path.some((key) => CONTENT.test(key)) && !/^name$|[iI]d$/.test(path.at(-1));
+    const isContent = path.some((key) => CONTENT.test(key)) && !/^name$|[iI]d$/.test(path.at(-1));
     return `${found} ${SECRET}${isContent ? ` ${MARKER}` : ""}`;
   });
 }
@@ -54,8 +53,7 @@ function plantedHome() {
 
 async function collector() {
   const { url, requests } = await mockCollector();
-  return { url, received: () => requests.map(({ body }) => body).join("
-") };
+  return { url, received: () => requests.map(({ body }) => body).join("\n") };
 }
 
 /** Says where, since the texts are megabytes long. */
@@ -136,7 +134,7 @@ test.each([true, false])("the gateway, with content %s", async (content) => {
   expectAbsent(SECRET_PART, { ...shared, files });
   expectAbsent(MARKER, shared);
   if (content) expect(files.includes(MARKER)).toBe(true);
-else expectAbsent(MARKER, { files });
+  else expectAbsent(MARKER, { files });
 });
 
 test.each(recordings)(

@@ -42,7 +42,7 @@ export function expectInvariants(events) {
       problems.push(`${role} has another run_seq than its parent`);
     }
     if (role === "turn") once("turn", metadata.tenant, session_id, turn_seq);
-    if (role === "tool" && toolCallId && name !== "user_bash")
+    if (role === "tool" && toolCallId && name !== "user_bash" && metadata.inferred !== "continuation")
       once("tool", metadata.tenant, session_id, toolCallId);
   }
   expect(problems).toEqual([]);

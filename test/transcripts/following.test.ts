@@ -81,6 +81,19 @@ describe.each(hookLogs)("$title", (log) => {
     expect(traced.ends("run")).toHaveLength((await replayed()).ends("run").length);
   });
 
+  test.each([
+    ["are rounded down to the second", (at) => at - (at % 1e6)],
+    ["are 100 ms late", (at) => at + 1e5],
+  ])("counts every token when its hooks' times %s", async (_, change) => {
+    const traced = await trace(
+      log.hooks.map((hook) => ({ ...hook, ts: change(parseTime(hook.ts)) })),
+      { transcripts: log.home },
+    );
+    expectInvariants(traced.events);
+    expectTokens(traced, visibleCalls(log));
+    if (log.agent !== "pi") expect(traced.stats.scopes).toEqual((await replayed()).stats.scopes);
+  });
+
   test.runIf(log.agent !== "pi")("gives the same tree when its hooks are on a later clock", async () => {
     const later = log.hooks.map((hook) => ({ ...hook, ts: parseTime(hook.ts) + 86_400e6 }));
     const traced = await trace(later, { transcripts: log.home });

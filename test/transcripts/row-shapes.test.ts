@@ -56,13 +56,10 @@ describe("Claude Code", () => {
   test.each(["claude-code/02", "claude-code/05", "claude-code/06", "claude-code/11"].map(logOf))(
     "$name in an older version's rows",
     async (log) => {
-      await expectExactTokens(
-        {
-          ...log,
-          hooks: log.hooks.map((hook) => ({ ...hook, payload: without(hook.payload, "prompt_id") })),
-        },
-        older,
-      );
+      const hooks = log.hooks.map((hook) => ({ ...hook, payload: without(hook.payload, "prompt_id") }));
+      const [, joined] = await expectExactTokens({ ...log, hooks }, older);
+      // Without prompt ids, hooks cannot tell a message that steers from one that starts a run.
+      if (!log.name.includes("11")) expect(joined.ends("run")).toHaveLength(log.truth.prompts);
     },
   );
 
