@@ -2,26 +2,64 @@
 import { existsSync } from "node:fs";
 import { measure } from "../harness/measure.mjs";
 import { chromium, inRepository, script } from "../harness/programs.mjs";
+import { megabytes, whole } from "../harness/report.mjs";
+
+const seedFlag = ({ seed }) => ["--seed", seed];
 
 const SCRIPTS = {
-  page: { title: "The page", env: () => ({ CHROMIUM: chromium() }) },
-  gateway: { title: "The gateway" },
+  page: {
+    title: "The page",
+    env: () => ({ CHROMIUM: chromium() }),
+    judge(pages, report) {
+      const slowest = Math.max(...pages.map(({ openMs }) => openMs));
+      report.atMost("The page: opening 10,000 scopes", slowest, 1000, (ms) => `${whole(ms)} ms`);
+    },
+  },
+  gateway: {
+    title: "The gateway",
+    args: seedFlag,
+    judge({ latency: { http_client }, rate, sessions, flatness }, report) {
+      const roundTrip = "The gateway: median round trip over a bare server's";
+      report.atMost(roundTrip, http_client.gateway.median_us_ratio, 2);
+      report.atMost(
+        `${roundTrip}, collector hung`,
+        http_client.gateway_with_hung_collector.median_us_ratio,
+        2,
+      );
+      report.atLeast(
+        "The gateway: saturated rate over a bare server's",
+        rate.gateway.hooks_per_second_ratio,
+        0.5,
+      );
+      report.atMost("The gateway: 10,000 open sessions", sessions.peak_mb, 300, megabytes);
+      const flat = `The gateway: memory in the last tenth of ${whole(flatness.hooks)} hooks over the third`;
+      report.atMost(flat, flatness.last_over_third, 1.1);
+    },
+  },
   gate: {
     title: "The gate",
-    judge: ({ short_commands }, report) =>
-      report.atMost(
-        "A judged hook's round trip with 100 rules, over none",
-        short_commands.judged_hooks.ratio,
-        1.1,
-      ),
-  },
-  proxy: { title: "The proxy" },
-  hooks: {
-    title: "The hooks, in the real agents",
-    judge(rows, report) {
-      for (const { agent, ratio } of rows) {
-        report.target(`A hook of ${agent}, over node -e 0`, "under 0.3x", `${ratio}x`, ratio < 0.3);
+    args: seedFlag,
+    judge(results, report) {
+      for (const [name, { judged_hooks }] of Object.entries(results)) {
+        if (judged_hooks)
+          report.atMost(`The gate: round trip with 100 rules over none, ${name}`, judged_hooks.ratio, 1.1);
       }
+    },
+  },
+  proxy: {
+    title: "The proxy",
+    judge(results, report) {
+      for (const [name, { ratio }] of Object.entries(results)) {
+        if (ratio) report.atMost(`The proxy: time over a bare proxy's, ${name}`, ratio, 1.25);
+      }
+    },
+  },
+  hooks: {
+    title: "A hook's cost to each real agent",
+    args: ({ rounds }) => ["--rounds", rounds],
+    judge(agents, report) {
+      for (const { agent, ratio } of agents)
+        report.atMost(`A hook of ${agent}: delay over \`node -e 0\``, ratio, 0.3);
     },
   },
 };
@@ -40,12 +78,12 @@ function suiteOf(name, { title, env, args, judge }) {
     title,
     async run(bench) {
       const { stdout } = await measure(script(`bench/${name}.mjs`, ...(args?.(bench) ?? [])), {
-        env: env?.(),
+        env: { ...process.env, ...env?.() },
       });
       const result = JSON.parse(stdout);
       if (Array.isArray(result)) bench.report.table(Object.keys(result[0]), result.map(Object.values));
       else bench.report.table(["Figure", "Value"], figuresOf(result));
-      judge?.(result, bench.report);
+      judge(result, bench.report);
     },
   };
 }
