@@ -69,13 +69,11 @@ export function sweepRequests(step: Step, now = step.at): void {
       cutOff(request);
       release(step, root);
     }
-    if (!request.end || root.written || !requests.includes(request)) continue;
-    if (
-      !isForced &&
-      hasHooks(session, root, request) &&
-      !(isDue(session, request, now) && isUnreported(root, request))
-    )
-      continue;
+    if (!request.end || root.written) continue;
+    const mayBeReported = (): boolean => !isDue(session, request, now) || !isUnreported(root, request);
+    if (!isForced && hasHooks(session, root, request) && mayBeReported()) continue;
+    // Writing one scope can take in further requests.
+    if (!requests.includes(request)) continue;
     const parent = parentOf(step, root, request);
     if (requests.includes(request) && (isForced || !isUnplaced(parent))) writeAlone(step, parent, request);
   }

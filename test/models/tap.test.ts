@@ -134,6 +134,17 @@ describe("a call", () => {
     expect((await rig.finish()).ends("llm")).toHaveLength(3);
   });
 
+  test("waits for hooks among at most 1,000 others", () => {
+    const rig = tapped();
+    const headers = { "x-nemo-relay-session-id": "s" };
+    for (let serial = 0; serial < 1003; serial++) answer(rig.tap.start({ url: URL, headers }), serial);
+    expect(rig.memory.ends("llm").map(({ metadata }) => metadata.response_id)).toEqual([
+      "msg_0",
+      "msg_1",
+      "msg_2",
+    ]);
+  });
+
   test("is written while its long turn goes on", () => {
     const rig = tapped();
     hook(rig, "UserPromptSubmit", { prompt_id: "p" });
