@@ -41,13 +41,12 @@ export interface Tap {
 /** Starts the calls of requests that have been read. */
 export function callStarter(
   sink: TrafficSink,
-  { clock = Date.now }: TapOptions = {},
-): (request: ReadRequest, context: CallContext) => TappedCall {
+): (request: ReadRequest, context: CallContext, clock: () => Time) => TappedCall {
   const report: Report = (diagnostic) => sink.report(diagnostic);
-  const now = (): Micros => parseTime(clock()) ?? Date.now() * 1000;
   let serial = 0;
 
-  return (request, context) => {
+  return (request, context, clock) => {
+    const now = (): Micros => parseTime(clock()) ?? Date.now() * 1000;
     const { agent = request.agent, sessionId = request.sessionId, tenant, provider } = context;
     const at = parseTime(context.time) ?? now();
     if (!request.isReadable) {
@@ -80,20 +79,23 @@ export function callStarter(
  * const tap = createTap(normalizer);
  * const response = await tap.wrap(request, (request) => fetch(upstream, request));
  */
-export function createTap(target: { readonly traffic: TrafficSink }, options?: TapOptions): Tap {
+export function createTap(
+  target: { readonly traffic: TrafficSink },
+  { clock = Date.now }: TapOptions = {},
+): Tap {
   if (!target?.traffic) throw new TypeError("A tap needs a normalizer or a gateway.");
-  const startCall = callStarter(target.traffic, options);
+  const startCall = callStarter(target.traffic);
 
   function start(request: ModelRequest, context: CallContext = {}): TappedCall | undefined {
     const read = readRequest(request);
-    return read && !read.isWarmUp ? startCall(read, context) : undefined;
+    return read && !read.isWarmUp ? startCall(read, context, clock) : undefined;
   }
 
   return {
     start,
     wrap(request, forward, context): Promise<Response> {
       const { url, headers } = request;
-      const time = context?.time ?? (options?.clock ?? Date.now)();
+      const time = context?.time ?? clock();
       return tapFetch(request, forward, (body) => start({ url, headers, body }, { ...context, time }));
     },
   };

@@ -29,9 +29,10 @@ function crossing(
 }
 
 export function requestHeaders(request: IncomingMessage, host: string, token: string): string[] {
+  const afterScheme = ` ${token}`;
   // A client may have been given our token as its API key.
   const stays = (name: string, value: string): boolean =>
-    REPLACED.has(name) || isOurs(name) || value === token || value.endsWith(` ${token}`);
+    REPLACED.has(name) || isOurs(name) || value === token || value.endsWith(afterScheme);
   const framing = request.headers["transfer-encoding"] ? ["Transfer-Encoding", "chunked"] : [];
   return ["Host", host, ...crossing(request, stays), "Accept-Encoding", "identity", ...framing];
 }

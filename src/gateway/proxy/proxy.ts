@@ -17,8 +17,8 @@ import type { Route } from "../http/router.ts";
 import { identifyClient } from "./admission.ts";
 import { requestHeaders } from "./headers.ts";
 import { relay } from "./relay.ts";
-import { type Endpoint, endpointOf, type Upstreams } from "./upstreams.ts";
-import { Witness } from "./witness.ts";
+import { type Endpoint, endpointOf, originOf, type Upstreams } from "./upstreams.ts";
+import { type Clock, Witness } from "./witness.ts";
 
 export interface ProxyOptions {
   readonly upstreams: Upstreams;
@@ -47,6 +47,9 @@ export function upstreamsRoute(upstreams: Upstreams = {}): Route {
 /** Takes the model requests, and leaves the rest to `next`. */
 export function withProxy(next: Listener, options: ProxyOptions): Listener {
   const { upstreams, token, identify, traffic, policy } = options;
+  const origins = new Map(
+    Object.entries(upstreams).map(([family, base]) => [family, base && originOf(base)]),
+  );
   const startCall = callStarter(traffic);
 
   function refuse(code: string, status: number, reason: string): Reply {
@@ -58,14 +61,18 @@ export function withProxy(next: Listener, options: ProxyOptions): Listener {
     return readRequest({ url: endpoint.path, headers: request.headers, body: body.bytes() });
   }
 
-  function start(call: ReadRequest | undefined, { caller, time }: Passage): TappedCall | undefined {
-    return call && startCall(call, { ...caller, time });
+  function start(
+    call: ReadRequest | undefined,
+    { caller, time }: Passage,
+    clock: Clock = Date.now,
+  ): TappedCall | undefined {
+    return call && startCall(call, { ...caller, time }, clock);
   }
 
   function pass(passage: Passage): undefined {
     const { request, response } = passage;
     const body = new BodyCopy();
-    const witness = new Witness(() => start(read(passage, body), passage));
+    const witness = new Witness((clock) => start(read(passage, body), passage, clock));
     const upstream = passage.open();
     relay(upstream, response, witness);
     request.pipe(upstream);
@@ -92,7 +99,7 @@ export function withProxy(next: Listener, options: ProxyOptions): Listener {
       }
     }
     if (response.destroyed) return undefined;
-    const witness = new Witness(() => start(call, passage));
+    const witness = new Witness((clock) => start(call, passage, clock));
     relay(passage.open().end(body.bytes()), response, witness);
     witness.sent();
     return undefined;
@@ -110,8 +117,8 @@ export function withProxy(next: Listener, options: ProxyOptions): Listener {
     const caller = await identifyClient(exchange, identify);
     if (!caller) return refuse("unauthorized", 401, "The Turnscope token or credential is missing or wrong.");
     const { method, family, path } = endpoint;
-    const base = upstreams[family];
-    if (base === undefined) return refuse("no_route", 404, `The proxy has no ${family} upstream.`);
+    const origin = origins.get(family);
+    if (!origin) return refuse("no_route", 404, `The proxy has no ${family} upstream.`);
     // Codex falls back to HTTP at this status.
     if (exchange.header("upgrade") === "websocket") return errorReply(426, "The proxy takes no WebSocket.");
     if (exchange.method !== method) return refuse("no_route", 405, `${path} takes ${method}.`);
@@ -120,13 +127,9 @@ export function withProxy(next: Listener, options: ProxyOptions): Listener {
     if (policy && declaresMore(exchange, MAX_BODY)) return tooLong();
     if (response.destroyed) return undefined;
 
-    const url = new URL(base);
+    const query = request.url?.slice(exchange.path.length);
     const open = (): ClientRequest =>
-      process.getBuiltinModule(url.protocol === "https:" ? "node:https" : "node:http").request(url, {
-        method,
-        path: `${url.pathname.replace(/\/+$/, "")}${path}${request.url?.slice(exchange.path.length)}`,
-        headers: requestHeaders(request, url.host, token),
-      });
+      origin.open(method, `${path}${query}`, requestHeaders(request, origin.host, token));
     const passage = { request, response, caller, endpoint, time, open };
     return policy ? judgeAndPass(passage, policy) : pass(passage);
   }

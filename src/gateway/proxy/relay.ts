@@ -11,7 +11,7 @@ export function relay(upstream: ClientRequest, response: ServerResponse, witness
     if (response.writableEnded) return;
     // An error that names several addresses has no message of its own.
     const cause = error.message || (error as NodeJS.ErrnoException).code;
-    witness.tell((call) => call.fail(cause));
+    witness.tellLast((call) => call.fail(cause));
     // A clean end would pass half an answer off as a whole one.
     if (response.headersSent) response.socket?.destroySoon();
     else send(response, errorReply(502, `The upstream failed: ${cause}`));
@@ -19,7 +19,7 @@ export function relay(upstream: ClientRequest, response: ServerResponse, witness
 
   response.on("close", () => {
     if (response.writableFinished) return;
-    witness.tell((call) => call.cancel());
+    witness.tellLast((call) => call.cancel());
     upstream.destroy();
   });
   upstream.on("error", fail);
@@ -37,6 +37,6 @@ export function relay(upstream: ClientRequest, response: ServerResponse, witness
     answer.once("data", () => clearImmediate(flush));
     answer.on("error", fail).pipe(response);
     answer.on("data", (chunk: Buffer) => witness.tell((call) => call.write(chunk)));
-    answer.on("end", () => witness.tell((call) => call.end()));
+    answer.on("end", () => witness.tellLast((call) => call.end()));
   });
 }

@@ -1,4 +1,6 @@
 /** Where the proxy may send a request. A request picks a row of this table, and supplies only its query. */
+import type { ClientRequest } from "node:http";
+import { urlToHttpOptions } from "node:url";
 import { z } from "zod";
 
 /** Base URLs, as each provider's own SDK takes them. One that is absent is not fronted. */
@@ -40,3 +42,22 @@ const baseUrl = z.string().refine((text) => {
 export const upstreamsSchema = z
   .strictObject({ anthropic: baseUrl.optional(), openai: baseUrl.optional() })
   .refine(({ anthropic, openai }) => anthropic ?? openai, "Expected at least one upstream");
+
+export interface Origin {
+  /** For the `host` header. */
+  readonly host: string;
+  /** `path` goes after the base URL's own. */
+  open(method: string, path: string, headers: string[]): ClientRequest;
+}
+
+/** Node's shared agents keep connections alive, and drop them before a server would. */
+export function originOf(base: string): Origin {
+  const url = new URL(base);
+  const { request } = process.getBuiltinModule(url.protocol === "https:" ? "node:https" : "node:http");
+  const { hostname, port } = urlToHttpOptions(url);
+  const prefix = url.pathname.replace(/\/+$/, "");
+  return {
+    host: url.host,
+    open: (method, path, headers) => request({ hostname, port, method, path: prefix + path, headers }),
+  };
+}

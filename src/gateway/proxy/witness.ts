@@ -1,37 +1,47 @@
 import type { TappedCall } from "../../models/tapped-call.ts";
 
 type News = (call: TappedCall) => void;
+export type Clock = () => number;
 
-/** A model takes longer than this to answer, so reading the request by then delays nothing. */
-const START_AFTER_MS = 10;
+/** A model takes longer than this to answer, so its request is read while it thinks. */
+const BATCH_MS = 10;
 
-/**
- * Keeps the tap off the path of the bytes. It hears everything in order, once the sockets have been written
- * to, and so still before any hook that the bytes cause.
- */
+/** Keeps the tap off the path of the bytes. It hears everything later, in order, and with its true time. */
 export class Witness {
-  #start: (() => TappedCall | undefined) | undefined;
+  #start: ((clock: Clock) => TappedCall | undefined) | undefined;
   #call: TappedCall | undefined;
-  #news: News[] = [];
+  #waiting: [at: number, news: News][] = [];
   #timer: NodeJS.Timeout | undefined;
+  #time = 0;
 
-  constructor(start: () => TappedCall | undefined) {
+  constructor(start: (clock: Clock) => TappedCall | undefined) {
     this.#start = start;
   }
 
   /** The whole request has been sent. */
   sent(): void {
-    if (this.#start) this.#timer = setTimeout(this.#catchUp, START_AFTER_MS);
+    this.#timer ??= setTimeout(this.#catchUp, BATCH_MS);
   }
 
   tell(news: News): void {
-    if (this.#news.push(news) === 1) setImmediate(this.#catchUp);
+    this.#waiting.push([Date.now(), news]);
+    this.sent();
+  }
+
+  /** The tap hears it once the sockets have been written to, and so before any hook that it causes. */
+  tellLast(news: News): void {
+    this.#waiting.push([Date.now(), news]);
+    setImmediate(this.#catchUp);
   }
 
   readonly #catchUp = (): void => {
     clearTimeout(this.#timer);
-    this.#call ??= this.#start?.();
+    this.#timer = undefined;
+    this.#call ??= this.#start?.(() => this.#time);
     this.#start = undefined;
-    for (const news of this.#news.splice(0)) if (this.#call) news(this.#call);
+    for (const [at, news] of this.#waiting.splice(0)) {
+      this.#time = at;
+      if (this.#call) news(this.#call);
+    }
   };
 }
