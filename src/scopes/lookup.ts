@@ -9,6 +9,9 @@ export const callKey = {
   thread: (subagentId: string | undefined): string => `thread:${subagentId ?? ""}`,
 };
 
+/** Where hooks name no runs, only the latest is remembered. */
+export const UNNAMED_RUN = "";
+
 /** The key of a subagent's scope that is not yet written, although a continuation has taken its id. */
 export const earlierLife = (subagentId: string): string => `${subagentId}\nearlier`;
 
@@ -69,8 +72,11 @@ export function unindex({ session, effects }: Step, scope: Scope): void {
         if (spawn.counters.run_seq === scope.counters?.run_seq) session.spawns.delete(spawn.toolId);
       }
       const resumable = stopped !== undefined && scope.end?.provisional === true;
-      if (key !== undefined)
-        remember(recent, "run", key, { reported, counters: latest ?? scope.counters, resumable });
+      remember(recent, "run", key ?? UNNAMED_RUN, {
+        reported,
+        counters: latest ?? scope.counters,
+        resumable,
+      });
       return;
     }
     case "session":

@@ -1,6 +1,7 @@
 /** Finds, or opens, the run and turn that an observation on the main thread belongs to. */
 import type { JsonObject, Micros } from "../core/events.ts";
-import { recall } from "./recent-ids.ts";
+import { UNNAMED_RUN } from "./lookup.ts";
+import { type Memo, recall } from "./recent-ids.ts";
 import { announce, release } from "./release.ts";
 import { rootOf } from "./root.ts";
 import { settle } from "./settlement.ts";
@@ -141,13 +142,20 @@ export function openTurn(step: Step, run: Run, start: Start, id?: string): Turn 
   return turn;
 }
 
+/** The latest run, if we closed it before the agent did, as a gateway does when it shuts down. */
+function cutShort({ session, fromHook }: Step): Memo | undefined {
+  const memo = fromHook && session.runs.length === 0 ? recall(session.recent, "run", UNNAMED_RUN) : undefined;
+  const isLatest = memo?.counters?.run_seq === session.nextRunSeq - 1;
+  return isLatest && !memo.reported && !memo.resumable ? memo : undefined;
+}
+
 /** The run for work that the agent is doing, opened if its start was not reported. */
 export function ensureRun(step: Step): Run {
   const found = findRun(step);
   if (found) return found;
   const { runs, recent } = step.session;
   const key = step.observation.runKey;
-  const closed = key === undefined ? undefined : recall(recent, "run", key);
+  const closed = key === undefined ? cutShort(step) : recall(recent, "run", key);
   if (closed?.counters) {
     const run = openRun(step, { inferred: "continuation" }, closed.counters);
     if (closed.resumable) run.facts.attempt++;

@@ -101,3 +101,18 @@ test("pi's command ids and turn numbers may start again after a reload", async (
     [1, 0, 1],
   ]);
 });
+
+test.each([
+  ["claude-code", ["UserPromptSubmit"], ["Stop"]],
+  [
+    "pi",
+    ["agent_start", ["turn_start", { turnIndex: 0 }]],
+    [["turn_start", { turnIndex: 1 }], "agent_settled"],
+  ],
+])("%s: a run with no id goes on after we have closed it", async (agent, before, after) => {
+  const traced = await play(agent, ...before, 2 * HOUR, ...after);
+  expect(traced.ends("turn").map(countersOf)).toEqual([
+    [0, 0, 0],
+    [0, 0, 1],
+  ]);
+});
