@@ -65,6 +65,7 @@ describe("pi's provider", () => {
 
   test.each([
     ["match", fronted, [{ ...fronted, api: "openai-responses" }], undefined],
+    ["match", fronted, [{ ...fronted, api: "openai-decisions" }], undefined],
     ["match", far, [], "upstream-mismatch"],
     ["match", fronted, [far], "provider-mixed-endpoints"],
     ["match", fronted, [foreign], "provider-mixed-endpoints"],

@@ -147,6 +147,7 @@ describe("the proxy", () => {
 
   test.each([
     ["POST", "/v1/responses", {}, "/gpt/v1/responses"],
+    ["POST", "/decisions", {}, "/gpt/v1/decisions"],
     ["POST", "/chat/completions", {}, "/gpt/v1/chat/completions"],
     ["POST", "/v1/messages/count_tokens", {}, "/claude/v1/messages/count_tokens"],
     ["GET", "/v1/models?limit=1", {}, "/gpt/v1/models?limit=1"],

@@ -6,6 +6,8 @@ const FAMILIES = new Map<string, keyof Upstreams>([
   ["anthropic-messages", "anthropic"],
   ["openai-responses", "openai"],
   ["openai-completions", "openai"],
+  // pi 1.11 lists a classifier under its `openai` provider, which would otherwise never be redirected.
+  ["openai-decisions", "openai"],
 ]);
 
 export const SKIP_REASONS = {

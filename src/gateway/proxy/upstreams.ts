@@ -24,6 +24,7 @@ const ENDPOINTS: readonly Endpoint[] = [
   { method: "POST", family: "openai", path: "/responses" },
   { method: "POST", family: "openai", path: "/responses/compact" },
   { method: "POST", family: "openai", path: "/chat/completions" },
+  { method: "POST", family: "openai", path: "/decisions" },
   { method: "GET", family: "openai", path: "/models" },
 ];
 const ANTHROPIC_MODELS: Endpoint = { method: "GET", family: "anthropic", path: "/v1/models" };
