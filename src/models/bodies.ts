@@ -1,9 +1,9 @@
-import * as zlib from "node:zlib";
+import zlib, { type ZlibOptions } from "node:zlib";
 
 /** In bytes, decoded. A longer body is passed on, but not read. */
 export const MAX_BODY = 100 * 2 ** 20;
 
-type Decode = (bytes: Uint8Array, options: zlib.ZlibOptions) => Buffer;
+type Decode = (bytes: Uint8Array, options: ZlibOptions) => Buffer;
 
 /** The flush lets a stream that was cut short give what it has. */
 const DECODERS = new Map<string, [Decode | undefined, finishFlush?: number]>([

@@ -40,6 +40,7 @@ test("it holds only what users need", () => {
     "CHANGELOG.md",
     "LICENSE",
     "README.md",
+    "dist/bundle/zod.LICENSE",
     "package.json",
     "src/agents/gate.sh",
     "src/agents/hook.sh",
