@@ -10,6 +10,7 @@ import {
   ENVELOPE_SPELLINGS,
   id,
   lenient,
+  outcomeOfExit,
   outcomeOfStatus,
   quantity,
   spelled,
@@ -57,8 +58,7 @@ const SHELL_TOOLS = new Set([
 /** A command's hook carries only its output. Other tools fire this hook only if they succeed. */
 function outcomeOfTool({ name, output }: ToolEnd): Outcome | undefined {
   const result = output?.result;
-  if (isObject(result) && typeof result.exit_code === "number")
-    return result.exit_code === 0 ? "ok" : "error";
+  if (isObject(result) && typeof result.exit_code === "number") return outcomeOfExit(result.exit_code);
   if (name === undefined || SHELL_TOOLS.has(name)) return undefined;
   if (name === "apply_patch" && typeof result === "string")
     return /^Exit code: [^0]/.test(result) ? "error" : "ok";

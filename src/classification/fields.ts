@@ -139,6 +139,11 @@ export function outcomeOfStatus(status: string | undefined): Outcome | undefined
   return OUTCOMES.get(status);
 }
 
+export function outcomeOfExit(code: number | undefined): Outcome | undefined {
+  if (code === undefined) return undefined;
+  return code === 0 ? "ok" : "error";
+}
+
 /** The text of a message's content, which is a string or a list of blocks. */
 export function textOf(content: unknown): string | undefined {
   if (typeof content === "string") return content;

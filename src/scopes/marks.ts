@@ -33,17 +33,17 @@ function onlyOpenCall(worker: Scope, name: string): Tool | undefined {
   return found;
 }
 
+function callOf({ session }: Step, { toolId, toolName }: MarkSignal, worker: Scope): Tool | undefined {
+  if (toolId !== undefined) return session.tools.get(toolId);
+  return toolName === undefined ? undefined : onlyOpenCall(worker, toolName);
+}
+
 export function addMark(step: Step, signal: MarkSignal): void {
-  const { session, observation } = step;
+  const { observation } = step;
   // Claude Code runs a queued prompt with no hook of its own.
   const startsRun = signal.working && observation.runKey !== undefined && !findRun(step) && !wasClosed(step);
   const worker = startsRun ? ensureTurn(step) : innermost(step, signal.working);
-  const tool =
-    signal.toolId !== undefined
-      ? session.tools.get(signal.toolId)
-      : signal.toolName === undefined
-        ? undefined
-        : onlyOpenCall(worker, signal.toolName);
+  const tool = callOf(step, signal, worker);
   if (tool && signal.phase) tool.facts.phase = signal.phase;
 
   const owner = signal.onSession ? rootOf(step) : (tool ?? worker);

@@ -7,6 +7,7 @@ export function rootOf(step: Step, start?: SessionStart): ScopeOf<"session"> {
   const { session } = step;
   if (session.root) return session.root;
   const life = session.lives++;
+  const unreported = life === 0 ? "start_not_reported" : "continuation";
   session.ended = false;
   session.root = open(step, undefined, {
     role: "session",
@@ -15,7 +16,7 @@ export function rootOf(step: Step, start?: SessionStart): ScopeOf<"session"> {
     identity: start?.once && life === 0 ? "first" : `${life}@${step.at}`,
     name: session.agent,
     data: start?.details,
-    inferred: start ? start.inferred : life === 0 ? "start_not_reported" : "continuation",
+    inferred: start ? start.inferred : unreported,
   });
   return session.root;
 }

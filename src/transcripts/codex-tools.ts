@@ -1,5 +1,5 @@
 /** What a Codex rollout says about how a tool call went. */
-import { outcomeOfStatus, textOf } from "../classification/fields.ts";
+import { outcomeOfExit, outcomeOfStatus, textOf } from "../classification/fields.ts";
 import type { JsonObject, Outcome } from "../core/events.ts";
 import { isObject, parseJson } from "../core/json.ts";
 import { asObject, type ToolEnd, wrap } from "../core/signals.ts";
@@ -17,7 +17,7 @@ const FAILED = /^(?:unable to|unsupported|failed|error|invalid|unknown|[\w ]{1,4
 const EXIT_CODE = /^(?:Process exited with code|Exit code:) (-?\d+)$/m;
 
 function exitResult(exitCode: number, text: string | undefined): Result {
-  return { outcome: exitCode === 0 ? "ok" : "error", exitCode, output: wrap("result", text) };
+  return { outcome: outcomeOfExit(exitCode), exitCode, output: wrap("result", text) };
 }
 
 function scriptResult(text: string): Result {

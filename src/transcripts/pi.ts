@@ -1,6 +1,6 @@
 /** pi's session files. They mark neither runs nor attempts, so those are inferred from the order of messages. */
 import { basename } from "node:path";
-import { textOf } from "../classification/fields.ts";
+import { outcomeOfExit, textOf } from "../classification/fields.ts";
 import {
   callEndOf,
   outcomeOfToolResult,
@@ -157,7 +157,7 @@ class PiReader implements RowReader {
 
   #userBash({ command, output, exitCode, cancelled }: Row): void {
     const code = typeof exitCode === "number" ? exitCode : undefined;
-    const exited = code === undefined ? undefined : code === 0 ? "ok" : "error";
+
     this.#emit(
       recorded(
         this.#at,
@@ -169,7 +169,7 @@ class PiReader implements RowReader {
           input: wrap("command", command),
           output: wrap("result", output),
           exitCode: code,
-          outcome: cancelled === true ? "interrupted" : exited,
+          outcome: cancelled === true ? "interrupted" : outcomeOfExit(code),
         },
       ),
     );

@@ -6,7 +6,7 @@ import { createContext, Script } from "node:vm";
 import { Overdue } from "../deadline.ts";
 import { type Analysis, analyse } from "./pattern-analysis.ts";
 
-export const MATCH_TIMEOUT_MS = 500;
+const MATCH_TIMEOUT_MS = 500;
 /** In the worst case, a small part of that time. */
 const UNWATCHED_STEPS = 2e7;
 

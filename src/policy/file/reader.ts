@@ -5,7 +5,7 @@ import { messageOf } from "../../core/diagnostics.ts";
 import { InputError } from "../../logs/input.ts";
 import { type PolicyFile, policyFileSchema } from "./schema.ts";
 
-export const MAX_POLICY_BYTES = 2 ** 20;
+const MAX_POLICY_BYTES = 2 ** 20;
 
 /** A policy file that cannot be used. The message names the file, the place and the cause. */
 export class PolicyFileError extends InputError {}

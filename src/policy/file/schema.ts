@@ -3,7 +3,7 @@ import { z } from "zod";
 import { messageOf } from "../../core/diagnostics.ts";
 import { timeoutSchema } from "../policy.ts";
 
-export const MAX_PATTERN_LENGTH = 4096;
+const MAX_PATTERN_LENGTH = 4096;
 
 const name = z.string().regex(/^\S(?:.*\S)?$/, "Expected a name with no space around it");
 const names = z.union(
