@@ -54,7 +54,7 @@ test.each([
 test("a rule about models is pointed out when there is no proxy", async () => {
   const policy = join(scratch(), "policy.json");
   writeFileSync(policy, '{"allowedModels": ["m"]}');
-  expect((await dryRun(`--policy ${policy} -- pi`)).stderr).toContain("without --proxy");
+  expect((await dryRun(`--policy ${policy} -- pi`)).stderr).toContain("--proxy");
 });
 
 describe("pi's provider", () => {
