@@ -37,7 +37,7 @@ export class ScopeEngine {
     if (heardAt - session.heardAt >= SILENCE.stoppedRun && session.root) {
       // The transcript is still being followed if silence closes the scope.
       const { readUpTo } = session;
-      expire(this.#quietStep(session), heardAt - session.heardAt);
+      this.#expireAt(session, heardAt);
       session.readUpTo ??= readUpTo;
     }
     if (fromHook || heardAt > session.heardAt) session.heardAt = heardAt;
@@ -67,7 +67,7 @@ export class ScopeEngine {
     this.sweptAt = now;
     for (const session of this.sessions.open.values()) {
       if (now - session.heardAt < SILENCE.stoppedRun && !session.root?.end) continue;
-      expire(this.#quietStep(session), now - session.heardAt);
+      this.#expireAt(session, now);
       if (!session.root) this.sessions.retire(session);
       this.onChange(session);
     }
@@ -82,6 +82,15 @@ export class ScopeEngine {
 
   closeAll(reason: string): void {
     for (const session of this.sessions.open.values()) this.close(session, reason);
+  }
+
+  /** Silence proves that a stop held. A run that never stopped may be hanging, or its machine asleep. */
+  #expireAt(session: Session, now: Micros): void {
+    keepUnsettled(
+      session,
+      () => expire(this.#quietStep(session), now - session.heardAt),
+      (run) => !run.end && !run.facts.stopped,
+    );
   }
 
   #step(session: Session, observation: Observation, traceParent?: TraceParent): Step {

@@ -1,7 +1,8 @@
 /** Whether a run has settled, and which of its commands may still be running. This outlives the run's scopes. */
 import type { Signal } from "../core/signals.ts";
 import { LIMITS } from "./limits.ts";
-import type { End, LooseCommand, Memory, Scope, Session, Step, Tool } from "./state.ts";
+import { recall } from "./recent-ids.ts";
+import type { End, LooseCommand, Memory, Run, Scope, Session, Step, Tool } from "./state.ts";
 import { countersOf, isReported } from "./tree.ts";
 
 /** A tool call that did not simply run to its end. Any tool may start a process, so every tool counts. */
@@ -83,8 +84,7 @@ export function keepLooseEnds(session: Session, scope: Scope): void {
     const forgottenUpTo = Math.max(looseEnds?.forgottenUpTo ?? -1, dropped?.runSeq ?? -1);
     session.looseEnds = { ...looseEnds, commands, forgottenUpTo };
   } else if (looseEnds && scope.role === "run") {
-    const cutRuns = looseEnds.cutRuns?.filter((runSeq) => runSeq > (scope.counters?.run_seq ?? 0));
-    session.looseEnds = { ...looseEnds, cutRuns };
+    settleUpTo(session, scope.counters?.run_seq ?? 0);
   } else if (looseEnds && scope.role === "session") {
     if (isReported(scope.end)) session.looseEnds = { ...looseEnds, cutRuns: undefined };
     // The next process knows nothing of this one's tasks, so its silence about them proves nothing.
@@ -92,17 +92,27 @@ export function keepLooseEnds(session: Session, scope: Scope): void {
   }
 }
 
+const isWorking = (scope: Scope): boolean => !scope.end || [...(scope.children ?? [])].some(isWorking);
+
 /** Wraps a close for reasons of our own, which says nothing about the agent. Only later news settles its runs. */
-export function keepUnsettled(session: Session, close: () => void): void {
-  const isWorking = (scope: Scope): boolean => !scope.end || [...(scope.children ?? [])].some(isWorking);
-  const working = session.runs.filter(isWorking).map(({ counters }) => counters?.run_seq ?? 0);
+export function keepUnsettled(
+  session: Session,
+  close: () => void,
+  isInDoubt: (run: Run) => boolean = isWorking,
+): void {
+  const working = session.runs.filter(isInDoubt).map(({ counters }) => counters?.run_seq ?? 0);
   close();
   if (working.length === 0) return;
   const cutRuns = [...new Set([...(session.looseEnds?.cutRuns ?? []), ...working])];
   session.looseEnds = { ...session.looseEnds, cutRuns: cutRuns.slice(-LIMITS.looseCommands) };
 }
 
-/** Takes in news of commands whose scopes have ended. */
+function settleUpTo(session: Session, last: number): void {
+  const cutRuns = session.looseEnds?.cutRuns?.filter((runSeq) => runSeq > last);
+  session.looseEnds = { ...session.looseEnds, cutRuns };
+}
+
+/** Takes in news of commands and runs whose scopes have ended. */
 export function tieLooseEnds({ session, observation, at }: Step, signal: Signal): void {
   if (signal.type === "tool.end" && signal.id !== undefined && session.looseEnds) {
     const { id, task, outcome, inferred } = signal;
@@ -111,6 +121,11 @@ export function tieLooseEnds({ session, observation, at }: Step, signal: Signal)
       const isNews = loose.id === id && loose.state === "unknown" && loose.task === undefined;
       return isNews ? state && { ...loose, state, task } : loose;
     });
+  } else if (signal.type === "run.end" && !signal.inferred && session.looseEnds?.cutRuns) {
+    const { runKey, source, subagentId } = observation;
+    const latest = source === "hook" && subagentId === undefined ? session.nextRunSeq - 1 : undefined;
+    const ended = runKey === undefined ? latest : recall(session.recent, "run", runKey)?.counters?.run_seq;
+    if (ended !== undefined) settleUpTo(session, ended);
   } else if (signal.type === "run.start" && signal.endedTasks) {
     endTasks(session, (task) => signal.endedTasks?.includes(task));
   } else if (signal.type === "turn.end" && signal.runningTasks) {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { shell } from "./project.ts";
 import { ABORTED, aborted, CHAT, OK, PLAN, stage, stopped } from "./scripted-agent.ts";
 
@@ -24,6 +24,22 @@ test("a repair has eight hours, is aborted once, and is owned until it has settl
   const result = await s.supervise([slow, s.reporting(false), s.fixing], { signal: user.signal });
   expect(seen).toEqual([[[], ["repair"]], ...Array(3).fill([["repair 0"], ["repair"]])]);
   expect(result).toMatchObject({ outcome: "cancelled", repairs: 1 });
+});
+
+test("an agent that hangs in silence is aborted at its deadline, and owned until it has settled", async () => {
+  const s = stage();
+  const seen = [];
+  const hanging = s.doing(async () => {
+    // The gateway's clock moves too, and closes the silent run's scopes.
+    const now = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 8 * HOUR);
+    onTestFinished(() => now.mockRestore());
+    await s.agent.hook("session_start", { session_id: "other" });
+    await vi.advanceTimersByTimeAsync(9 * HOUR);
+    seen.push([...s.aborts], s.kinds());
+  }, ABORTED);
+  const result = await s.supervise([hanging, s.reporting(false), s.fixing]);
+  expect(seen).toEqual([["repair 0"], ["repair"]]);
+  expect(result).toMatchObject({ outcome: "passed", repairs: 2, blockers: [] });
 });
 
 test("a timeout aborts its own run, and no earlier or later one", async () => {

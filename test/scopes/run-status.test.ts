@@ -130,6 +130,26 @@ test("ten minutes of silence prove a stop", async () => {
   expect(await settled).toMatchObject({ settled: true });
 });
 
+test.each([
+  ["pi", "agent_start", "agent_settled", 2],
+  ["pi", "tool_execution_start", "agent_settled", 25],
+  ["codex", "UserPromptSubmit", "Interrupt", 5],
+  ["claude-code", "UserPromptSubmit", "SessionEnd", 2],
+])(
+  "silence does not settle a %s run that hangs after %s, but a late %s does",
+  (agent, first, last, hours) => {
+    const { send, status } = sending(agent);
+    const time = Date.UTC(2027, 0, 1);
+    const later = { time: time + hours * 60 * MINUTE };
+    const fields = agent === "pi" ? { toolCallId: "a", toolName: "bash" } : { turn_id: "1" };
+    send(first, fields, { time });
+    send(first, { ...fields, session_id: "other" }, later);
+    expect(status(0)).toMatchObject({ started: true, settled: false });
+    send(last, fields, later);
+    expect(status(0).settled).toBe(true);
+  },
+);
+
 test("our own shutdown settles nothing, and the doubt survives a restart", async () => {
   const first = sending("codex");
   first.send("PreToolUse", { turn_id: "1", ...call("a") });
