@@ -113,7 +113,7 @@ describe.for([PI, OLD_PI])("pi $version", (agent) => {
 
     const replay = await box.run("turnscope", "replay", "printed.jsonl", "--atof", "trace.jsonl", "--json");
 
-    expect(JSON.parse(replay.stderr)).toMatchObject({ ok: true, skipped: 0 });
+    expect(JSON.parse(replay.stdout)).toMatchObject({ ok: true, skipped: 0 });
     const trace = readTrace(join(box.project, "trace.jsonl"));
     expect(trace.all("run")).toMatchObject([
       { input: { prompt: "Go." }, metadata: { outcome: "ok", attempts: 2 } },
