@@ -1,7 +1,6 @@
-import { createRequire } from "node:module";
-import type * as PriceLibrary from "@pydantic/genai-prices";
 import { z } from "zod";
 import type { PricedCall } from "../scopes/state.ts";
+import { libraryRates, type Rates } from "./library-rates.ts";
 
 const rate = z.number().nonnegative();
 
@@ -12,45 +11,40 @@ export const priceOverrides = z.record(
 );
 export type PriceOverrides = z.output<typeof priceOverrides>;
 
-let library: typeof PriceLibrary | undefined;
+interface Tokens {
+  readonly uncached: number;
+  readonly read: number;
+  readonly shortWrite: number;
+  readonly longWrite: number;
+}
 
-function libraryPrice({ model, provider, usage, longCacheWriteTokens, at }: PricedCall): number | undefined {
-  // Loading takes 30 ms, which a trace with no model calls should not pay.
-  library ??= createRequire(import.meta.url)("@pydantic/genai-prices") as typeof PriceLibrary;
-  const tokens = {
-    input_tokens: usage.input_tokens,
-    output_tokens: usage.output_tokens,
-    cache_read_tokens: usage.cache_read_tokens ?? 0,
-    cache_write_tokens: usage.cache_write_tokens ?? 0,
-    ...(longCacheWriteTokens ? { cache_write_1h_tokens: longCacheWriteTokens } : undefined),
-  };
-  const timestamp = new Date(at / 1000);
-  try {
-    const byProvider = provider
-      ? library.calcPrice(tokens, model, { providerId: provider, timestamp })
-      : null;
-    return (byProvider ?? library.calcPrice(tokens, model, { timestamp }))?.total_price;
-  } catch {
-    // It throws on counts that do not add up, and such a call has no honest price.
-    return undefined;
-  }
+/** Splits the input among the kinds that have a rate. */
+function inputOf({ usage, longCacheWriteTokens = 0 }: PricedCall, rates: Rates): Tokens {
+  const read = rates.cacheRead === undefined ? 0 : (usage.cache_read_tokens ?? 0);
+  const written = rates.cacheWrite === undefined ? 0 : (usage.cache_write_tokens ?? 0);
+  const longWrite = rates.longCacheWrite === undefined ? 0 : longCacheWriteTokens;
+  return { uncached: usage.input_tokens - read - written, read, shortWrite: written - longWrite, longWrite };
+}
+
+function costOf({ uncached, read, shortWrite, longWrite }: Tokens, output: number, rates: Rates): number {
+  const { cacheRead = 0, cacheWrite = 0, longCacheWrite = 0, request = 0 } = rates;
+  const cached = read * cacheRead + shortWrite * cacheWrite + longWrite * longCacheWrite;
+  return (Math.max(0, uncached) * rates.input + cached + output * rates.output) / 1e6 + request;
 }
 
 /** The cost of a call in US dollars, or `undefined` for a model that nobody has priced. */
 export function createPricer(overrides: PriceOverrides = {}): (call: PricedCall) => number | undefined {
-  const rates = new Map(Object.entries(overrides));
+  const ownRates = new Map<string, Rates>();
+  for (const [model, { input, output, cacheRead = input, cacheWrite = input }] of Object.entries(overrides)) {
+    ownRates.set(model, { input, output, cacheRead, cacheWrite });
+  }
   return (call) => {
-    const own = rates.get(call.model);
-    if (!own) return libraryPrice(call);
-    const {
-      input_tokens,
-      output_tokens,
-      cache_read_tokens: read = 0,
-      cache_write_tokens: written = 0,
-    } = call.usage;
-    const cached = read * (own.cacheRead ?? own.input) + written * (own.cacheWrite ?? own.input);
-    return (
-      (Math.max(0, input_tokens - read - written) * own.input + cached + output_tokens * own.output) / 1e6
-    );
+    const own = ownRates.get(call.model);
+    const rates = own ?? libraryRates(call);
+    if (!rates) return undefined;
+    const input = inputOf(call, rates);
+    // Counts that do not add up have no honest price, unless the user has set one.
+    if (!own && (input.uncached < 0 || input.shortWrite < 0)) return undefined;
+    return costOf(input, call.usage.output_tokens, rates);
   };
 }
