@@ -2,7 +2,7 @@ import type { Micros } from "./events.ts";
 
 /** RFC 3339, and the liberties that `date` and Python take with it: a space, a comma, `+0100`, ` UTC`. */
 const DATE_TIME =
-  /^(\d{4}-\d\d-\d\d)[T _]([01]\d|2[0-3]):([0-5]\d):([0-5]\d|60)(?:[.,](\d+))? ?(?:Z|UTC|GMT|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)$/i;
+  /^(\d{4}-\d\d-\d\d)[T _](?:[01]\d|2[0-3]):[0-5]\d:(?:[0-5]\d|60)(?:[.,](\d+))? ?(?:Z|UTC|GMT|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)$/i;
 const DECIMAL = /^(\d{1,20})(?:[.,](\d+))?$/;
 
 /**
@@ -42,11 +42,19 @@ function exponentOfUnit(count: number): number {
 function fromText(text: string): number {
   const match = DATE_TIME.exec(text);
   if (!match) return fromDecimal(text);
-  const [, date = "", hour, minute, second, fraction = "", sign, hours = "0", minutes = "0"] = match;
+  const [, date = "", fraction = "", sign, hours = "", minutes = ""] = match;
   if (date !== parsed.date) parsed = { date, millis: midnightOf(date) };
-  const offsetMinutes = (Number(hours) * 60 + Number(minutes)) * (sign === "-" ? -1 : 1);
-  const seconds = (Number(hour) * 60 + Number(minute) - offsetMinutes) * 60 + Number(second);
-  return (parsed.millis + seconds * 1000) * 1000 + Number(fraction.slice(0, 6).padEnd(6, "0"));
+  const offsetMinutes = (digits(hours, 0, 2) * 60 + digits(minutes, 0, 2)) * (sign === "-" ? -1 : 1);
+  const seconds = (digits(text, 11, 2) * 60 + digits(text, 14, 2) - offsetMinutes) * 60 + digits(text, 17, 2);
+  return parsed.millis * 1000 + seconds * 1e6 + digits(fraction, 0, 6);
+}
+
+/** Zeros stand in past the text's end. Several times faster than `Number` on a slice. */
+function digits(text: string, start: number, count: number): number {
+  let value = 0;
+  for (let at = start; at < start + count; at++)
+    value = value * 10 + (at < text.length ? text.charCodeAt(at) - 48 : 0);
+  return value;
 }
 
 function midnightOf(date: string): number {

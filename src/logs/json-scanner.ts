@@ -20,6 +20,7 @@ export interface ScanSink {
 /** What may stand between records: an array's punctuation, and the bytes of a byte order mark. */
 const SEPARATORS = new Set(Buffer.from("[],\uFEFF"));
 const MAX_LABEL_BYTES = 200;
+const AWAITED_LINE_BYTES = 64 * 1024;
 
 /** Finds the JSON objects in a stream, however they are laid out: one a line, indented, in arrays or end to end. */
 export class JsonScanner {
@@ -93,6 +94,9 @@ export class JsonScanner {
       const end = bytes[this.#lineEnd - 1] === CLOSE_BRACE ? this.#lineEnd : this.#lineEnd - 1;
       if (bytes[end - 1] === CLOSE_BRACE && this.#parse(start, end, label)) return end;
     }
+    // At a chunk's end, the rest of the line is likelier to come than the record is to be whole without it.
+    const isShort = bytes.length - start < Math.min(AWAITED_LINE_BYTES, this.#maxBytes);
+    if (this.#lineEnd === -1 && !final && isShort && bytes.at(-1) !== CLOSE_BRACE) return undefined;
 
     const extent = objectExtent(bytes, start);
     const size = (extent.kind === "whole" ? extent.end : bytes.length) - start;
