@@ -12,7 +12,11 @@ const ownUrls = {
     build.onLoad({ filter: /\.ts$/ }, ({ path }) => {
       const compiled = relative("src", path).replaceAll(sep, "/").replace(/\.ts$/, ".js");
       const url = `new URL("../${compiled}", import.meta.url).href`;
-      return { loader: "ts", contents: readFileSync(path, "utf8").replaceAll("import.meta.url", url) };
+      const contents = readFileSync(path, "utf8")
+        .replaceAll("import.meta.url", url)
+        // Only this form lets esbuild leave out the parts of zod that we do not use.
+        .replace('import { z } from "zod"', 'import * as z from "zod"');
+      return { loader: "ts", contents };
     });
   },
 };
@@ -47,7 +51,7 @@ const englishOnly = {
   },
 };
 
-rmSync("dist/bundle", { recursive: true, force: true });
+for (const stale of ["dist/bundle", ".cache/compiled"]) rmSync(stale, { recursive: true, force: true });
 await build({
   entryPoints: { "cli/main": "src/cli/main.ts" },
   outdir: "dist",

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { $ZodError } from "zod/v4/core";
 import { messageOf, type Report } from "../core/diagnostics.ts";
 import { isObject } from "../core/json.ts";
 import type { Signal } from "../core/signals.ts";
@@ -26,7 +26,7 @@ export function headerOf(headers: HookHeaders, name: string): string | undefined
 
 /** Names the field but never quotes it, since it may be content. */
 function reasonOf(error: unknown): string {
-  if (!(error instanceof z.core.$ZodError)) return messageOf(error);
+  if (!(error instanceof $ZodError)) return messageOf(error);
   const [issue] = error.issues;
   return issue?.path.length ? `${issue.path.join(".")}: ${issue.message}` : (issue?.message ?? "invalid");
 }

@@ -55,9 +55,18 @@ export function finder(spellings: readonly string[]): (payload: Payload) => unkn
   };
 }
 
-/** For a schema that most hooks or rows go through. Compiling takes time, so it waits for the first use. */
+/** Compiling a schema takes as long as using it about this often. */
+const USES_BEFORE_COMPILING = 200;
+
+/** For a schema that most hooks or rows go through. `INVALID` leaves a value to zod's ordinary parser. */
 export function compiled<Output>(schema: z.ZodType<Output>): z.ZodType<Output> {
-  return z.lazy(() => z.compile(schema));
+  let uses = 0;
+  let fast: z.ZodType<Output> | undefined;
+  return z.withParser(schema, (value) => {
+    if (!fast && ++uses > USES_BEFORE_COMPILING) fast = z.compile(schema);
+    const result = fast?.safeParse(value);
+    return result?.success ? result.data : z.INVALID;
+  });
 }
 
 /** An object schema whose fields are read from other keys. Fields with no spellings are read from their own. */
@@ -113,15 +122,17 @@ export const ENVELOPE_SPELLINGS = {
   transcriptPath: ["transcript_path"],
 };
 
-export const toolCall = spelled(
-  { id: id.optional(), name: z.string().min(1).optional(), input: anything, parentId: text },
-  {
-    id: SPELLINGS.callId,
-    name: SPELLINGS.toolName,
-    input: SPELLINGS.input,
-    parentId: ["parent_tool_use_id", "parentToolCallId"],
-  },
-).refine((call) => call.id !== undefined || call.name !== undefined, "it names no tool call");
+export const toolCall = compiled(
+  spelled(
+    { id: id.optional(), name: z.string().min(1).optional(), input: anything, parentId: text },
+    {
+      id: SPELLINGS.callId,
+      name: SPELLINGS.toolName,
+      input: SPELLINGS.input,
+      parentId: ["parent_tool_use_id", "parentToolCallId"],
+    },
+  ).refine((call) => call.id !== undefined || call.name !== undefined, "it names no tool call"),
+);
 
 export const toolResult = spelled(
   { result: anything, status: text, error: text, durationMs: amount },

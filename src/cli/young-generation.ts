@@ -1,6 +1,6 @@
 /** As large as it gets on Node 20. */
 const ENOUGH_BYTES = 32 * 2 ** 20;
-const CHECK_MS = 100;
+const CHECK_MS = 250;
 
 /**
  * In long work, Node 24 lets V8's young generation grow to 128 MB, which makes nothing faster here. Its limit is

@@ -1,6 +1,5 @@
 import { createReadStream } from "node:fs";
 import { finished } from "node:stream/promises";
-import { createGunzip } from "node:zlib";
 import { messageOf } from "../core/diagnostics.ts";
 
 /** The largest line or record that is read. */
@@ -66,6 +65,7 @@ async function* gunzip(
   packed: AsyncIterable<Buffer>,
   onDamage: (reason: string) => void,
 ): AsyncGenerator<Buffer> {
+  const { createGunzip } = await import("node:zlib");
   const unpacked: Buffer[] = [];
   const stream = createGunzip({ chunkSize: 128 * 1024 }).on("data", (chunk: Buffer) => unpacked.push(chunk));
   let wake = (): void => {};

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { findNodeAtLocation, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import { z } from "zod";
+import type { z } from "zod";
+import { toDotPath } from "zod/v4/core";
 import { messageOf } from "../../core/diagnostics.ts";
 import { InputError } from "../../logs/input.ts";
 import { type PolicyFile, policyFileSchema } from "./schema.ts";
@@ -51,7 +52,7 @@ export function parsePolicyFile(text: string, fileName = "policy"): PolicyFile {
     error.issues.find(({ code }) => code === "unrecognized_keys") ?? (error.issues[0] as z.core.$ZodIssue);
   const path = [...issue.path, ...("keys" in issue ? issue.keys.slice(0, 1) : [])] as (string | number)[];
   const node = findNodeAtLocation(tree, path) ?? findNodeAtLocation(tree, path.slice(0, -1)) ?? tree;
-  return fail(node.offset, path.length > 0 ? `${z.core.toDotPath(path)}: ${issue.message}` : issue.message);
+  return fail(node.offset, path.length > 0 ? `${toDotPath(path)}: ${issue.message}` : issue.message);
 }
 
 function wordsOf(syntax: ParseError | undefined): string {
