@@ -34,6 +34,14 @@ function* subagentEnd(id, caller) {
   yield hook("PostToolUse", spawn(id, { agent_id: caller, tool_response }));
 }
 
+function* launch(id) {
+  yield* subagentStart(id);
+  yield hook(
+    "PostToolUse",
+    spawn(id, { tool_response: { agentId: `agent-${id}`, status: "async_launched" } }),
+  );
+}
+
 /** Each is the start of some secret, over and over. */
 const BAIT = [
   "a",
@@ -122,6 +130,28 @@ export const SHAPES = [
       yield PROMPT;
       for (const id of range(count)) yield* subagentStart(id);
       for (const id of range(count)) yield* subagentEnd(id);
+    },
+  },
+  {
+    name: "background subagents of one run",
+    count: 1000,
+    holdsAll: true,
+    *hooks(count) {
+      yield PROMPT;
+      for (const id of range(count)) {
+        yield* launch(id);
+        yield* tool(`${id}-next`);
+      }
+    },
+  },
+  {
+    name: "prompts that each leave a subagent running",
+    count: 500,
+    holdsAll: true,
+    *hooks(count) {
+      for (const id of range(count)) {
+        for (const payload of [PROMPT, ...launch(id), STOP]) yield { ...payload, prompt_id: `prompt-${id}` };
+      }
     },
   },
   {

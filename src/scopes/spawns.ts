@@ -4,7 +4,7 @@ import { LIMITS } from "./limits.ts";
 import { earlierLife } from "./lookup.ts";
 import { announce, release } from "./release.ts";
 import type { Run, Session, Spawn, Step, Subagent, Tool } from "./state.ts";
-import { attach, canNest, countersOf, endOpen, joinReasons, runOf } from "./tree.ts";
+import { attach, canNest, countersOf, endOpen, joinReasons } from "./tree.ts";
 
 const BY_ORDER = "parent_by_order";
 
@@ -95,8 +95,8 @@ export function spawnReturned(step: Step, tool: Tool, { spawned }: ToolEnd): voi
 
 /** No link will come for the subagents that still wait in `run`, so the best guess stands. */
 export function placeByOrder(step: Step, run: Run): void {
-  for (const subagent of [...step.session.subagents.values()]) {
-    if (!subagent.facts.unplaced || runOf(subagent) !== run) continue;
+  for (const subagent of [...(run.children ?? [])]) {
+    if (subagent.role !== "subagent" || !subagent.facts.unplaced) continue;
     const spawn = step.session.spawns.claimOf(subagent.subagentId);
     // A background subagent's own call is not cut short when the main thread stops.
     const caller = step.session.subagents.get(spawn?.caller ?? "");

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { LIMITS } from "../../src/scopes/limits.ts";
 import { play } from "../support/scripts.ts";
 
 const p = { prompt_id: "p" };
@@ -157,4 +158,15 @@ test("a chain deeper than the limit is flattened, and says so", async () => {
     scopes: { tool: 200 },
     diagnostics: { too_deep: 1 },
   });
+});
+
+test("among too many calls to guess from, subagents wait for the agent's own link", async () => {
+  const ids = Array.from({ length: LIMITS.guessedAmong + 50 }, (_, index) => String(index).padStart(4, "0"));
+  const traced = await play(
+    "claude-code",
+    ...ids.map((id) => spawn(`call${id}`)),
+    ...ids.map((id) => ["SubagentStart", by(id)]),
+    ...ids.flatMap((id) => [["SubagentStop", by(id)], returned(`call${id}`, id)]),
+  );
+  expect(placesOf(traced)).toEqual(ids.map((id) => [id, `call${id}`, `call${id}`, "ok"]));
 });
