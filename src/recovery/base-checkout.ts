@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process";
 import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { basename, delimiter, join, relative } from "node:path";
+import { basename, delimiter, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import { messageOf } from "../core/diagnostics.ts";
 import { type Checkout, namesCheckout } from "./checkout.ts";
@@ -42,7 +42,9 @@ export function resolveBase(checkout: Checkout, ref: string): Promise<string> {
 }
 
 export async function checkOutBase(candidate: Checkout, commit: string): Promise<BaseCheckout> {
-  const folder = await realpath(await mkdtemp(join(tmpdir(), "turnscope-base-")));
+  // Tools look upward for a manifest and for modules, and would find the candidate's.
+  const parent = namesCheckout(candidate)(resolve(tmpdir())) ? "/tmp" : tmpdir();
+  const folder = await realpath(await mkdtemp(join(parent, "turnscope-base-")));
   const root = join(folder, basename(candidate.root));
   async function remove(): Promise<void> {
     await rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(async () => {

@@ -1,12 +1,15 @@
 /** Tells a check that ran on the base and failed from one that the base could not run. Doubt means no proof. */
-import { existsSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, sep } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import { findProgram } from "../agents/programs.ts";
 import type { Execution } from "./check-process.ts";
-import { wordsOf } from "./checkout.ts";
+import { type Checkout, namesCheckout, wordsOf } from "./checkout.ts";
 import type { Check } from "./plan.ts";
 
 export interface Trial {
   readonly cwd: string;
+  readonly env: NodeJS.ProcessEnv;
   readonly execution: Execution;
 }
 
@@ -23,20 +26,35 @@ const NOT_LOADED =
 const MISSING_FILE = /ENOENT|No such file|cannot open/i;
 
 /** Why the base's run does not show that the candidate's failure is an old one. `undefined` if it does. */
-export function doubtAbout(check: Check, candidate: Trial, base: Trial): string | undefined {
+export function doubtAbout(check: Check, candidate: Trial & Checkout, base: Trial): string | undefined {
   const { exitCode, reason, output } = base.execution;
   if (exitCode === 0) return "it passes on the base";
   if (!ran(base.execution)) return `the base could not run it (${reason})`;
-  const lacking = [check.command, ...(check.args ?? [])]
-    .flatMap((text) => [...wordsOf(text)])
-    .find((word) => isProjectPath(candidate.cwd, word) && !existsSync(join(base.cwd, word)));
+  const words = [check.command, ...(check.args ?? [])].flatMap((text) => [...wordsOf(text)]);
+  const lacking = words.find(
+    (word) => isProjectPath(candidate.cwd, word) && !existsSync(join(base.cwd, word)),
+  );
   if (lacking !== undefined) return `the base has no ${lacking}`;
   const [complaint] =
     NOT_LOADED.exec(output) ??
     (MISSING_FILE.test(candidate.execution.output) ? null : MISSING_FILE.exec(output)) ??
     [];
   if (complaint !== undefined) return `the base could not run it (${complaint})`;
+  const wayBack = wayBackTo(candidate, base, words);
+  if (wayBack !== undefined) return `the base reached the candidate (${wayBack})`;
   return ran(candidate.execution) ? undefined : "on the base it ran to its end";
+}
+
+/** A link, as `npm link` makes, or an editable install has the base run the candidate's code. */
+function wayBackTo(candidate: Checkout, base: Trial, words: readonly string[]): string | undefined {
+  const isCandidate = namesCheckout(candidate);
+  const link = words.find((word) =>
+    [join(base.cwd, word), word.includes(sep) ? undefined : findProgram(word, base.env)].some(
+      (path) => path !== undefined && existsSync(path) && isCandidate(realpathSync(path)),
+    ),
+  );
+  if (link !== undefined) return `${link} is a link into it`;
+  return isCandidate(stripVTControlCharacters(base.execution.output)) ? "its output names it" : undefined;
 }
 
 function ran({ ending, exitCode, reason }: Execution): boolean {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { BaseError, verify } from "../../src/recovery/index.ts";
@@ -91,6 +91,40 @@ test("the environment does not lead the base back to the candidate", async () =>
   const report = await verify({ checks }, { cwd: root, base: "HEAD" });
   expect(report.checks).toMatchObject([{ result: "failed", base: { exitCode: 0 } }]);
   expect(git("status", "--porcelain")).toBe("M  state\n");
+});
+
+test("a base that is led back to the candidate proves nothing", async () => {
+  const { root, git, write } = project({ state: "good", "lib.cjs": "" });
+  const outside = scratch();
+  symlinkSync(join(root, "state"), join(root, "link"));
+  git("add", ".");
+  git("commit", "--quiet", "--message=link");
+  write({ state: "bad", "lib.cjs": "throw new Error('new')" });
+  writeFileSync(join(root, "tool"), "#!/bin/sh\nexit 1", { mode: 0o700 });
+  symlinkSync(join(root, "tool"), join(outside, "linked-tool"));
+  symlinkSync(join(root, "lib.cjs"), join(outside, "installed.js"));
+  vi.stubEnv("PATH", `${outside}:${process.env.PATH}`);
+  vi.stubEnv("NODE_PATH", outside);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const checks = [
+    { id: "program", command: "linked-tool", baseEligible: true },
+    shell("script", "true && linked-tool"),
+    shell("file", "grep -q good link"),
+    node("install", "-e", "require('installed')"),
+  ];
+  const report = await verify({ checks }, { cwd: root, base: "HEAD" });
+  const doubted = { result: "failed", reason: expect.stringContaining("reached the candidate") };
+  expect(report.checks).toMatchObject(checks.map(() => doubted));
+});
+
+test("the base is not put inside the candidate, where tools would find the candidate's files above it", async () => {
+  const { root, write } = project();
+  write({ "tmp/.keep": "" });
+  const log = join(scratch(), "log");
+  vi.stubEnv("TMPDIR", join(root, "tmp"));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  await verify({ checks: [shell("a", `pwd > ${log}; exit 1`)] }, { cwd: root, base: "HEAD" });
+  expect(readFileSync(log, "utf8")).not.toContain(root);
 });
 
 test("no shell reads a check", async () => {
