@@ -3,6 +3,8 @@ import { EXIT, Failure } from "./exit.ts";
 
 /** How long the outputs get to finish after a signal. */
 const GRACE_MS = 3000;
+/** One Ctrl+C arrives twice under npx and npm run: from the terminal, and passed on by npm. */
+const ECHO_MS = 500;
 
 export interface Interruption {
   /** What to end with, once a signal has come. */
@@ -11,6 +13,8 @@ export interface Interruption {
   cutShort(work: Promise<void>): Promise<void>;
   /** Waits for `work`, but only a few seconds past a signal, and not past a second one. */
   withGrace(work: Promise<void>): Promise<void>;
+  /** Resolves at a second signal. */
+  readonly repeated: Promise<void>;
 }
 
 /** Takes over SIGINT and SIGTERM, so that a command can stop reading and still leave whole output. */
@@ -18,13 +22,20 @@ export function watchSignals(): Interruption {
   let failure: Failure | undefined;
   let stop = (): void => {};
   let giveUp = (): void => {};
+  let repeat = (): void => {};
+  let firstAt = 0;
   const stopped = new Promise<void>((resolve) => (stop = resolve));
   const givenUp = new Promise<void>((resolve) => (giveUp = resolve));
+  const repeated = new Promise<void>((resolve) => (repeat = resolve));
 
   for (const signal of ["SIGINT", "SIGTERM"] as const) {
     process.on(signal, () => {
-      if (failure) giveUp();
-      failure ??= new Failure(
+      if (failure) {
+        if (performance.now() - firstAt > ECHO_MS) repeat();
+        return;
+      }
+      firstAt = performance.now();
+      failure = new Failure(
         "interrupted before the work was complete",
         EXIT.signalled + constants.signals[signal],
       );
@@ -35,6 +46,7 @@ export function watchSignals(): Interruption {
   return {
     failure: () => failure,
     cutShort: (work) => Promise.race([work, stopped]),
-    withGrace: (work) => Promise.race([work, givenUp]),
+    withGrace: (work) => Promise.race([work, givenUp, repeated]),
+    repeated,
   };
 }

@@ -61,13 +61,11 @@ async function run(path: string | undefined, flags: VerifyFlags): Promise<void> 
   const plan = path === undefined ? undefined : await readPlan(path);
   const signals = watchSignals();
   // Checks have process groups of their own, which a closed terminal would leave running.
-  process.once("SIGHUP", () => process.kill(process.pid, "SIGTERM"));
+  process.on("SIGHUP", () => signals.failure() ?? process.kill(process.pid, "SIGTERM"));
   const cancellation = new AbortController();
-  void signals.cutShort(new Promise(() => {})).then(() => {
-    cancellation.abort();
-    // The first signal waits for the agent to settle. Left alone, pi still aborts its run.
-    process.once("SIGINT", () => exit(signals.failure()?.exitCode ?? EXIT.failed));
-  });
+  void signals.cutShort(new Promise(() => {})).then(() => cancellation.abort());
+  // The first signal waits for the agent to settle. Left alone, pi still aborts its run.
+  void signals.repeated.then(() => exit(signals.failure()?.exitCode ?? EXIT.failed));
   const options = { base: flags.base, checkTimeoutMs: flags.checkTimeout, signal: cancellation.signal };
   const report = await reportOf(plan, options, flags).catch((error: unknown) => {
     throw (

@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { project, shell } from "../recovery/project.ts";
-import { CLI, eventsOf, scratch } from "./running.ts";
+import { CLI, eventsOf, scratch, start } from "./running.ts";
 
 const PATH_WITHOUT_PI = process.env.PATH.split(delimiter)
   .filter((folder) => !existsSync(join(folder, "pi")))
@@ -92,4 +92,18 @@ test("with an output flag, the checks are traced", () => {
     ["verify", "ok", undefined],
   ]);
   expect([status, stderr]).toEqual([0, expect.stringMatching(/^preexisting +unit/)]);
+});
+
+test.each(["SIGINT", "SIGHUP"] as const)("a %s that arrives twice still removes the base", async (signal) => {
+  const { root, git, write } = project({ "check.sh": 'touch "$1"; sleep 600' });
+  write({ "check.sh": "exit 1" });
+  const [began, TMPDIR] = [join(scratch(), "began"), scratch()];
+  const { child, result } = start(["verify", "-", "--base=HEAD"], { PATH: PATH_WITHOUT_PI, TMPDIR }, root);
+  child.stdin.end(JSON.stringify({ checks: [shell("a", `sh check.sh ${began}`)] }));
+  await vi.waitUntil(() => existsSync(began), 30_000);
+  child.kill(signal);
+  // As npm passes on the terminal's Ctrl+C, and a shell its hang-up. Two that are sent at once count as one.
+  setTimeout(() => child.kill(signal), 2);
+  await result;
+  expect([readdirSync(TMPDIR), git("worktree", "list").trim().split("\n").length]).toEqual([[], 1]);
 });
