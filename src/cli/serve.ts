@@ -21,6 +21,7 @@ interface ServeFlags extends OutputFlags, ProxyFlags, Address {
 
 /** Within the grace that a signal gives, with room to write the checkpoint. */
 const FLUSH_MS = 2000;
+const LAST_WORDS_MS = 1000;
 
 export function define(command: Command): void {
   command
@@ -72,6 +73,8 @@ async function serve(flags: ServeFlags): Promise<void> {
       isClosed = true;
     }),
   );
+  // Exiting waits for standard output, whose reader may have stopped.
+  setTimeout(() => process.exit(EXIT.failed), LAST_WORDS_MS).unref();
   if (!isClosed) {
     throw new Failure("stopped before the outputs were complete; the next start finishes them", EXIT.failed);
   }

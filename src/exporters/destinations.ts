@@ -18,6 +18,7 @@ export interface Destination {
 export function fileDestination(path: string): Destination {
   const fd = openSync(path, "a+", PRIVATE);
   const stats = fstatSync(fd);
+  if (stats.isFIFO()) return pipeDestination(fd);
   if (stats.isFile() && stats.uid === process.getuid?.()) fchmodSync(fd, PRIVATE);
   let mayBeTorn = stats.isFile();
   const pool = new BufferPool();
@@ -41,6 +42,13 @@ export function fileDestination(path: string): Destination {
     },
     close: () => closeSync(fd),
   };
+}
+
+/** A plain write to a full pipe would hold a thread, which keeps the process from exiting. */
+function pipeDestination(fd: number): Destination {
+  const { Socket } = process.getBuiltinModule("node:net");
+  const pipe = new Socket({ fd, readable: false });
+  return { ...streamDestination(pipe), close: () => void pipe.destroy() };
 }
 
 /** Writes to a stream that stays its owner's, and so is never ended. */

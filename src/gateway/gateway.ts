@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { builtInAgents } from "../classification/agents.ts";
 import type { TrafficSink } from "../pipeline/pipeline.ts";
 import { type Runs, watchRuns } from "../pipeline/run-watch.ts";
@@ -95,11 +96,18 @@ function assemble(settings: GatewaySettings, lock: Lock): Gateway {
     watch.stop();
     let timer: NodeJS.Timeout | undefined;
     const deadline = new Promise((resolve) => (timer = setTimeout(resolve, timeoutMs)));
-    const sent = Promise.all([outputs.deliver(), pipeline.exporters.call("shutdown")]);
+    const [delivered, exported] = [outputs.deliver(), pipeline.exporters.call("shutdown")];
     // Work on the state directory has no deadline, since the lock must outlast it.
     const isCovered = await upkeep.stop();
-    await Promise.race([Promise.all([sent, outputs.atof?.close(isCovered)]), deadline]);
+    const written = Promise.all([exported, outputs.atof?.close(isCovered)]).then(() => true);
+    await Promise.race([Promise.all([delivered, written]), deadline]);
     clearTimeout(timer);
+    // Spans wait on disk, but what a pipe or a host's exporter still holds is gone with the process.
+    if (!(await Promise.race([written, setImmediate(false)]))) {
+      const message =
+        "An output had not taken all of its events by the deadline. The journal still has them.";
+      pipeline.report({ code: "export_unfinished", message });
+    }
     await outputs.stop();
     recorder.journal.close();
     lock.release();

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
@@ -84,6 +84,26 @@ test("a collector that hangs delays no hook, and the exit only by the deadline",
     stderr: expect.stringMatching(/next start.*: 8 spans/),
   });
 });
+
+test.each(["standard output", "a named pipe"])(
+  "with %s unread, hooks are answered, and a signal ends it with the loss reported",
+  async (output) => {
+    const pipe = join(scratch(), "pipe");
+    execFileSync("mkfifo", [pipe]);
+    const atof = output === "a named pipe" ? pipe : "-";
+    const args = ["serve", "--port", "0", "--state", scratch(), "--no-transcripts", "--atof", atof];
+    const { child, result } = start(args, { TURNSCOPE_TOKEN: TOKEN });
+    const [greeting] = await once(atof === "-" ? child.stderr : child.stdout, "data");
+    const url = /http:\S+/.exec(greeting)?.[0] as string;
+    child.stdout.pause();
+    for (const hook of session("s", 40, "word ".repeat(4000)))
+      expect((await fetch(requestOf(url, TOKEN, hook))).status).toBe(200);
+    child.kill();
+    await once(child, "exit");
+    child.stdout.resume();
+    expect(await result).toMatchObject({ code: 1, stderr: expect.stringContaining("export_unfinished") });
+  },
+);
 
 test("a second gateway is refused on the same state directory, and on the same port", async () => {
   const state = scratch();
