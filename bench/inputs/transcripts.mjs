@@ -10,7 +10,7 @@ export const WRITERS = { "claude-code": claudeCodeSession, codex: codexSession, 
 
 /** Writes sessions into a home for each agent under `folder`, and counts what they hold. */
 export class Homes {
-  counts = { bytes: 0, files: 0, sessions: 0, calls: 0, tools: 0, outputTokens: 0 };
+  counts = { bytes: 0, sessions: 0, subagents: 0, calls: 0, tools: 0, outputTokens: 0 };
   #clock = Date.UTC(2026, 9, 1);
 
   constructor(folder, seed) {
@@ -67,6 +67,6 @@ export class Homes {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, bytes);
     this.counts.bytes += bytes.length;
-    this.counts.files++;
+    if (path.endsWith(".meta.json")) this.counts.subagents++;
   }
 }

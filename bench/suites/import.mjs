@@ -15,7 +15,13 @@ export async function importFrom({ environment, counts }, ...flags) {
   const result = await measure(turnscope("import", "--json", ...flags), { env: environment });
   const { scopes, usage, problems } = JSON.parse(result.stdout);
   const outputTokens = usage.reduce((sum, row) => sum + row.output_tokens, 0);
-  const found = { sessions: scopes.session, calls: scopes.llm, tools: scopes.tool, outputTokens };
+  const found = {
+    sessions: scopes.session,
+    subagents: scopes.subagent,
+    calls: scopes.llm,
+    tools: scopes.tool,
+    outputTokens,
+  };
   deepEqual({ ...counts, ...found, problems }, { ...counts, problems: [] });
   return result;
 }

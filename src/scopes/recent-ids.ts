@@ -44,6 +44,10 @@ export function remember(ids: RecentIds, kind: string, id: string, memo: Memo): 
   ids.newer.set(`${kind}:${id}`, memo);
 }
 
+export function hasForgotten(ids: RecentIds): boolean {
+  return ids.generation > 1;
+}
+
 export function forgetKind(ids: RecentIds, kind: string): void {
   for (const generation of [ids.newer, ids.older]) {
     for (const key of generation?.keys() ?? []) if (key.startsWith(`${kind}:`)) generation?.delete(key);

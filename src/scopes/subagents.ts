@@ -2,7 +2,7 @@ import { type SubagentEnd, type SubagentStart, wrap } from "../core/signals.ts";
 import { earlierLife } from "./lookup.ts";
 import { addMark, markLateEnd } from "./marks.ts";
 import { ensureTurn, openRun } from "./placement.ts";
-import { recall } from "./recent-ids.ts";
+import { hasForgotten, recall } from "./recent-ids.ts";
 import { release } from "./release.ts";
 import { settle } from "./settlement.ts";
 import { likelySpawn, link, place, runOfSpawn } from "./spawns.ts";
@@ -123,6 +123,8 @@ export function endSubagent(step: Step, signal: SubagentEnd): void {
   if (id === undefined) return addMark(step, { type: "mark", details: signal.output });
   const closed = session.subagents.has(id) ? undefined : recall(session.recent, "subagent", id);
   if (closed) return markLateEnd(step, closed, signal);
+  // A transcript tells of a subagent before its end, so this one was written long ago.
+  if (!step.fromHook && !session.subagents.has(id) && hasForgotten(session.recent)) return;
   let subagent = findSubagent(step, id) ?? openSubagent(step, id, "start_not_reported");
   const { end } = subagent;
   if (!step.fromHook && end && isReported(end)) {

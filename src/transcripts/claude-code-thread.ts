@@ -153,6 +153,8 @@ export class ClaudeThread {
   }
 
   finish(): void {
+    // The pause at the file's end has told it. A long session has forgotten its id since, and would count it again.
+    if (this.#isSubagent) this.#reply = undefined;
     this.#openUnanswered();
     this.#endRun();
   }
