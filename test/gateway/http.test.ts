@@ -234,3 +234,19 @@ it.each([{ maxBytes: 1 }, { token: "" }, { port: 1 }, { otlp: { url: "ftp://x" }
     expect(embedded({ state }).state).toBe(state);
   },
 );
+
+it.each([
+  ["paused", (request: IncomingMessage) => request.pause()],
+  ["given an encoding", (request: IncomingMessage) => request.setEncoding("utf8")],
+])("reads a request that the host has %s", async (_how, prepare) => {
+  const memory = memoryExporter();
+  const gateway = embedded({ exporters: [memory] });
+  const url = await listening({
+    ...gateway,
+    listener: (request, response) => gateway.listener(prepare(request), response),
+  });
+  const body = JSON.stringify({ ...(prompt("s", "é").payload as object), padding: "é ".repeat(100_000) });
+  expect((await fetch(`${url}/hooks/claude-code`, { method: "POST", headers: AUTH, body })).status).toBe(200);
+  await gateway.close();
+  expect(memory.ends("run")[0].start.data).toEqual({ prompt: "é" });
+});

@@ -46,7 +46,10 @@ export class NodeExchange implements Exchange {
     return new Promise((resolve, reject) => {
       const chunks: Buffer[] = [];
       let bytes = 0;
-      message.on("data", (chunk: Buffer) => {
+      message.on("data", (piece: Buffer | string) => {
+        // A host may have set an encoding.
+        const chunk =
+          typeof piece === "string" ? Buffer.from(piece, message.readableEncoding ?? "utf8") : piece;
         bytes += chunk.length;
         if (bytes <= maxBytes) return void chunks.push(chunk);
         // The rest is read and dropped, so that the client gets to hear the refusal.
@@ -54,7 +57,8 @@ export class NodeExchange implements Exchange {
         resolve(undefined);
       });
       message.on("end", () => resolve((chunks.length === 1 ? chunks[0] : Buffer.concat(chunks))?.toString()));
-      message.on("error", reject);
+      // It may also have paused the request, while it looked up the caller.
+      message.on("error", reject).resume();
     });
   }
 
