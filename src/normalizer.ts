@@ -40,7 +40,11 @@ export function followerOf(
   {
     transcripts,
     restore,
-  }: Pick<NormalizerOptions, "transcripts"> & { readonly restore?: Pick<Snapshot, "followed"> },
+    maxHistoryBytes,
+  }: Pick<NormalizerOptions, "transcripts"> & {
+    readonly restore?: Pick<Snapshot, "followed">;
+    readonly maxHistoryBytes?: number;
+  },
   deliver = (entry: Entry): void => pipeline.apply(entry),
 ): TranscriptFollower | undefined {
   if (!transcripts) return undefined;
@@ -50,6 +54,7 @@ export function followerOf(
         ? transcripts
         : agentHomes(transcripts === true ? undefined : transcripts),
     deliver,
+    maxHistoryBytes,
     restore: restore?.followed as FollowState[] | undefined,
   });
 }

@@ -18,6 +18,9 @@ import { Outputs } from "./outputs/outputs.ts";
 import { SharedCounters } from "./shared-counters.ts";
 import { throttledWarnings } from "./warnings.ts";
 
+/** Filling in a transcript of this size holds up all hooks for a fraction of a second. */
+const MAX_HISTORY_BYTES = 4 * 2 ** 20;
+
 export const now = (): Micros => Date.now() * 1000;
 
 /** The gateway's one way to change a scope: journal a record, then apply it. Building one recovers the state. */
@@ -211,7 +214,8 @@ export class Recorder {
   #recover(checkpoint: Checkpoint | undefined, { transcripts }: GatewaySettings): void {
     const { pipeline, journal, outputs } = this;
     const follow = (restore?: Checkpoint): void => {
-      this.#follower = followerOf(pipeline, { transcripts, restore }, (entry) => this.recordEntry(entry));
+      const options = { transcripts, restore, maxHistoryBytes: MAX_HISTORY_BYTES };
+      this.#follower = followerOf(pipeline, options, (entry) => this.recordEntry(entry));
     };
     for (const part of checkpoint?.parts ?? []) restoreSnapshot(pipeline.engine, part);
     follow(checkpoint);

@@ -26,6 +26,8 @@ export interface FollowerOptions {
   /** Takes each entry, in order, to apply. */
   readonly deliver: (entry: Entry) => void;
   readonly restore?: readonly FollowState[];
+  /** For hooks that wait for their answers. What a larger file held before the first of them is not read. */
+  readonly maxHistoryBytes?: number;
 }
 
 const has = ({ signals }: Observation, ...types: Signal["type"][]): boolean =>
@@ -41,11 +43,14 @@ export class TranscriptFollower {
   readonly #pipeline: Pipeline;
   readonly #homes: Map<string, HomeDirectory>;
   readonly #deliver: (entry: Entry) => void;
+  readonly #maxHistoryBytes: number | undefined;
   readonly #sessions = new Map<string, FollowedSession>();
   readonly #claims = new Claims();
   #polledAt: Micros = 0;
 
-  constructor(pipeline: Pipeline, { homes = agentHomes(), deliver, restore = [] }: FollowerOptions) {
+  constructor(pipeline: Pipeline, options: FollowerOptions) {
+    const { homes = agentHomes(), deliver, restore = [] } = options;
+    this.#maxHistoryBytes = options.maxHistoryBytes;
     this.#pipeline = pipeline;
     this.#homes = openHomes(homes);
     this.#deliver = deliver;
@@ -171,10 +176,17 @@ export class TranscriptFollower {
         start && !timeInferred
           ? at - (start.once ? SECOND : 0)
           : ((open.get(key) ?? closed.get(key))?.clock ?? 0);
-      const times = { from, hookAt: timeInferred ? 0 : at, heardAt: heardAt ?? at };
+      const isUnknown = from === 0 && observation.subagentId === undefined;
+      const history = isUnknown ? this.#longHistory(session, transcriptPath) : undefined;
+      if (history) {
+        const message = `A ${session.agent} session was joined midway, and is too long to fill in. turnscope import reads its earlier part.`;
+        this.#pipeline.report({ code: "history_skipped", message });
+      }
+      const times = { from: history ? at : from, hookAt: timeInferred ? 0 : at, heardAt: heardAt ?? at };
       followed = this.#follow({
         session,
-        bookmarks: {},
+        bookmarks: history ?? {},
+        mainPath: history && Object.keys(history)[0],
         runKeys: [],
         sawRun: false,
         linedUp: false,
@@ -188,10 +200,20 @@ export class TranscriptFollower {
     if (observation.subagentId === undefined) followed.state.mainPath ??= path;
     // A resumed session's file is all history if nothing was written since, and need not be read at all.
     const stats = start && !start.once && !timeInferred ? statOf(path) : undefined;
-    if (stats && stats.mtimeMs * 1000 <= at && heardAt !== undefined)
+    const isLive =
+      heardAt !== undefined || (stats?.size ?? 0) > (this.#maxHistoryBytes ?? Number.POSITIVE_INFINITY);
+    if (stats && stats.mtimeMs * 1000 <= at && isLive)
       followed.state.bookmarks[path] = { start: stats.size, taken: 0 };
     followed.files.add(path);
     return followed;
+  }
+
+  /** A bookmark at the end of a file that would hold up every hook while it was read. */
+  #longHistory({ agent }: SessionRef, named: string | undefined): FollowState["bookmarks"] | undefined {
+    if (this.#maxHistoryBytes === undefined || named === undefined) return undefined;
+    const path = this.#homes.get(agent)?.locate(named);
+    const size = (path && statOf(path)?.size) || 0;
+    return path && size > this.#maxHistoryBytes ? { [path]: { start: size, taken: 0 } } : undefined;
   }
 
   #noteHook(followed: FollowedSession, { observation, heardAt }: HookEntry): void {
