@@ -51,8 +51,9 @@ export function createClassifier(agent: AgentRules, report: Report): Classifier 
     }
   }
 
-  return (payload, headers) => {
-    if (!isObject(payload)) return refuse("bad_payload", "is not a JSON object");
+  return (given, headers) => {
+    if (!isObject(given)) return refuse("bad_payload", "is not a JSON object");
+    const payload = agent.unwrap?.(given) ?? given;
     const parsed = agent.envelope.safeParse(payload);
     if (!parsed.success) return refuse("bad_payload", `has the wrong shape (${reasonOf(parsed.error)})`);
     const hook = parsed.data as Classified;

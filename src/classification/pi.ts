@@ -231,6 +231,9 @@ const hooks: Record<string, Rule> = {
 
 export const pi: AgentRules = {
   name: "pi",
+  // A native event names no session, so extensions send it beside the id.
+  unwrap: ({ event, session_id, hook_event_name }) =>
+    isObject(event) && hook_event_name === undefined ? { session_id, ...event } : undefined,
   envelope: spelled({ ...ENVELOPE, attempt: count }, { ...ENVELOPE_SPELLINGS, attempt: ["attempt_index"] }),
   recognises: (_, { hook = "" }) => Object.hasOwn(hooks, hook),
   hooks,

@@ -26,6 +26,8 @@ export interface AgentRules {
   readonly envelope: z.ZodType<Envelope>;
   /** By hook name, in which case and punctuation do not matter. Any other hook is a mark. */
   readonly hooks: Readonly<Record<string, Rule>>;
+  /** The hook itself, for a payload that only wraps it. */
+  readonly unwrap?: (payload: Payload) => Payload | undefined;
   /** Headers that name the session, ahead of the payload. */
   readonly sessionHeaders?: readonly string[];
   /** Whether this payload can only be this agent's. */

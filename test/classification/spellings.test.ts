@@ -109,3 +109,12 @@ test("a quoted number is still a number", async () => {
   ]);
   expect(traced.ends("llm")[0].metadata.usage).toMatchObject({ input_tokens: 12, output_tokens: 3 });
 });
+
+test("pi's native events may come beside their session id", async () => {
+  const { hooks } = hookLogs.find(({ title }) => title === "pi/01-simple/native-events.jsonl");
+  const wrapped = hooks.map(({ payload: { session_id, ...event }, ...hook }) => ({
+    ...hook,
+    payload: { session_id, event },
+  }));
+  expect((await trace(wrapped)).events).toEqual((await trace(hooks)).events);
+});
