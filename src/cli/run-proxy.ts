@@ -38,6 +38,16 @@ function usable<Value>(read: () => Value): Value {
   }
 }
 
+/** All three agents would hand a request for loopback to `HTTP_PROXY`, unencrypted and with its keys. */
+function loopbackExemption(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const extended = (list: string | undefined): string =>
+    list === "*" ? list : [list, "127.0.0.1"].filter(Boolean).join();
+  return {
+    NO_PROXY: extended(env.NO_PROXY || env.no_proxy),
+    no_proxy: extended(env.no_proxy || env.NO_PROXY),
+  };
+}
+
 /** `undefined` if the flags ask for no proxy. */
 export function runProxy(
   { name }: Wiring,
@@ -68,7 +78,13 @@ export function runProxy(
     upstreams,
     through(launch, link, folder) {
       const { args: first, env, files } = routed.launch(link, folder);
-      return { ...launch, args: [...first, ...launch.args], env: { ...launch.env, ...env }, files };
+      const direct = loopbackExemption(context.env);
+      return {
+        ...launch,
+        args: [...first, ...launch.args],
+        env: { ...launch.env, ...direct, ...env },
+        files,
+      };
     },
   };
 }

@@ -78,3 +78,12 @@ describe("pi's provider", () => {
     expect(skipCode(mode, { model, catalog: [model, ...others], upstreams })).toBe(code);
   });
 });
+
+test.each([
+  [{}, "127.0.0.1"],
+  [{ no_proxy: ".corp" }, ".corp,127.0.0.1"],
+  [{ NO_PROXY: "*" }, "*"],
+])("with %j, the agent reaches the gateway past any HTTP proxy", async (env, list) => {
+  const { stdout } = await dryRun("--proxy -- claude", {}, env);
+  expect(JSON.parse(stdout).env).toMatchObject({ NO_PROXY: list, no_proxy: list });
+});

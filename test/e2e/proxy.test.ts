@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { AGENTS, CLAUDE_CODE, CODEX, OLD_PI, PI, piAgent } from "./support/agents.ts";
 import { sandboxFor, talkTo } from "./support/conversations.ts";
 import type { Sandbox } from "./support/sandbox.ts";
@@ -75,6 +76,18 @@ test.for(AGENTS)("$name: a refused model call never leaves, and is a mark", asyn
     metadata: { turn_seq: 0, details: { reason: deny } },
   });
   expect(trace.all("llm")).toEqual([]);
+});
+
+test.for(AGENTS)("$name: the user's HTTP proxy gets no request that is meant for ours", async (agent) => {
+  const box = await sandboxFor(agent);
+  const theirs = createServer();
+  const connected = vi.fn((socket: Socket) => socket.destroy());
+  const url = await box.network.host(theirs.on("connection", connected));
+  onTestFinished(() => void theirs.close());
+  Object.assign(box.env, { HTTP_PROXY: url, http_proxy: url, CLAUDE_CODE_MAX_RETRIES: "0" });
+  box.model.script({ text: "Done." });
+  expect(await ask(box)).toMatchObject({ code: 0, stdout: "Done.\n" });
+  expect(connected).not.toHaveBeenCalled();
 });
 
 test("Claude Code's endpoint may be in its settings", async () => {
