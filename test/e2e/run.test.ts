@@ -91,6 +91,28 @@ test.for([codexAgent("0.143.0"), claudeCodeAgent("2.1.157")])(
   },
 );
 
+test("Codex 0.143.0 is traced when an override follows its subcommand", async () => {
+  const box = await sandboxFor(codexAgent("0.143.0"));
+  const file = join(box.home, "trace.jsonl");
+  box.model.script({ text: "Done." });
+
+  await box.run(
+    "turnscope",
+    "run",
+    "--atof",
+    file,
+    "--",
+    "codex",
+    "exec",
+    "-c",
+    'model_reasoning_effort="low"',
+    "Go.",
+  );
+
+  expect(readTrace(file).all("run")).toHaveLength(1);
+  expect(box.model.calls[0]?.body).toContain('"effort":"low"');
+});
+
 const note = (name: string) => ({ hooks: [{ type: "command", command: `touch ${name}` }] });
 
 test("Claude Code still runs the user's hooks, from its settings and from --settings", async () => {

@@ -9,29 +9,37 @@ import { addHooks, CodexSettings, removeHooks } from "./settings.ts";
 /** The name under which Codex keeps the trust of hooks from `-c`. */
 const FLAGS_FILE = "/<session-flags>/config.toml";
 
-/** A later `-c hooks...` replaces an earlier one, so the user's own are taken out to be joined with ours. */
-function takeHookOverrides(args: readonly string[]): { settings: object; rest: string[] } {
+/**
+ * A later `-c hooks...` replaces an earlier one, so the user's own are taken out to be joined with ours. Their
+ * other overrides move to the front, since in 0.143 any `-c` after a subcommand drops all those before it.
+ */
+function takeOverrides(args: readonly string[]): { settings: object; rest: string[] } {
   const settings = {};
+  const overrides: string[] = [];
   const rest: string[] = [];
   for (let at = 0; at < args.length; at++) {
     const arg = args[at] as string;
-    if (arg === "--") return { settings, rest: [...rest, ...args.slice(at)] };
+    if (arg === "--") return { settings, rest: [...overrides, ...rest, ...args.slice(at)] };
     const isApart = arg === "-c" || arg === "--config";
     const override = isApart ? args[at + 1] : /^(?:-c=?|--config=)(.*)/s.exec(arg)?.[1];
-    const [, key, value] = /^\s*(hooks(?:\.[^=]*?)?)\s*=(.*)/s.exec(override ?? "") ?? [];
+    const [, key, value] = /^\s*([\w-]+(?:\.[^=]*?)?)\s*=(.*)/s.exec(override ?? "") ?? [];
     if (key === undefined) {
       rest.push(arg);
       continue;
     }
     if (isApart) at++;
+    if (key.split(".")[0] !== "hooks") {
+      overrides.push("-c", override as string);
+      continue;
+    }
     const parsed = readToml(`value = ${value}`, `the value of -c ${key}`).value as object;
     editData(settings, { op: "add", path: key.split("."), value: parsed });
   }
-  return { settings, rest };
+  return { settings, rest: [...overrides, ...rest] };
 }
 
 function launch(args: readonly string[], { folder, home }: LaunchContext): Launch {
-  const { settings, rest } = takeHookOverrides(args);
+  const { settings, rest } = takeOverrides(args);
   const add = (path: (string | number)[], value: object): void =>
     editData(settings, { op: "add", path: ["hooks", ...path], value });
   for (const { position, handler, trust } of additions(settings, folder)) {
