@@ -1,11 +1,11 @@
 /** pi loads our folder as an extension. Of two copies the first stays, and `-e` comes before any other. */
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { jsonFile, SEAL } from "./files/seal.ts";
-import { RELAUNCHER } from "./pi-extension/nesting.ts";
+import { PARENT_VARIABLE, RELAUNCHER, SCRIPT_VARIABLE } from "./pi-extension/nesting.ts";
+import { findProgram } from "./programs.ts";
 import { commandLine, quoted } from "./shell.ts";
-import type { Files, Wiring } from "./wiring.ts";
+import type { Files, LaunchContext, Wiring } from "./wiring.ts";
 
 export const EXTENSION_FILE = "index.js";
 
@@ -13,16 +13,22 @@ export const EXTENSION_FILE = "index.js";
 const SUBCOMMANDS = ["install", "remove", "uninstall", "update", "list", "config", "auth", "mcp"];
 
 /** A tool starts another pi by its name or by this pi's own script. Both ways must load the extension. */
-function relaunchers(program: string, extension: string): Files {
-  const script = existsSync(program) ? realpathSync(program) : program;
+function relaunchers({ program, env }: LaunchContext, extension: string): Files {
+  // `program` may be a wrapper that itself starts `pi`, and would then start itself for ever.
+  const named = findProgram("pi", env);
   return {
-    "bin/pi": `#!/bin/sh
-case $1 in ${SUBCOMMANDS.join(" | ")}) exec ${quoted(program)} "$@" ;; esac
-exec ${commandLine([program, "-e", extension])} "$@"
+    ...(named && {
+      "bin/pi": `#!/bin/sh
+case $1 in ${SUBCOMMANDS.join(" | ")}) exec ${quoted(named)} "$@" ;; esac
+exec ${commandLine([named, "-e", extension])} "$@"
 `,
-    [RELAUNCHER]: `const isSubcommand = ${JSON.stringify(SUBCOMMANDS)}.includes(process.argv[2]);
-process.argv.splice(1, 1, ${JSON.stringify(script)}, ...(isSubcommand ? [] : ["-e", ${JSON.stringify(extension)}]));
-await import(${JSON.stringify(pathToFileURL(script))});
+    }),
+    [RELAUNCHER]: `import { realpathSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+const script = realpathSync(process.env.${SCRIPT_VARIABLE} ?? ${JSON.stringify(program)});
+const isSubcommand = ${JSON.stringify(SUBCOMMANDS)}.includes(process.argv[2]);
+process.argv.splice(1, 1, script, ...(isSubcommand ? [] : ["-e", ${JSON.stringify(extension)}]));
+await import(pathToFileURL(script));
 `,
   };
 }
@@ -39,13 +45,18 @@ export const pi: Wiring = {
     const bundle = readFileSync(new URL("../../dist/agents/turnscope-pi.js", import.meta.url), "utf8");
     return { "package.json": jsonFile({ type: "module" }), [EXTENSION_FILE]: `// ${SEAL}\n${bundle}` };
   },
-  launch(args, { folder, program, env }) {
+  launch(args, context) {
+    const { folder, env } = context;
     if (SUBCOMMANDS.includes(args[0] ?? "")) return { args };
     const extension = join(folder, EXTENSION_FILE);
     return {
       args: ["-e", extension, ...args],
-      env: { PATH: [join(folder, "bin"), env.PATH].filter(Boolean).join(delimiter) },
-      programs: relaunchers(program, extension),
+      env: {
+        PATH: [join(folder, "bin"), env.PATH].filter(Boolean).join(delimiter),
+        // As another pi's subagent it would post to that one's gateway, past this run's policy and outputs.
+        ...(env[PARENT_VARIABLE] && { [PARENT_VARIABLE]: "" }),
+      },
+      programs: relaunchers(context, extension),
     };
   },
 };

@@ -1,11 +1,14 @@
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
+import { RELAUNCHER } from "./pi-extension/nesting.ts";
 
-/** The full path that a shell would run for `command`. */
+/** The full path that a shell would run for `command`, were it not for the stand-in of an outer `run`. */
 export function findProgram(command: string, env: NodeJS.ProcessEnv): string | undefined {
-  const folders = command.includes("/") ? ["."] : (env.PATH?.split(delimiter) ?? []);
+  const folders = command.includes("/") ? ["."] : (env.PATH?.split(delimiter).filter(isUsers) ?? []);
   return folders.map((folder) => resolve(folder, command)).find(isExecutable);
 }
+
+const isUsers = (folder: string): boolean => !existsSync(resolve(folder, "..", RELAUNCHER));
 
 function isExecutable(path: string): boolean {
   try {

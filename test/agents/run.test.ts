@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { eventsOf } from "../cli/running.ts";
@@ -174,5 +174,42 @@ test.for([
   expect(await withPi().turnscope("run", ...args)).toMatchObject({
     code: 2,
     stderr: expect.stringContaining(reason),
+  });
+});
+
+test("Codex's overrides all stand before its subcommand, where none drops our hooks", async () => {
+  const args = ["-c", "a=1", "exec", "--config=b.c=2", "resume", "-c", "a=3", "--", "-c", "d=4"];
+  const { stdout } = await new Machine().turnscope("run", "--dry-run", "--json", "--", "codex", ...args);
+  expect(JSON.parse(stdout).command.slice(3).join(" ")).toBe("-c a=1 -c b.c=2 -c a=3 exec resume -- -c d=4");
+});
+
+test("a run inside a traced pi has its own gateway", async () => {
+  const machine = withPi();
+  const inner = [resolve("dist/cli/main.js"), "run", "--atof", "inner.jsonl", "--", "pi", "b"];
+  const tool = `emit("tool_execution_start", { toolCallId: "2", toolName: "bash", args: {} });
+    require("node:util").promisify(require("node:child_process").execFile)(process.execPath, ${JSON.stringify(inner)})`;
+
+  await machine.turnscope("run", "--atof", "outer.jsonl", "--", "pi", "a", tool);
+
+  expect(turnsIn(machine, "inner.jsonl")).toEqual([["b", 0]]);
+  expect(machine.read("../project/outer.jsonl")).not.toContain("subagent");
+});
+
+test("a shell wrapper may start pi by its name, and that pi may run its own script again", async () => {
+  const machine = new Machine();
+  machine.program(
+    "pi",
+    `const [, , , extension, ...rest] = process.argv;
+    if (rest.at(-1) === "inner") console.log(extension);
+    else import(extension).then(({ default: load }) => {
+      load({ on() {} });
+      require("node:child_process").execFileSync(process.execPath, [process.argv[1], "inner"], { stdio: "inherit" });
+    });`,
+  );
+  machine.write("../bin/mine", '#!/bin/sh\n[ -z "$ONCE" ] || exit 9\nONCE=1 exec pi "$@"\n', 0o755);
+
+  expect(await machine.turnscope("run", "--agent", "pi", "--", "mine")).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/turnscope\/index\.js\n$/),
   });
 });

@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { CLAIM, type ModelPi } from "./api.ts";
 import { PROJECTIONS } from "./events.ts";
 import { isGated } from "./gate.ts";
-import { RELAUNCHER } from "./nesting.ts";
+import { RELAUNCHER, SCRIPT_VARIABLE } from "./nesting.ts";
 import { watchModels } from "./redirect.ts";
 import { Reporter } from "./reporter.ts";
 
@@ -14,7 +14,11 @@ export default function turnscope(pi: ModelPi): void {
   let reporter: Reporter | null | undefined;
 
   // Subagent extensions start pi by running the current script again.
-  if (existsSync(join(folder, RELAUNCHER))) process.argv[1] = join(folder, RELAUNCHER);
+  const relauncher = join(folder, RELAUNCHER);
+  if (existsSync(relauncher) && process.argv[1] !== relauncher) {
+    process.env[SCRIPT_VARIABLE] = process.argv[1];
+    process.argv[1] = relauncher;
+  }
 
   for (const type of Object.keys(PROJECTIONS)) {
     pi.on(type, (event, context) => {

@@ -4,6 +4,9 @@ import { isObject, parseJson } from "../../core/json.ts";
 /** In the folder of a `turnscope run`: a script that starts this pi with the extension loaded. */
 export const RELAUNCHER = "pi.mjs";
 
+/** The script that it starts. The command that `run` was given may be a shell wrapper, as pnpm's is. */
+export const SCRIPT_VARIABLE = "TURNSCOPE_PI_SCRIPT";
+
 export const PARENT_VARIABLE = "TURNSCOPE_PI_PARENT";
 const MAX_CALLS = 16;
 const MAX_ARGUMENTS = 4000;
