@@ -10,11 +10,12 @@ import type { PolicyFile } from "../policy/file/schema.ts";
 import { defaultStateDirectory, privateDirectory } from "../state/directory.ts";
 import { readIfPresent } from "../state/private-file.ts";
 import { storedToken, tokenPath } from "../state/token.ts";
+import { EXIT, Failure } from "./exit.ts";
 import { installedGate } from "./installed-gate.ts";
 import { nextSettings, runningGateway, startCommand } from "./on-demand-setup.ts";
 import { givenPolicy, localGate } from "./policy-flag.ts";
 import { warnOfUnjudgedModels } from "./proxy-flags.ts";
-import { agentArgument, carryOut, installations, surroundings, type Work } from "./setup-work.ts";
+import { agentArgument, carryOut, installations, statesOf, surroundings, type Work } from "./setup-work.ts";
 import {
   addWiringFlags,
   givenGatewayFlags,
@@ -51,8 +52,7 @@ function toPort(text: string): number {
 
 async function install(agent: string, flags: InstallFlags, command: Command): Promise<void> {
   const chosen = installations(agent);
-  const earlier = chosen.map(({ link }) => link).find(Boolean);
-  const state = resolve(flags.state ?? earlier?.notes ?? defaultStateDirectory());
+  const state = resolve(flags.state ?? installedState(chosen) ?? defaultStateDirectory());
   const given = await givenPolicy(
     flags,
     chosen.map(({ wiring }) => wiring.name),
@@ -96,6 +96,17 @@ async function install(agent: string, flags: InstallFlags, command: Command): Pr
     finish: () => installations(agent).flatMap(remainingFaults),
   };
   await carryOut(work, flags);
+}
+
+/** To choose between two would move an agent away from its outputs and its `--no-content`. */
+function installedState(chosen: readonly Installation[]): string | undefined {
+  const links = chosen.map(({ link }) => link);
+  const states = statesOf(links);
+  if (states.length < 2) return states[0] ?? links.find(Boolean)?.notes;
+  throw new Failure(
+    `the agents are installed in ${states.join(" and ")}; install one at a time, or choose with --state`,
+    EXIT.unusable,
+  );
 }
 
 /** What the user's own settings do to the hooks is better said now than found out later. */
@@ -142,7 +153,9 @@ async function localTarget(
   const named = tokenFromEnvironment();
   const earlier = readOnDemand(state);
   const policy = flags.policy === undefined ? earlier?.policy : file;
-  const settings = { ...(await nextSettings(flags, { state, earlier, namesOutputs })), policy };
+  const elsewhere = statesOf(installations().map(({ link }) => link)).filter((other) => other !== state);
+  const reserved = elsewhere.flatMap((other) => readOnDemand(other)?.port ?? []);
+  const settings = { ...(await nextSettings(flags, { state, earlier, namesOutputs, reserved })), policy };
   const stored = (): string | undefined =>
     flags.dryRun ? readIfPresent(tokenPath(state))?.trim() : storedToken(state);
   const token = named ?? settings.env.TURNSCOPE_TOKEN ?? stored();

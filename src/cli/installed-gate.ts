@@ -13,6 +13,12 @@ export async function installedGate(
   flags: PolicyFlags,
 ): Promise<GateSettings | undefined> {
   const earlier = old?.gate?.onFault;
+  if (link.start && old?.start && earlier && !policy && flags.policy !== false) {
+    throw new Failure(
+      `this would lift the installed policy, which is not in ${link.notes}; give --policy or --no-policy`,
+      EXIT.unusable,
+    );
+  }
   if (link.start) return localGate(policy, flags.onFault ?? (policy && earlier));
   if (flags.policy === false) return undefined;
   return remoteGate(link.url, flags.onFault ?? (old?.url === link.url ? earlier : undefined));

@@ -28,14 +28,22 @@ function variables(env: NodeJS.ProcessEnv, names: RegExp): Record<string, string
   return Object.fromEntries(entries.sort()) as Record<string, string>;
 }
 
+interface Situation {
+  readonly state: string;
+  readonly earlier?: OnDemandSettings;
+  readonly namesOutputs: boolean;
+  /** The ports of other installed gateways, which are free until a session starts them. */
+  readonly reserved: readonly number[];
+}
+
 /** An install that names no output keeps those of the one before. */
 export async function nextSettings(
   flags: WiringFlags & { readonly port?: number },
-  { state, earlier, namesOutputs }: { state: string; earlier?: OnDemandSettings; namesOutputs: boolean },
+  { state, earlier, namesOutputs, reserved }: Situation,
 ): Promise<Omit<OnDemandSettings, "format">> {
   const keeps = earlier !== undefined && !namesOutputs;
   return {
-    port: flags.port ?? earlier?.port ?? (await defaultPort(state)),
+    port: flags.port ?? earlier?.port ?? (await defaultPort(state, reserved)),
     flags: keeps ? earlier.flags : storedFlags(flags, earlier?.flags),
     env: {
       ...variables({ ...earlier?.env, ...process.env }, FOR_HOMES),
@@ -75,9 +83,10 @@ function writableFile(given: string): string {
 }
 
 /** Hooks must not go to another program, or to another user's gateway. The user's own `serve` is welcome. */
-async function defaultPort(state: string): Promise<number> {
+async function defaultPort(state: string, reserved: readonly number[]): Promise<number> {
   if (lockHolder(state) !== undefined) return DEFAULT_PORT;
   for (let port = DEFAULT_PORT; ; port++) {
+    if (reserved.includes(port)) continue;
     const server = createServer();
     try {
       await once(server.listen(port, "127.0.0.1"), "listening");

@@ -4,6 +4,7 @@ import { Argument } from "commander";
 import type { Surroundings } from "../agents/doctor/finding.ts";
 import { applyChanges, type Change } from "../agents/files/changes.ts";
 import { Installation } from "../agents/installation.ts";
+import type { Link } from "../agents/link.ts";
 import { onDemandPaths } from "../agents/on-demand.ts";
 import { WIRINGS } from "../agents/wirings.ts";
 import { AGENT_NAMES, agentHome } from "../transcripts/homes.ts";
@@ -16,6 +17,11 @@ export function installations(agent = "all"): Installation[] {
   const wirings = WIRINGS.filter(({ name }) => agent === "all" || name === agent);
   return wirings.map((wiring) => new Installation(wiring, agentHome(wiring.name)));
 }
+
+/** The state directories of the gateways that these links start. */
+export const statesOf = (links: readonly (Link | undefined)[]): string[] => [
+  ...new Set(links.flatMap((link) => (link?.start && link.notes ? [link.notes] : []))),
+];
 
 export const surroundings = (): Surroundings => ({ cwd: process.cwd(), userHome: homedir(), system: "/" });
 

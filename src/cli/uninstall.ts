@@ -1,8 +1,7 @@
 import type { Command } from "commander";
 import { type Change, readText } from "../agents/files/changes.ts";
-import type { Installation } from "../agents/installation.ts";
 import { onDemandPaths, readOnDemand } from "../agents/on-demand.ts";
-import { agentArgument, carryOut, installations } from "./setup-work.ts";
+import { agentArgument, carryOut, installations, statesOf } from "./setup-work.ts";
 
 export function define(command: Command): void {
   command
@@ -12,19 +11,16 @@ export function define(command: Command): void {
     .action(uninstall);
 }
 
-const statesOf = (list: readonly Installation[]): string[] =>
-  list.flatMap(({ link }) => (link?.start && link.notes ? [link.notes] : []));
-
 async function uninstall(agent: string, flags: { dryRun?: boolean; json?: boolean }): Promise<void> {
   const chosen = installations(agent);
   const plans = chosen.map((installation) => ({
     name: installation.wiring.name,
     ...installation.uninstall(),
   }));
-  const stillUsed = statesOf(
-    installations().filter((other) => !chosen.some(({ wiring }) => wiring === other.wiring)),
-  );
-  const states = [...new Set(statesOf(chosen))].filter(
+  const others = installations().filter((other) => !chosen.some(({ wiring }) => wiring === other.wiring));
+  const stillUsed = statesOf(others.map(({ link }) => link));
+  // An agent that has moved to `--gateway` may have left a gateway of ours running.
+  const states = [...new Set(chosen.flatMap(({ link }) => link?.notes ?? []))].filter(
     (state) => !stillUsed.includes(state) && readOnDemand(state),
   );
   // Without its settings the gateway stops, and no hook can start it again.

@@ -5,7 +5,7 @@ import { parse } from "@decimalturn/toml-patch";
 import { expect, test } from "vitest";
 import { jsonFile, sealed } from "../../src/agents/files/seal.ts";
 import { lockHolder } from "../../src/state/lock.ts";
-import { freePort, Machine } from "./machine.ts";
+import { freePort, listening, Machine } from "./machine.ts";
 
 const PI = ".pi/agent/extensions/turnscope";
 const HOOKS =
@@ -260,4 +260,33 @@ test("uninstall still takes the hooks out of Codex's files after our folder was 
 
   expect(machine.read(".codex/config.toml")).toBe(CONFIG);
   expect(machine.read(".codex/hooks.json")).not.toContain("turnscope");
+});
+
+test("agents in two state directories get two ports, and a bare install moves neither", async () => {
+  const machine = new Machine();
+  await machine.turnscope("install", "pi");
+  await machine.turnscope("install", "codex", "--state", "elsewhere", "--no-content");
+  const installed = machine.snapshot();
+  const [first, second] = [PI, ".codex/turnscope"].map(
+    (at) => JSON.parse(machine.read(`${at}/link.json`)).url,
+  );
+
+  expect(first).not.toBe(second);
+  expect(await machine.turnscope("install", "all")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("--state"),
+  });
+  expect(machine.snapshot()).toEqual(installed);
+});
+
+test("uninstall stops the gateway that an agent left for someone else's", async () => {
+  const machine = new Machine();
+  await machine.turnscope("install", "pi", "--port", await freePort());
+  const [command, ...args] = JSON.parse(machine.read(`${PI}/link.json`)).start;
+  execFileSync(command, args);
+  await machine.turnscope("install", "pi", "--gateway", (await listening((_, reply) => reply.end())).url);
+
+  await machine.turnscope("uninstall", "all");
+
+  expect(lockHolder(machine.state)).toBeUndefined();
 });

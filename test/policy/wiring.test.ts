@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { scratch, turnscope } from "../cli/running.ts";
@@ -32,6 +32,21 @@ it("installs one policy for all agents of a gateway, keeps it, and lifts it", as
   expect(gates()).toEqual(expected);
 
   await run("install", "pi", "--no-policy");
+  expect(gates()).toEqual([undefined, undefined]);
+});
+
+it("lifts a policy only when told to, though the state directory has changed or gone", async () => {
+  const { run, file, gates, home } = machine();
+  await run("install", "all", "--policy", file, "--state", join(home, "state"));
+  const installed = gates();
+  const refused = { code: 2, stderr: expect.stringContaining("--no-policy") };
+
+  expect(await run("install", "all", "--state", join(home, "other"))).toMatchObject(refused);
+  rmSync(join(home, "state"), { recursive: true });
+  expect(await run("install", "all")).toMatchObject(refused);
+  expect(gates()).toEqual(installed);
+
+  await run("install", "all", "--no-policy");
   expect(gates()).toEqual([undefined, undefined]);
 });
 
