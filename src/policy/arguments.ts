@@ -41,3 +41,9 @@ export function shapeChange(before: Json, after: Json, path = "input"): string |
   }
   return undefined;
 }
+
+/** Parsing may have rounded such a number. */
+export function holdsUnsafeInteger(value: Json): boolean {
+  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return typeof value === "object" && value !== null && Object.values(value).some(holdsUnsafeInteger);
+}

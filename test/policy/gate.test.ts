@@ -117,6 +117,21 @@ describe.each([
   });
 });
 
+it("refuses a rewrite that would round one of Codex's integers", async () => {
+  const { ask } = gated();
+  const verdicts: unknown[] = [];
+  for (const [command, id] of [
+    ["npm test", 2 ** 60],
+    ["npm test", 2 ** 50],
+    ["ls", 2 ** 60],
+  ] as const) {
+    const { agent, payload } = toolHook("codex", `${verdicts.length}`, command);
+    const hook = { agent, payload: { ...(payload as object), tool_input: { command, ids: [id] } } };
+    verdicts.push((await ask(hook)).verdict);
+  }
+  expect(verdicts).toEqual(["deny", "rewrite", "allow"]);
+});
+
 it("shows a guardrail the whole call, and stores no secret", async () => {
   const seen: ToolCall[] = [];
   const { gateway, ask, trace } = gated({

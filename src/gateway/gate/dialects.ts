@@ -8,6 +8,8 @@ export interface Dialect {
   readonly hooks?: RegExp;
   /** Its client makes a call wait only once some reply has shown that there is a policy. */
   readonly needsNotice?: boolean;
+  /** Its numbers have 64 bits, which ours do not. */
+  readonly hasLongIntegers?: boolean;
   deny(reason: string): Reply;
   rewrite(input: JsonObject, id: string | undefined): Reply;
 }
@@ -34,6 +36,7 @@ const DIALECTS: ReadonlyMap<string, Dialect> = new Map<string, Dialect>([
     "codex",
     {
       hooks: /^(?:pre.?tool.?use|tool.?start(?:ed)?)$/i,
+      hasLongIntegers: true,
       deny,
       // Codex 0.177 takes new arguments only with `allow`, and still asks for approval afterwards.
       rewrite: (updatedInput) => preToolUse({ permissionDecision: "allow", updatedInput }),

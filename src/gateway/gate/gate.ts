@@ -4,6 +4,7 @@ import type { AgentRules, Payload } from "../../classification/rules.ts";
 import { isObject } from "../../core/json.ts";
 import type { Signal, ToolStart } from "../../core/signals.ts";
 import type { Entry } from "../../pipeline/pipeline.ts";
+import { holdsUnsafeInteger } from "../../policy/arguments.ts";
 import { unjudged } from "../../policy/policy.ts";
 import type { Policy, Verdict } from "../../policy/types.ts";
 import { faultReason, UNJUDGED_HEADER, VERDICT_HEADER } from "../../policy/wire.ts";
@@ -167,11 +168,23 @@ export class Gate {
   }
 }
 
+/** The kind of call that this is, if the agent could not be given the rewrite as it was meant. */
+function unrewritable(
+  { byUser, input = {} }: ToolStart,
+  { agent, payload }: ReceivedHook,
+): string | undefined {
+  if (byUser) return "a command that the user typed";
+  if (!isObject(findInput(payload as Payload))) return "a call whose arguments are not an object";
+  const isRounded = dialectOf(agent).hasLongIntegers && holdsUnsafeInteger(input);
+  return isRounded ? "a call with an integer that is too long to pass on exactly" : undefined;
+}
+
 /** Refuses a rewrite that the agent could not apply, since the call would then run as it was. */
-function applicable(verdict: Verdict, { byUser }: ToolStart, { payload }: ReceivedHook): Verdict {
-  if (verdict.decision !== "rewrite" || (!byUser && isObject(findInput(payload as Payload)))) return verdict;
+function applicable(verdict: Verdict, start: ToolStart, hook: ReceivedHook): Verdict {
+  if (verdict.decision !== "rewrite") return verdict;
+  const what = unrewritable(start, hook);
+  if (!what) return verdict;
   const rule = verdict.rules.join(",");
-  const what = byUser ? "a command that the user typed" : "a call whose arguments are not an object";
   return {
     decision: "deny",
     rule,
