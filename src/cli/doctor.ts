@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { type Finding, fail, info, type Note, warn } from "../agents/doctor/finding.ts";
-import { checkHooks } from "../agents/doctor/hooks.ts";
+import { checkHooks, switchedOff } from "../agents/doctor/hooks.ts";
 import { checkCollector, checkGateway, lastHeard } from "../agents/doctor/services.ts";
 import { checkVersion } from "../agents/doctor/version.ts";
 import type { Installation } from "../agents/installation.ts";
@@ -98,7 +98,8 @@ async function examine(installation: Installation): Promise<Examined> {
     cause,
     `turnscope install ${name}`,
   );
-  return { installation, notes: [version, missing] };
+  const off = switchedOff(installation.wiring, installation.home, surroundings());
+  return { installation, notes: [version, missing, ...(version.code === "agent_absent" ? [] : off)] };
 }
 
 async function checkCollectors(links: readonly Link[], { otlp }: DoctorFlags): Promise<Note[]> {

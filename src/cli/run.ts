@@ -53,6 +53,7 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
     flags.gateway === undefined
       ? localGate(rules, flags.onFault)
       : await remoteGate(flags.gateway, flags.onFault);
+  if (gate?.onFault === "block") await refuseUngated(wiring, home);
   const proxy = runProxy(wiring, args, flags, { home, env });
   warnOfUnjudgedModels(rules, proxy?.upstreams);
   if (flags.dryRun) {
@@ -103,6 +104,16 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
     slot.release();
   }
   await endLike(ending);
+}
+
+/** A project's own settings can switch hooks off, and nothing would then judge or refuse a call. */
+async function refuseUngated(wiring: Wiring, home: string): Promise<void> {
+  const [{ switchedOff }, { surroundings }] = await Promise.all([
+    import("../agents/doctor/hooks.ts"),
+    import("./setup-work.ts"),
+  ]);
+  const [off] = switchedOff(wiring, home, surroundings());
+  if (off) throw new Failure(`the policy would judge no call: ${off.cause}`, EXIT.unusable);
 }
 
 function describe(

@@ -213,3 +213,29 @@ test("a shell wrapper may start pi by its name, and that pi may run its own scri
     stdout: expect.stringMatching(/turnscope\/index\.js\n$/),
   });
 });
+
+test.for([
+  ["claude", "../project/.claude/settings.json", '{"disableAllHooks": true}'],
+  ["codex", ".codex/config.toml", "[features]\nhooks = false"],
+] as const)(
+  "%s is not started under a policy while %s switches hooks off",
+  async ([agent, path, content]) => {
+    const machine = new Machine();
+    machine.program(agent, 'console.log("started")');
+    const file = machine.write(path, content);
+    const flags = ["--policy", machine.write("policy.json", {})];
+
+    expect(await machine.turnscope("run", ...flags, "--", agent)).toMatchObject({
+      code: 2,
+      stdout: "",
+      stderr: expect.stringContaining(file),
+    });
+    expect((await machine.turnscope("run", ...flags, "--on-fault", "allow", "--", agent)).stdout).toBe(
+      "started\n",
+    );
+    const { findings } = JSON.parse((await machine.turnscope("doctor", "--offline", "--json")).stdout);
+    expect(findings).toContainEqual(
+      expect.objectContaining({ code: "hooks_off", cause: expect.stringContaining(file) }),
+    );
+  },
+);

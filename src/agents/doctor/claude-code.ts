@@ -7,7 +7,7 @@ import type { Installation } from "../installation.ts";
 import { hookUrl } from "../link.ts";
 import {
   editCommand,
-  fail,
+  hooksOff,
   type Note,
   readSettings,
   type SettingsFile,
@@ -17,30 +17,42 @@ import {
 
 const MANAGED = process.platform === "darwin" ? "Library/Application Support/ClaudeCode" : "etc/claude-code";
 
-export function checkClaudeCode({ home, link }: Installation, { cwd, system }: Surroundings): Note[] {
-  const notes: Note[] = [];
+/** The managed file is first, and the earlier file wins. */
+function settingsFiles(home: string, { cwd, system }: Surroundings, notes: Note[]): SettingsFile[] {
   const paths = [
     join(system, MANAGED, "managed-settings.json"),
     join(cwd, ".claude", "settings.local.json"),
     join(cwd, ".claude", "settings.json"),
     join(home, "settings.json"),
   ];
-  // The earlier file wins.
-  const files = [...new Set(paths)].map((path) => readSettings(path, readJson, notes));
+  return [...new Set(paths)].map((path) => readSettings(path, readJson, notes));
+}
+
+/** The settings that stop every hook, those of a `run` too. */
+export function claudeCodeSwitches(home: string, surroundings: Surroundings): Note[] {
+  const files = settingsFiles(home, surroundings, []);
   const managed = files[0] as SettingsFile;
-  const off = ({ path }: SettingsFile, what: string, fix = editCommand(path)): void =>
-    void notes.push(fail("hooks_off", `${path} ${what}.`, fix));
+  const disabler = files.find(({ data }) => data.disableAllHooks !== undefined);
+  return [
+    ...(disabler?.data.disableAllHooks === true ? [hooksOff(disabler, "sets disableAllHooks")] : []),
+    ...(managed.data.allowManagedHooksOnly === true ? [hooksOff(managed, "sets allowManagedHooksOnly")] : []),
+  ];
+}
+
+export function checkClaudeCode({ home, link }: Installation, surroundings: Surroundings): Note[] {
+  const notes = claudeCodeSwitches(home, surroundings);
+  const files = settingsFiles(home, surroundings, notes);
+  const managed = files[0] as SettingsFile;
+  const off = (file: SettingsFile, what: string, fix?: string): void =>
+    void notes.push(hooksOff(file, what, fix));
   const deciding = (...key: string[]): SettingsFile | undefined =>
     files.find(({ data }) => valueAt(data, key) !== undefined);
 
-  const disabler = deciding("disableAllHooks");
-  if (disabler?.data.disableAllHooks === true) off(disabler, "sets disableAllHooks");
   const chooser = deciding("enabledPlugins", PLUGIN_ID);
   if (chooser && valueAt(chooser.data, ["enabledPlugins", PLUGIN_ID]) === false) {
     const fix = chooser === files.at(-1) ? `claude plugin enable ${PLUGIN_ID}` : undefined;
     off(chooser, `disables ${PLUGIN_ID} under enabledPlugins`, fix);
   }
-  if (managed.data.allowManagedHooksOnly === true) off(managed, "sets allowManagedHooksOnly");
   const lists = (key: string): boolean =>
     listAt(managed.data, [key]).some((entry) => valueAt(entry, ["source"]) === "skills-dir");
   if (

@@ -9,6 +9,7 @@ import type { Installation } from "../installation.ts";
 import {
   editCommand,
   fail,
+  hooksOff,
   type Note,
   readSettings,
   type SettingsFile,
@@ -24,7 +25,22 @@ const PROBLEMS: readonly [InstalledHook["status"], code: string, what: string][]
   ["disabled", "hooks_off", "is disabled under hooks.state"],
 ];
 
-export function checkCodex({ home }: Installation, { cwd, system }: Surroundings): Note[] {
+/** The settings that stop every hook, those of a `run` too. */
+export function codexSwitches(home: string, { cwd, system }: Surroundings): Note[] {
+  const notes: Note[] = [];
+  for (const folder of new Set([home, join(cwd, ".codex")])) {
+    const file = readSettings(join(folder, "config.toml"), readToml, []);
+    const feature = ["hooks", "codex_hooks"].find((name) => valueAt(file.data, ["features", name]) === false);
+    if (feature) notes.push(hooksOff(file, `sets features.${feature} to false`));
+  }
+  const required = readSettings(join(system, "etc/codex/requirements.toml"), readToml, notes);
+  if (required.data.allow_managed_hooks_only === true)
+    notes.push(hooksOff(required, "sets allow_managed_hooks_only"));
+  return notes;
+}
+
+export function checkCodex({ home }: Installation, surroundings: Surroundings): Note[] {
+  const { cwd } = surroundings;
   const notes: Note[] = [];
   const layer = (folder: string): [SettingsFile, SettingsFile] => [
     readSettings(join(folder, "hooks.json"), readJson, notes),
@@ -49,20 +65,13 @@ export function checkCodex({ home }: Installation, { cwd, system }: Surroundings
     if (events.length > 0) notes.push(fail(code, `Our hook for ${named(events)} ${what}.`, REINSTALL));
   }
 
-  const off = ({ path }: SettingsFile, what: string): void =>
-    void notes.push(fail("hooks_off", `${path} ${what}.`, editCommand(path)));
-  for (const file of [config, ...project]) {
-    const feature = ["hooks", "codex_hooks"].find((name) => valueAt(file.data, ["features", name]) === false);
-    if (feature) off(file, `sets features.${feature} to false`);
-  }
+  notes.push(...codexSwitches(home, surroundings));
   if (
     ours.some(({ name }) => name === "hooks.json") &&
     handlersIn(hooks.data).some(({ value }) => valueAt(value, ["type"]) === "http")
   ) {
-    off(hooks, "has a hook of type http, which makes Codex ignore the whole file");
+    notes.push(hooksOff(hooks, "has a hook of type http, which makes Codex ignore the whole file"));
   }
-  const required = readSettings(join(system, "etc/codex/requirements.toml"), readToml, notes);
-  if (required.data.allow_managed_hooks_only === true) off(required, "sets allow_managed_hooks_only");
 
   for (const file of [hooks, config, ...project]) {
     const posts = handlersIn(file.data).some(

@@ -71,3 +71,7 @@ export function readSettings(
     return { path, data: {} };
   }
 }
+
+export function hooksOff({ path }: SettingsFile, what: string, fix = editCommand(path)): Note {
+  return fail("hooks_off", `${path} ${what}.`, fix);
+}

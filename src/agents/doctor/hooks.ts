@@ -4,8 +4,9 @@ import type { Installation } from "../installation.ts";
 import type { Link } from "../link.ts";
 import { readLink } from "../pi-extension/connection.ts";
 import { findProgram } from "../programs.ts";
-import { checkClaudeCode } from "./claude-code.ts";
-import { checkCodex } from "./codex.ts";
+import type { Wiring } from "../wiring.ts";
+import { checkClaudeCode, claudeCodeSwitches } from "./claude-code.ts";
+import { checkCodex, codexSwitches } from "./codex.ts";
 import { fail, type Note, ok, type Surroundings } from "./finding.ts";
 import { checkOwnFiles } from "./own-files.ts";
 import { checkPi } from "./pi.ts";
@@ -38,4 +39,11 @@ export function checkHooks(
   if (notes.every(({ status }) => status === "info"))
     notes.unshift(ok("hooks", `Hooks load from ${copy ?? folder}.`));
   return { notes, link: installation.link ?? (copy === undefined ? undefined : readLink(dirname(copy))) };
+}
+
+/** What would keep the hooks of a `run` from firing. No setting keeps pi from loading an `-e`. */
+export function switchedOff({ name }: Wiring, home: string, surroundings: Surroundings): Note[] {
+  if (name === "pi") return [];
+  const notes = (name === "codex" ? codexSwitches : claudeCodeSwitches)(home, surroundings);
+  return notes.filter(({ status }) => status === "fail");
 }
