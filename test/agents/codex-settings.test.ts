@@ -15,6 +15,7 @@ const SECTIONS = [
   '[hooks.state."/other/hooks.json:stop:0:0"]\ntrusted_hash = "sha256:1"',
   '[[hooks.Stop]]\n# mine\n[[hooks.Stop.hooks]]\ntype = "command"\ncommand = "make"',
   '[[hooks.PreToolUse]]\nmatcher = "Bash"\nhooks = [{ type = "command", command = "lint" }]',
+  `[quotes] # was = """\nodd = '''say """ once'''`,
   "[projects.'/a/b c']\ntrust_level = 'trusted'",
 ];
 
@@ -47,6 +48,18 @@ test.for([
   expect(removed).toContain("# mine");
   expect(removed).not.toContain("turnscope");
   expect(parse(removed)).toMatchObject(parse(text));
+});
+
+test.for(["\n", "\r\n"])("a line appended after our last table outlives it, with %j", (newline) => {
+  const line = `approval_policy = "never" # mine${newline}`;
+  const { texts } = settingsOf(`model = "x"${newline}`).withOurs();
+  const removed = settingsOf(texts["config.toml"] + line, texts["hooks.json"]).withoutOurs();
+  const again = removed.withOurs();
+
+  expect(removed.texts["config.toml"]).toContain(line);
+  expect(removed.texts["config.toml"]).not.toContain("trusted_hash");
+  expect(again.isWired()).toBe(true);
+  expect(again.texts["config.toml"]).toContain(line);
 });
 
 test("an edit that would lose a comment is refused", () => {

@@ -2,6 +2,7 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { isObject } from "../../core/json.ts";
 import { type Change, Refusal, readText } from "../files/changes.ts";
 import { type Edit, listAt, valueAt } from "../files/edits.ts";
 import { editJson, readJson } from "../files/json-text.ts";
@@ -23,6 +24,7 @@ import {
 export const CONFIG = "config.toml";
 const HOOKS = "hooks.json";
 const NAMES = [HOOKS, CONFIG] as const;
+const STATE_KEYS = ["trusted_hash", "enabled"];
 type Name = (typeof NAMES)[number];
 type Texts = Record<Name, string | undefined>;
 
@@ -85,7 +87,9 @@ export class CodexSettings {
       });
       for (const key of this.#keysOf(name, position)) {
         next.#forget(key);
-        next.#edit(CONFIG, { op: "add", path: ["hooks", "state", key], value: trust });
+        const path = ["hooks", "state", key];
+        if (!next.#knows(key)) next.#edit(CONFIG, { op: "add", path, value: trust });
+        else next.#edit(CONFIG, { op: "add", path: [...path, "trusted_hash"], value: trust.trusted_hash });
       }
     }
     return next;
@@ -134,8 +138,15 @@ export class CodexSettings {
     return valueAt(this.data(CONFIG), ["hooks", "state", key]) !== undefined;
   }
 
+  /** A line that the user appends to the file lands in our last table, which must then stay. */
   #forget(key: string): void {
-    if (this.#knows(key)) this.#edit(CONFIG, { op: "remove", path: ["hooks", "state", key] });
+    const path = ["hooks", "state", key];
+    const state = valueAt(this.data(CONFIG), path);
+    if (state === undefined) return;
+    const names = isObject(state) ? Object.keys(state) : [];
+    const ours = names.filter((name) => STATE_KEYS.includes(name));
+    const doomed = ours.length === names.length ? [path] : ours.map((name) => [...path, name]);
+    for (const each of doomed) this.#edit(CONFIG, { op: "remove", path: each });
   }
 
   #edit(name: Name, edit: Edit): void {

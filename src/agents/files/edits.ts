@@ -3,7 +3,7 @@ export type KeyPath = readonly (string | number)[];
 
 export type Edit =
   /** The path ends in a new key, or in the index just past an array's end. */
-  | { readonly op: "add"; readonly path: KeyPath; readonly value: object }
+  | { readonly op: "add"; readonly path: KeyPath; readonly value: object | string }
   | { readonly op: "remove"; readonly path: KeyPath }
   | { readonly op: "rename"; readonly path: KeyPath; readonly to: string };
 

@@ -36,7 +36,7 @@ function indentAt(text: string, offset: number): string {
   return /^[ \t]*/.exec(text.slice(text.lastIndexOf("\n", offset) + 1, offset))?.[0] ?? "";
 }
 
-function add(text: string, root: Node, path: KeyPath, value: object, file: string): string {
+function add(text: string, root: Node, path: KeyPath, value: object | string, file: string): string {
   const key = path.at(-1) as string | number;
   const isItem = typeof key === "number";
   const parent = findNodeAtLocation(root, path.slice(0, -1));

@@ -76,6 +76,7 @@ function sectionLines(path: KeyPath, value: object): string[] {
 
 function editSections(text: string, edit: Edit): string {
   if (edit.op === "add") {
+    if (typeof edit.value === "string") throw new Error("a string is no section");
     const newline = text.includes("\r\n") ? "\r\n" : "\n";
     const section = ["", ...sectionLines(edit.path, edit.value)].join(newline);
     // A file with no final line break gets none, so that removing the section restores it.
@@ -83,9 +84,10 @@ function editSections(text: string, edit: Edit): string {
   }
   const edited: string[] = [];
   const pathOfHeader = headerReader();
+  const isText = linesInStrings(text);
   let inside = false;
-  for (const line of text.split("\n")) {
-    const path = pathOfHeader(line);
+  for (const [at, line] of text.split("\n").entries()) {
+    const path = isText[at] ? undefined : pathOfHeader(line);
     if (path) inside = edit.path.every((key, depth) => path[depth] === key);
     if (!inside || /^\s*(?:#|$)/.test(line)) edited.push(line);
     else if (edit.op === "rename") {
@@ -96,14 +98,19 @@ function editSections(text: string, edit: Edit): string {
   return edited.join("\n").replace(/\r$/, "");
 }
 
+const STRING_OR_COMMENT = /"""(?:\\.|[^\\])*?"{3,5}|'''.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|#[^\n]*/gs;
+
+/** For each line, whether it begins inside a string. */
+function linesInStrings(text: string): boolean[] {
+  const marked = text.replace(STRING_OR_COMMENT, (token) => token.replaceAll("\n", "\n\0"));
+  return marked.split("\n").map((line) => line.startsWith("\0"));
+}
+
 /** Gives the full path, indexes included, of each header line of one file in turn. */
 function headerReader(): (line: string) => KeyPath | undefined {
   const lastIndex = new Map<string, number>();
-  let inString = false;
   return (line) => {
-    const isText = inString;
-    if (line.split(/"""|'''/).length % 2 === 0 && (inString || line.includes("="))) inString = !inString;
-    if (isText || !/^\s*\[/.test(line)) return undefined;
+    if (!/^\s*\[/.test(line)) return undefined;
     let rest: unknown;
     try {
       rest = parse(line.trim());
