@@ -84,10 +84,20 @@ function attributesOf(exchange: Exchange, report: Report): Attributes | undefine
     if (!bytes) continue;
     // HTTP hands a header over byte by byte.
     const fields = parseJson(Buffer.from(bytes, "latin1").toString());
-    if (!isObject(fields)) leaveOut("attribute list", report);
-    else attributes = { ...attributes, ...Object.fromEntries(Object.entries(fields).flatMap(asAttribute)) };
+    const more = isObject(fields) ? asAttributes(fields) : undefined;
+    if (more) attributes = { ...attributes, ...more };
+    else leaveOut("attribute list", report);
   }
   return attributes;
+}
+
+function asAttributes(fields: object): Attributes | undefined {
+  try {
+    return Object.fromEntries(Object.entries(fields).flatMap(asAttribute));
+  } catch {
+    // It is nested too deeply to be written as text.
+    return undefined;
+  }
 }
 
 /** Relay's metadata may nest, and an attribute may not. */
