@@ -14,7 +14,7 @@ import {
 import { type Entry, type Hook, Pipeline, type Stats, type TrafficSink } from "./pipeline/pipeline.ts";
 import { type Runs, watchRuns } from "./pipeline/run-watch.ts";
 import type { Snapshot } from "./scopes/snapshot.ts";
-import type { FollowState } from "./transcripts/followed-session.ts";
+import type { FollowState } from "./transcripts/follow-state.ts";
 import { TranscriptFollower } from "./transcripts/follower.ts";
 import { AGENT_NAMES, type AgentHomes, agentHomes } from "./transcripts/homes.ts";
 

@@ -1,34 +1,11 @@
 import type { Micros } from "../core/events.ts";
-import type { Observation, SessionRef } from "../core/signals.ts";
+import type { Observation } from "../core/signals.ts";
+import type { FollowState } from "./follow-state.ts";
 import { statOf } from "./home-directory.ts";
 import { SessionFiles } from "./session-files.ts";
-import type { Bookmark, FileContext, TranscriptFile } from "./transcript-file.ts";
+import type { FileContext, TranscriptFile } from "./transcript-file.ts";
 
 const SECOND = 1e6;
-const MAX_RUN_KEYS = 64;
-
-/** All that must be kept of a followed session. It holds no content. */
-export interface FollowState {
-  readonly session: SessionRef;
-  mainPath?: string;
-  readonly bookmarks: Record<string, Bookmark>;
-  /** Rows from before this are history, which an earlier trace may hold. */
-  readonly from: Micros;
-  /** The latest runs that hooks have named. */
-  runKeys: string[];
-  /** A hook has shown a run, so rows can be lined up with hooks. */
-  sawRun: boolean;
-  /** A row of a run that hooks named has been passed on. */
-  linedUp: boolean;
-  /** When a hook first showed that the model has replied, after which the file must exist. */
-  repliedAt?: Micros;
-  /** The latest hook's own time, and when it arrived. */
-  hookAt: Micros;
-  heardAt: Micros;
-  ended: boolean;
-  /** The trace already says that the transcript cannot be read. */
-  lost: boolean;
-}
 
 export interface Limit {
   readonly until: Micros;
@@ -62,11 +39,6 @@ export class FollowedSession {
 
   get main(): TranscriptFile | undefined {
     return this.files.files.get(this.state.mainPath ?? "");
-  }
-
-  noteRunKey(key: string): void {
-    const { runKeys } = this.state;
-    if (!runKeys.includes(key) && runKeys.push(key) > MAX_RUN_KEYS) runKeys.shift();
   }
 
   /** Looks for files that have appeared or grown. */

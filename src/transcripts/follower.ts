@@ -1,10 +1,19 @@
 import type { Micros } from "../core/events.ts";
-import type { Observation, SessionRef, Signal } from "../core/signals.ts";
+import type { SessionRef, Signal } from "../core/signals.ts";
 import type { Entry, HookEntry, Pipeline } from "../pipeline/pipeline.ts";
 import { SILENCE } from "../scopes/limits.ts";
 import { sessionKey } from "../scopes/session-store.ts";
 import { Claims } from "./claims.ts";
-import { FollowedSession, type FollowState, type Limit } from "./followed-session.ts";
+import {
+  type FollowState,
+  has,
+  hasOnlyItsTime,
+  isBoundary,
+  newFollowState,
+  noteHook,
+  startOf,
+} from "./follow-state.ts";
+import { FollowedSession, type Limit } from "./followed-session.ts";
 import { recorded } from "./format.ts";
 import { openHomes } from "./formats.ts";
 import { type HomeDirectory, statOf } from "./home-directory.ts";
@@ -29,14 +38,6 @@ export interface FollowerOptions {
   /** For hooks that wait for their answers. What a larger file held before the first of them is not read. */
   readonly maxHistoryBytes?: number;
 }
-
-const has = ({ signals }: Observation, ...types: Signal["type"][]): boolean =>
-  signals.some(({ type }) => types.includes(type));
-
-/** Such a run's turns have neither a key nor a prompt that a row could be matched with. */
-const hasOnlyItsTime = ({ runKey, signals: [first] }: Observation): boolean =>
-  runKey === undefined &&
-  (first?.type === "attempt.start" || (first?.type === "run.start" && !first.withTurn));
 
 /** Joins sessions' hooks with their agents' own files, which may still be growing. It has no clock of its own. */
 export class TranscriptFollower {
@@ -73,19 +74,9 @@ export class TranscriptFollower {
     if (!observation.timeInferred && Math.abs(heardAt - this.#polledAt) > 5 * SECOND)
       this.poll(heardAt, followed);
 
-    const { runKey, subagentId } = observation;
-    const startsRun =
-      runKey === undefined
-        ? has(observation, "run.start", "attempt.start", "turn.start")
-        : !state.runKeys.includes(runKey);
-    const isMidRun = !state.sawRun && has(observation, "tool.start", "tool.end", "turn.start", "turn.end");
-    const ends = has(observation, "session.end");
     this.#expect(followed);
-    if (
-      subagentId === undefined &&
-      (startsRun || isMidRun || ends || (state.sawRun && has(observation, "session.start")))
-    ) {
-      this.#read(followed, { until: observation.at, boundary: observation }, ends);
+    if (isBoundary(state, observation)) {
+      this.#read(followed, { until: observation.at, boundary: observation }, has(observation, "session.end"));
     } else if (
       ++followed.hooksSinceRead >= HOOKS_BETWEEN_READS ||
       heardAt - state.heardAt >= SILENCE.stoppedRun
@@ -163,49 +154,40 @@ export class TranscriptFollower {
     return followed;
   }
 
-  #sessionOf({ session, observation, heardAt, transcriptPath }: HookEntry): FollowedSession | undefined {
+  #sessionOf(hook: HookEntry): FollowedSession | undefined {
+    const followed = this.#sessions.get(sessionKey(hook.session)) ?? this.#follow(this.#firstState(hook));
+    if (followed) this.#addNamedFile(followed, hook);
+    return followed;
+  }
+
+  #firstState({ session, observation, heardAt, transcriptPath }: HookEntry): FollowState {
+    const { open, closed } = this.#pipeline.engine.sessions;
     const key = sessionKey(session);
-    const { at, signals, timeInferred } = observation;
-    const start = signals.find((signal) => signal.type === "session.start");
-    let followed = this.#sessions.get(key);
-    if (!followed) {
-      const { open, closed } = this.#pipeline.engine.sessions;
-      // A session that we join midway is filled in from where we last knew it.
-      // A new session has no history, so a slow start hook must not hide its first rows.
-      const from =
-        start && !timeInferred
-          ? at - (start.once ? SECOND : 0)
-          : ((open.get(key) ?? closed.get(key))?.clock ?? 0);
-      const isUnknown = from === 0 && observation.subagentId === undefined;
-      const history = isUnknown ? this.#longHistory(session, transcriptPath) : undefined;
-      if (history) {
-        const message = `A ${session.agent} session was joined midway, and is too long to fill in. turnscope import reads its earlier part.`;
-        this.#pipeline.report({ code: "history_skipped", message });
-      }
-      const times = { from: history ? at : from, hookAt: timeInferred ? 0 : at, heardAt: heardAt ?? at };
-      followed = this.#follow({
-        session,
-        bookmarks: history ?? {},
-        mainPath: history && Object.keys(history)[0],
-        runKeys: [],
-        sawRun: false,
-        linedUp: false,
-        ended: false,
-        lost: false,
-        ...times,
-      });
-    }
-    const path = transcriptPath === undefined ? undefined : followed?.context.home.locate(transcriptPath);
-    if (!followed || path === undefined || followed.files.files.has(path)) return followed;
-    if (observation.subagentId === undefined) followed.state.mainPath ??= path;
+    // A session that we join midway is filled in from where we last knew it.
+    const from = startOf(observation) ?? (open.get(key) ?? closed.get(key))?.clock ?? 0;
+    const state = newFollowState(session, observation, { from, heardAt: heardAt ?? observation.at });
+    const isUnknown = from === 0 && observation.subagentId === undefined;
+    const bookmarks = isUnknown ? this.#longHistory(session, transcriptPath) : undefined;
+    if (!bookmarks) return state;
+    const message = `A ${session.agent} session was joined midway, and is too long to fill in. turnscope import reads its earlier part.`;
+    this.#pipeline.report({ code: "history_skipped", message });
+    return { ...state, from: observation.at, bookmarks, mainPath: Object.keys(bookmarks)[0] };
+  }
+
+  #addNamedFile(
+    { context, files, state }: FollowedSession,
+    { observation, heardAt, transcriptPath }: HookEntry,
+  ): void {
+    const path = transcriptPath === undefined ? undefined : context.home.locate(transcriptPath);
+    if (path === undefined || files.files.has(path)) return;
+    if (observation.subagentId === undefined) state.mainPath ??= path;
     // A resumed session's file is all history if nothing was written since, and need not be read at all.
-    const stats = start && !start.once && !timeInferred ? statOf(path) : undefined;
+    const stats = startOf(observation) === observation.at ? statOf(path) : undefined;
     const isLive =
       heardAt !== undefined || (stats?.size ?? 0) > (this.#maxHistoryBytes ?? Number.POSITIVE_INFINITY);
-    if (stats && stats.mtimeMs * 1000 <= at && isLive)
-      followed.state.bookmarks[path] = { start: stats.size, taken: 0 };
-    followed.files.add(path);
-    return followed;
+    if (stats && stats.mtimeMs * 1000 <= observation.at && isLive)
+      state.bookmarks[path] = { start: stats.size, taken: 0 };
+    files.add(path);
   }
 
   /** A bookmark at the end of a file that would hold up every hook while it was read. */
@@ -216,19 +198,9 @@ export class TranscriptFollower {
     return path && size > this.#maxHistoryBytes ? { [path]: { start: size, taken: 0 } } : undefined;
   }
 
-  #noteHook(followed: FollowedSession, { observation, heardAt }: HookEntry): void {
-    const { state } = followed;
-    const { at, runKey, subagentId } = observation;
-    state.hookAt = Math.max(state.hookAt, at);
-    state.heardAt = heardAt ?? at;
-    followed.nextPollAt = Math.min(followed.nextPollAt || Number.POSITIVE_INFINITY, state.heardAt + HOOK_LAG);
-    if (subagentId !== undefined) return;
-    if (runKey !== undefined) followed.noteRunKey(runKey);
-    if (has(observation, "tool.start", "tool.end", "turn.end")) state.repliedAt ??= at;
-    state.sawRun ||=
-      state.repliedAt !== undefined || has(observation, "run.start", "attempt.start", "turn.start");
-    if (has(observation, "session.end")) state.ended = true;
-    else if (has(observation, "session.start", "run.start", "attempt.start")) state.ended = false;
+  #noteHook(followed: FollowedSession, { observation, heardAt = observation.at }: HookEntry): void {
+    noteHook(followed.state, observation, heardAt);
+    followed.nextPollAt = Math.min(followed.nextPollAt || Number.POSITIVE_INFINITY, heardAt + HOOK_LAG);
   }
 
   #retimed(followed: FollowedSession, hook: HookEntry): HookEntry {
