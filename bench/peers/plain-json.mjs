@@ -15,12 +15,12 @@ const files = statSync(path).isFile()
     );
 const out = values.out === undefined ? undefined : openSync(values.out, "w");
 
+const chunk = Buffer.allocUnsafe(256 * 1024);
 let lines = 0;
 for (const file of files) {
   const descriptor = openSync(file, "r");
   const splitter = new LineSplitter();
   for (;;) {
-    const chunk = Buffer.allocUnsafe(256 * 1024);
     const length = readSync(descriptor, chunk);
     if (length === 0) break;
     let text = "";

@@ -52,7 +52,10 @@ export async function run({ report, scratch, seed, rounds }) {
   const rows = [];
   let [steepest, highest] = [0, 0];
   for (const { name, count, holdsAll, sideOf } of ways) {
-    const { one, ten } = await compare({ one: sideOf(count), ten: sideOf(count * 10) }, rounds);
+    const { one, ten } = await compare(
+      { one: sideOf(count), ten: sideOf(count * 10) },
+      Math.ceil(rounds / 3),
+    );
     const [short, long] = [one.wall - idle.wall, ten.wall - idle.wall];
     steepest = Math.max(steepest, long / short);
     if (!holdsAll) highest = Math.max(highest, ten.peak);

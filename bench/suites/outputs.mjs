@@ -28,33 +28,37 @@ export async function run(bench) {
     }
     const counted = ({ stdout }) =>
       Object.values(JSON.parse(stdout).scopes).reduce((sum, count) => sum + count);
-    const replays = {
-      "parse, stringify and write the log": () => plain("--out", other, log.path),
-      "replay to ATOF": () => replay(["--atof", atof], () => scopesInAtof(atof)),
+    const copy = () => {
+      rmSync(other, { force: true });
+      return plain("--out", other, log.path);
+    };
+    const toAtof = () => {
+      rmSync(atof, { force: true });
+      return replay(["--atof", atof], () => scopesInAtof(atof));
+    };
+    const addRow = (name, usage, floor) =>
+      rows.push([results, name, ...usageCells(usage), times(usage.wall / floor.wall)]);
+
+    const { floor, ours } = await compare({ floor: copy, ours: toAtof }, rounds);
+    addRow("parse, stringify and write the log", floor, floor);
+    addRow("replay to ATOF", ours, floor);
+    report.atMost(`Replay to ATOF, ${results} results: time over plain JSON`, ours.wall / floor.wall, 2);
+
+    const others = {
       "replay to OTLP": () => replay(["--otlp", collector.url], collector.takeSpans),
-      "replay to the page": () => replay(["--html", other, "--json"], counted),
+      "replay to the page": () => replay(["--html", other, "--overwrite", "--json"], counted),
       "replay to the tree": () => replay([], () => occurrences(other, "─ ") + log.sessions, other),
     };
-    // Freeing the last run's file is no part of the next.
-    const afresh = ([name, side]) => [
-      name,
-      () => {
-        rmSync(name.endsWith("ATOF") ? atof : other, { force: true });
-        return side();
-      },
-    ];
-    const checks = { "parse the ATOF": () => plain(atof), check: () => measure(turnscope("check", atof)) };
+    rmSync(other);
+    for (const [name, usage] of Object.entries(await compare(others, Math.ceil(rounds / 3))))
+      addRow(name, usage, floor);
 
-    for (const sides of [Object.fromEntries(Object.entries(replays).map(afresh)), checks]) {
-      const usages = await compare(sides, rounds);
-      const [floor] = Object.values(usages);
-      for (const [name, usage] of Object.entries(usages)) {
-        const ratio = usage.wall / floor.wall;
-        rows.push([results, name, ...usageCells(usage), times(ratio)]);
-        if (name === "replay to ATOF")
-          report.atMost(`Replay to ATOF, ${results} results: time over plain JSON`, ratio, 2);
-      }
-    }
+    const { parse, check } = await compare(
+      { parse: () => plain(atof), check: () => measure(turnscope("check", atof)) },
+      rounds,
+    );
+    addRow("parse the ATOF", parse, parse);
+    addRow("check", check, parse);
   }
   report.table(["Results", "Work", ...USAGE_COLUMNS, "Time over plain JSON"], rows);
 }

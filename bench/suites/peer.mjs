@@ -51,7 +51,7 @@ export async function run(bench) {
   }
   for (const agent of ["codex", "pi"]) {
     const log = await hookLog(bench, { agent });
-    const { ours } = await compare({ ours: ourSide(log) }, rounds);
+    const { ours } = await compare({ ours: ourSide(log) }, Math.ceil(rounds / 3));
     rows.push(row(log, `${agent}, small results`, "Turnscope", log.scopes, ours));
   }
   report.table(["Log", "Tool", "Spans received", "Hooks/s", ...USAGE_COLUMNS], rows);
