@@ -4,8 +4,7 @@ import { measure } from "../harness/measure.mjs";
 import { chromium, inRepository, script } from "../harness/programs.mjs";
 import { megabytes, whole } from "../harness/report.mjs";
 
-const seedFlag = ({ seed }) => ["--seed", seed];
-
+/** The flags take fewer samples than each script would, so that the whole benchmark fits in ten minutes. */
 const SCRIPTS = {
   page: {
     title: "The page",
@@ -17,7 +16,7 @@ const SCRIPTS = {
   },
   gateway: {
     title: "The gateway",
-    args: seedFlag,
+    args: ({ seed, scale }) => ["--seed", seed, "--quick", "--hooks", Math.ceil(1e6 * scale)],
     judge({ latency: { http_client }, rate, sessions, flatness }, report) {
       const roundTrip = "The gateway: median round trip over a bare server's";
       report.atMost(roundTrip, http_client.gateway.median_us_ratio, 2);
@@ -38,7 +37,7 @@ const SCRIPTS = {
   },
   gate: {
     title: "The gate",
-    args: seedFlag,
+    args: ({ seed }) => ["--seed", seed, "--hooks", 15_000],
     judge(results, report) {
       for (const [name, { judged_hooks }] of Object.entries(results)) {
         if (judged_hooks)
@@ -48,6 +47,7 @@ const SCRIPTS = {
   },
   proxy: {
     title: "The proxy",
+    args: () => ["--scale", 0.5],
     judge(results, report) {
       for (const [name, { ratio }] of Object.entries(results)) {
         if (ratio) report.atMost(`The proxy: time over a bare proxy's, ${name}`, ratio, 1.25);
@@ -56,7 +56,7 @@ const SCRIPTS = {
   },
   hooks: {
     title: "A hook's cost to each real agent",
-    args: ({ rounds }) => ["--rounds", rounds],
+    args: ({ rounds }) => ["--rounds", rounds, "--steps", 20],
     judge(agents, report) {
       for (const { agent, ratio } of agents)
         report.atMost(`A hook of ${agent}: delay over \`node -e 0\``, ratio, 0.3);
