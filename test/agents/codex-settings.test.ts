@@ -62,6 +62,19 @@ test.for(["\n", "\r\n"])("a line appended after our last table outlives it, with
   expect(again.texts["config.toml"]).toContain(line);
 });
 
+test.for([
+  '{ // Mine.\n"hooks": {}}',
+  '{"hooks": {},}',
+  '\uFEFF{"hooks": {}}',
+  '{"$schema": "hooks.schema.json", "hooks": {}}',
+  '{"hooks": {"Stop": [{"hooks": [{"type": "http"}]}]}}',
+  '{"hooks": {"Stop": [{"hooks": [{"type": "command"}]}]}}',
+])("hooks stay out of a hooks.json that Codex ignores: %j", (json) => {
+  const installed = settingsOf("", json).withOurs();
+  expect(installed.texts["hooks.json"]).toBe(json);
+  expect(installed.isWired()).toBe(true);
+});
+
 test("an edit that would lose a comment is refused", () => {
   const settings = settingsOf('hooks = { Stop = [{ hooks = [{ command = "make" }] }] } # mine\n');
   expect(() => settings.withOurs().withoutOurs()).toThrow("without changing other settings");

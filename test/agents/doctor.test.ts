@@ -358,6 +358,18 @@ describe("the gateway", () => {
   });
 });
 
+test("a comment that voids Codex's hooks.json is found, and installing again moves our hooks out", async () => {
+  const machine = await installed("codex");
+  machine.edit(".codex/hooks.json", (text) => `// Mine.\n${text}`);
+
+  const finding = (await doctor(machine, "codex", "--offline"))["fail hooks_off"];
+  expect(finding?.cause).toContain("a comment");
+  apply(machine, finding?.fix as string);
+
+  expect(problems(await doctor(machine, "codex", "--offline"))).toEqual([]);
+  expect(machine.read(".codex/hooks.json")).toContain("// Mine.");
+});
+
 test("the collector is tried with the headers that were set at install time", async () => {
   const collector = await listening((request, response) =>
     response.writeHead(request.headers.tenant === "a" ? 200 : 401).end("{}"),

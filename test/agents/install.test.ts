@@ -290,3 +290,13 @@ test("uninstall stops the gateway that an agent left for someone else's", async 
 
   expect(lockHolder(machine.state)).toBeUndefined();
 });
+
+test("broken settings of an agent that was never installed do not stop the uninstall of all", async () => {
+  const machine = new Machine();
+  machine.write(".codex/config.toml", "a = ");
+  const before = machine.snapshot();
+  await machine.turnscope("install", "pi");
+
+  expect(await machine.turnscope("uninstall", "all")).toMatchObject({ code: 0 });
+  expect(machine.snapshot()).toEqual(before);
+});

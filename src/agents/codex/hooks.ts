@@ -1,5 +1,6 @@
 /** Codex's hooks and their trust entries, as data. Codex skips an untrusted hook without a word. */
 import { hash } from "node:crypto";
+import { isObject, parseJson } from "../../core/json.ts";
 import { listAt, valueAt } from "../files/edits.ts";
 import { type CommandHandler, commandHandler } from "../hook-command.ts";
 import { HOOK_SCRIPT } from "../link.ts";
@@ -41,6 +42,21 @@ export function handlersIn(settings: unknown): Handler[] {
       listAt(entry, ["hooks"]).map((value, index) => ({ event, group, index, value })),
     ),
   );
+}
+
+/** What in the text of a `hooks.json` makes Codex ignore the whole file. */
+export function flawOf(text = ""): string | undefined {
+  if (text.trim() === "") return undefined;
+  const data = parseJson(text);
+  if (!isObject(data)) return "a comment, a trailing comma or a byte order mark";
+  const key = Object.keys(data).find((name) => name !== "hooks" && name !== "description");
+  if (key !== undefined) return `the key ${key}`;
+  for (const { value } of handlersIn(data)) {
+    const type = valueAt(value, ["type"]);
+    if (type === "http") return "a hook of type http";
+    if (type === "command" && valueAt(value, ["command"]) === undefined) return "a hook with no command";
+  }
+  return undefined;
 }
 
 /** Also true of a handler that was written when the home had another path. */

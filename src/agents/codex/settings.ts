@@ -8,11 +8,13 @@ import { type Edit, listAt, valueAt } from "../files/edits.ts";
 import { editJson, readJson } from "../files/json-text.ts";
 import { editToml, readToml } from "../files/toml-text.ts";
 import { commandHandler } from "../hook-command.ts";
+import { HOOK_SCRIPT } from "../link.ts";
 import type { Originals } from "../wiring.ts";
 import {
   additions,
   EVENTS,
   FOLDER,
+  flawOf,
   type Handler,
   handlersIn,
   isOurs,
@@ -69,7 +71,13 @@ export class CodexSettings {
     );
   }
 
+  /** Why Codex ignores the `hooks.json` that holds hooks of ours, if it does. */
+  flaw(): string | undefined {
+    return handlersIn(this.data(HOOKS)).some(isOurs) ? flawOf(this.texts[HOOKS]) : undefined;
+  }
+
   isWired(): boolean {
+    if (this.flaw()) return false;
     const working = this.ours().map(({ event, status }) => status === "working" && event);
     return isDeepStrictEqual(working.sort(), EVENTS.toSorted());
   }
@@ -78,7 +86,7 @@ export class CodexSettings {
     const next = new CodexSettings(this.home, this.texts);
     // Codex warns at every start if both files hold hooks.
     const [inJson, inToml] = NAMES.map((name) => handlersIn(this.data(name)).length > 0);
-    const name = inToml && !inJson ? CONFIG : HOOKS;
+    const name = (inToml && !inJson) || flawOf(this.texts[HOOKS]) ? CONFIG : HOOKS;
     for (const { position, handler, trust } of additions(this.data(name), join(this.home, FOLDER))) {
       next.#edit(name, {
         op: "add",
@@ -99,11 +107,15 @@ export class CodexSettings {
     const next = new CodexSettings(this.home, this.texts);
     for (const hook of this.ours().reverse()) next.#remove(hook);
     // The user may have deleted the hooks and left their trust behind.
-    const hashes = additions({}, join(this.home, FOLDER)).map(({ trust }) => trust.trusted_hash);
+    const hashes = this.ourHashes();
     for (const [key, state] of Object.entries(valueAt(next.data(CONFIG), ["hooks", "state"]) ?? {})) {
       if (hashes.includes(state?.trusted_hash)) next.#forget(key);
     }
     return next;
+  }
+
+  ourHashes(): string[] {
+    return additions({}, join(this.home, FOLDER)).map(({ trust }) => trust.trusted_hash);
   }
 
   #remove({ name, keys, event, group, index }: InstalledHook): void {
@@ -203,5 +215,8 @@ export function addHooks(home: string, earlier: Originals): { changes: Change[];
 
 export function removeHooks(home: string, originals: Originals): Change[] {
   const current = new CodexSettings(home);
+  // A broken file that holds nothing of ours must not keep the other agents installed.
+  const marks = [HOOK_SCRIPT, ...current.ourHashes()];
+  if (!NAMES.some((name) => marks.some((mark) => current.texts[name]?.includes(mark)))) return [];
   return changesBetween(current, restored(current, originals));
 }

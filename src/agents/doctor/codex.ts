@@ -50,7 +50,8 @@ export function checkCodex({ home }: Installation, surroundings: Surroundings): 
   if (notes.length > 0) return notes.map((note) => ({ ...note, status: "fail" }));
   const project: SettingsFile[] = join(cwd, ".codex") === home ? [] : layer(join(cwd, ".codex"));
 
-  const ours = new CodexSettings(home).ours();
+  const settings = new CodexSettings(home);
+  const ours = settings.ours();
   const countOf = (event: string): number => ours.filter((hook) => hook.event === event).length;
   const missing = EVENTS.filter((event) => countOf(event) === 0);
   const doubled = EVENTS.filter((event) => countOf(event) > 1);
@@ -66,12 +67,8 @@ export function checkCodex({ home }: Installation, surroundings: Surroundings): 
   }
 
   notes.push(...codexSwitches(home, surroundings));
-  if (
-    ours.some(({ name }) => name === "hooks.json") &&
-    handlersIn(hooks.data).some(({ value }) => valueAt(value, ["type"]) === "http")
-  ) {
-    notes.push(hooksOff(hooks, "has a hook of type http, which makes Codex ignore the whole file"));
-  }
+  const flaw = settings.flaw();
+  if (flaw) notes.push(hooksOff(hooks, `has ${flaw}, which makes Codex ignore the whole file`, REINSTALL));
 
   for (const file of [hooks, config, ...project]) {
     const posts = handlersIn(file.data).some(
