@@ -11,7 +11,7 @@ import { defaultStateDirectory, privateDirectory } from "../state/directory.ts";
 import { readIfPresent } from "../state/private-file.ts";
 import { storedToken, tokenPath } from "../state/token.ts";
 import { EXIT, Failure } from "./exit.ts";
-import { installedGate } from "./installed-gate.ts";
+import { installedGate, refuseSilentLifting } from "./installed-gate.ts";
 import { nextSettings, runningGateway, startCommand } from "./on-demand-setup.ts";
 import { givenPolicy, localGate } from "./policy-flag.ts";
 import { warnOfUnjudgedModels } from "./proxy-flags.ts";
@@ -82,7 +82,7 @@ async function install(agent: string, flags: InstallFlags, command: Command): Pr
     return { installation, ...installation.install(ordered({ ...(base as Link), ...labels, gate })) };
   });
   const plans = await Promise.all(planning);
-  const moved = target?.link.start ? followers(chosen, target) : [];
+  const moved = target?.link.start ? followers(chosen, target, flags) : [];
   const work: Work = {
     changes: [...(target?.changes ?? []), ...plans.flatMap(({ changes }) => changes), ...moved],
     states: [state],
@@ -124,11 +124,13 @@ function ordered({ url, token, attributes, repository, shared, start, notes, gat
 function followers(
   chosen: readonly Installation[],
   { link: { url, token, notes }, policy }: Target,
+  flags: InstallFlags,
 ): Work["changes"] {
   return installations().flatMap((other) => {
     const { link } = other;
     if (!link?.start || link.notes !== notes || chosen.some(({ wiring }) => wiring === other.wiring))
       return [];
+    refuseSilentLifting(link, policy, flags);
     const gate = localGate(policy, policy && link.gate?.onFault);
     const isSame = link.url === url && link.token === token && isDeepStrictEqual(link.gate, gate);
     return isSame ? [] : other.install(ordered({ ...link, url, token, gate })).changes;

@@ -13,15 +13,23 @@ export async function installedGate(
   flags: PolicyFlags,
 ): Promise<GateSettings | undefined> {
   const earlier = old?.gate?.onFault;
-  if (link.start && old?.start && earlier && !policy && flags.policy !== false) {
-    throw new Failure(
-      `this would lift the installed policy, which is not in ${link.notes}; give --policy or --no-policy`,
-      EXIT.unusable,
-    );
-  }
+  if (link.start) refuseSilentLifting(old, policy, flags);
   if (link.start) return localGate(policy, flags.onFault ?? (policy && earlier));
   if (flags.policy === false) return undefined;
   return remoteGate(link.url, flags.onFault ?? (old?.url === link.url ? earlier : undefined));
+}
+
+/** The installed copy stays behind in an old state directory, and goes with a deleted one. */
+export function refuseSilentLifting(
+  old: Link | undefined,
+  policy: PolicyFile | undefined,
+  flags: PolicyFlags,
+): void {
+  if (!old?.start || !old.gate || policy || flags.policy === false) return;
+  throw new Failure(
+    "this would lift the installed policy, of which the state directory has no copy; give --policy or --no-policy",
+    EXIT.unusable,
+  );
 }
 
 /** For an agent that will post to a private gateway instead of the installed one, which must not lift the rules. */

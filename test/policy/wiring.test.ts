@@ -44,6 +44,8 @@ it("lifts a policy only when told to, though the state directory has changed or 
   expect(await run("install", "all", "--state", join(home, "other"))).toMatchObject(refused);
   rmSync(join(home, "state"), { recursive: true });
   expect(await run("install", "all")).toMatchObject(refused);
+  await run("uninstall", "codex");
+  expect(await run("install", "codex", "--state", join(home, "state"))).toMatchObject(refused);
   expect(gates()).toEqual(installed);
 
   await run("install", "all", "--no-policy");
