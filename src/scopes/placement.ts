@@ -44,6 +44,7 @@ export function findRun(step: Step): Run | undefined {
 export function isCovered(step: Step, run: Run): boolean {
   if (step.fromHook) return false;
   if ((run.facts.hookedUntil ?? 0) + ROW_DELAY >= step.at) return true;
+  if (run.hooked && !run.end && !run.facts.latest) return true;
   // Relay's pi hooks are silent from a turn's start until the model has replied.
   for (const turn of run.turns ?? []) {
     if (turn.hooked && !turn.end && !turn.facts.replied) return true;

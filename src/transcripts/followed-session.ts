@@ -5,10 +5,13 @@ import { statOf } from "./home-directory.ts";
 import { SessionFiles } from "./session-files.ts";
 import type { FileContext, TranscriptFile } from "./transcript-file.ts";
 
+const MILLISECOND = 1e3;
 const SECOND = 1e6;
 
 export interface Limit {
   readonly until: Micros;
+  /** The time on the hooks' clock, if that is later. */
+  readonly now?: Micros;
   /** The hook that waits for these rows starts another run, or ends the session. */
   readonly boundary?: Observation;
 }
@@ -100,6 +103,8 @@ export class FollowedSession {
   /** Where hooks name no runs, a prompt's row can be told from a missed run's only by being just before its hook. */
   #isPromptOf(row: Observation, hook: Observation | undefined): boolean {
     if (!hook || hook.runKey !== undefined || row.signals[0]?.type !== "run.start") return false;
+    // pi writes it after the turn's start, though in the same millisecond.
+    if (hook.signals[0]?.type === "turn.start") return row.at > hook.at - 2 * MILLISECOND;
     return row.at > this.state.hookAt && row.at > hook.at - SECOND && hook.signals[0]?.type === "run.start";
   }
 

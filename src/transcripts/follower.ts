@@ -24,6 +24,8 @@ const SECOND = 1e6;
 const ROW_LAG = SECOND;
 /** A hook can arrive this long after the row that precedes it. */
 const HOOK_LAG = 0.3 * SECOND;
+/** pi's posts wait in a queue, which a busy machine can hold up this long. */
+const QUEUE_LAG = 10 * SECOND;
 const SLOWEST_POLL = 30 * SECOND;
 const KEPT_AFTER_END = 10 * SECOND;
 const HOOKS_BETWEEN_READS = 256;
@@ -37,6 +39,15 @@ export interface FollowerOptions {
   readonly restore?: readonly FollowState[];
   /** For hooks that wait for their answers. What a larger file held before the first of them is not read. */
   readonly maxHistoryBytes?: number;
+}
+
+function limitOfPoll({ ended, hookAt, runKeys }: FollowState, silence: Micros): Limit {
+  // What follows a session's end belongs to a later process.
+  if (ended) return { until: hookAt };
+  const now = hookAt + silence - HOOK_LAG;
+  // With no keys, a row that overtook hooks still on their way would be taken for a gap in them.
+  const mayBeQueued = runKeys.length === 0 && silence < QUEUE_LAG;
+  return { until: mayBeQueued ? Math.min(hookAt, now) : now, now };
 }
 
 /** Joins sessions' hooks with their agents' own files, which may still be growing. It has no clock of its own. */
@@ -102,9 +113,7 @@ export class TranscriptFollower {
       const silence = now - state.heardAt;
       if (now < followed.nextPollAt || followed === except) continue;
       followed.nextPollAt = now + Math.min(silence / 4, SLOWEST_POLL);
-      // What follows a session's end, beyond the stragglers, belongs to a later process.
-      const until = state.ended ? state.hookAt : state.hookAt + silence - HOOK_LAG;
-      if (state.sawRun && !state.lost) this.#read(followed, { until });
+      if (state.sawRun && !state.lost) this.#read(followed, limitOfPoll(state, silence));
       if (silence > (state.ended ? KEPT_AFTER_END : SILENCE.busySession)) this.#sessions.delete(key);
     }
   }
@@ -242,10 +251,11 @@ export class TranscriptFollower {
       pass();
     }
 
-    const isOverdue = isLast ? state.sawRun : limit.until - (state.repliedAt ?? limit.until) > ROW_LAG;
+    const { now = limit.until } = limit;
+    const isOverdue = isLast ? state.sawRun : now - (state.repliedAt ?? now) > ROW_LAG;
     if (isOverdue && (!followed.main || followed.main.problem)) return this.#lose(followed);
     const open = this.#pipeline.engine.sessions.open.get(sessionKey(state.session));
-    const readUpTo = limit.until - ROW_LAG;
+    const readUpTo = Math.min(limit.until, now - ROW_LAG);
     if (open?.readUpTo === undefined || (isLast && limit.boundary)) return;
     // Rows that came after the session's end have reopened it only to be counted.
     if (state.ended || isLast) this.#tell(followed, { type: "transcript", following: false });

@@ -32,10 +32,10 @@ function shape(traced) {
 }
 
 /** Plays a recording at its own pace, on a fake clock, writing each row `lag` milliseconds after its time. */
-async function live(log, lag, hooks = log.hooks) {
+async function live(log, lag, hooks = log.hooks, delayOf = (_index) => 0) {
   const home = changedHome(log, () => "");
   const millis = (time) => parseTime(time) / 1000;
-  const steps = hooks.map((hook) => ({ at: millis(hook.ts), hook }));
+  const steps = hooks.map((hook, index) => ({ at: millis(hook.ts) + delayOf(index), hook }));
   const ends = hooks.filter(({ payload }) =>
     /^SessionEnd|session_shutdown/.test(payload.hook_event_name ?? payload.type),
   );
@@ -102,6 +102,24 @@ describe.each(hookLogs)("$title", (log) => {
     if (!/claude-code\/04|codex\/1[17]/.test(log.name))
       expect(shape(traced)).toEqual(shape(await replayed()));
   });
+});
+
+test.each([4, 9, 30, 60])(
+  "pi's rows do not overtake posts that stall for three seconds from hook %i on",
+  async (first) => {
+    const log = logOf("pi/05-queued/native");
+    const stalled = await live(log, 0, log.hooks, (index) => (index < first ? 0 : 3000));
+    vi.useRealTimers();
+    expect(shape(stalled)).toEqual(shape(await trace(log.hooks, { transcripts: log.home })));
+  },
+);
+
+test("pi's prompt, written in the millisecond in which a slow turn starts, makes no run of its own", async () => {
+  const log = logOf("pi/01-simple/native");
+  const promptAt = rowsOf(filesIn(log.home)[0]).find(({ message }) => message?.role === "user").timestamp;
+  const first = log.hooks.findIndex(({ payload }) => payload.type === "turn_start");
+  const hooks = log.hooks.with(first, { ...log.hooks[first], ts: parseTime(promptAt) + 500 });
+  expect((await trace(hooks, { transcripts: log.home })).stats.scopes).toMatchObject({ run: 1, turn: 2 });
 });
 
 test("the transcript proves that a stop held, so the run ends without waiting for silence", async () => {
