@@ -9,6 +9,7 @@ import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
 import { announcedPolicy, POLICY_FLAG, policyOf } from "./policy-flag.ts";
 import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "./proxy-flags.ts";
 import { counted, printable } from "./terminal.ts";
+import { capYoungGeneration } from "./young-generation.ts";
 
 interface ServeFlags extends OutputFlags, ProxyFlags, Address {
   readonly state?: string;
@@ -55,6 +56,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   const policy = await policyOf(rules);
   // V8 would let the heap grow to four times what is in use, which is rude for a process that stays.
   setFlagsFromString("--heap-growing-percent=25");
+  capYoungGeneration();
   const signals = watchSignals();
   const local = await startGateway(flags, flags, {
     state: flags.state,

@@ -8,11 +8,13 @@ const CHECK_MS = 250;
  */
 export function capYoungGeneration(): void {
   if (!process.versions.v8.startsWith("13.")) return;
-  const timer = setInterval(() => {
+  let wasFull = false;
+  setInterval(() => {
     const v8 = process.getBuiltinModule("node:v8");
     const young = v8.getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space");
-    if ((young?.space_size ?? 0) < ENOUGH_BYTES) return;
-    v8.setFlagsFromString("--semi-space-growth-factor=1");
-    clearInterval(timer);
+    // It shrinks in a quiet spell, and must then be free to grow back.
+    const isFull = (young?.space_size ?? 0) >= ENOUGH_BYTES;
+    if (isFull !== wasFull) v8.setFlagsFromString(`--semi-space-growth-factor=${isFull ? 1 : 2}`);
+    wasFull = isFull;
   }, CHECK_MS).unref();
 }
