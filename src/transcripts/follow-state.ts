@@ -13,6 +13,8 @@ export interface FollowState {
   readonly bookmarks: Record<string, Bookmark>;
   /** Rows from before this are history, which an earlier trace may hold. */
   readonly from: Micros;
+  /** An earlier life of the session has been traced, so rows just before `from` may be that one's. */
+  readonly isResumed?: boolean;
   /** The latest runs that hooks have named. */
   runKeys: string[];
   /** A hook has shown a run, so rows can be lined up with hooks. */
@@ -48,7 +50,7 @@ export function startOf({ at, signals, timeInferred }: Observation): Micros | un
 export function newFollowState(
   session: SessionRef,
   first: Observation,
-  times: Pick<FollowState, "from" | "heardAt">,
+  times: Pick<FollowState, "from" | "heardAt" | "isResumed">,
 ): FollowState {
   const hookAt = first.timeInferred ? 0 : first.at;
   return {

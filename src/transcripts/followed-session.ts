@@ -91,7 +91,7 @@ export class FollowedSession {
     if (isNext(row)) return "wait";
     // With no keys to line rows up by, a start hook that was slow must not hide the first of them.
     const hasKeys = state.runKeys.length > 0 || boundary?.runKey !== undefined;
-    if (row.at >= state.from - (hasKeys ? 0 : SECOND))
+    if (row.at >= state.from - (hasKeys || state.isResumed ? 0 : SECOND))
       return this.#isPromptOf(row, boundary) ? "wait" : "pass";
     if (!state.linedUp) return "history";
     // An old row after lined-up ones means another clock. It is due only if a run that hooks know follows it.

@@ -173,8 +173,13 @@ export class TranscriptFollower {
     const { open, closed } = this.#pipeline.engine.sessions;
     const key = sessionKey(session);
     // A session that we join midway is filled in from where we last knew it.
-    const from = startOf(observation) ?? (open.get(key) ?? closed.get(key))?.clock ?? 0;
-    const state = newFollowState(session, observation, { from, heardAt: heardAt ?? observation.at });
+    const known = open.get(key) ?? closed.get(key);
+    const from = startOf(observation) ?? known?.clock ?? 0;
+    const state = newFollowState(session, observation, {
+      from,
+      heardAt: heardAt ?? observation.at,
+      isResumed: (known?.nextRunSeq ?? 0) > 0,
+    });
     const isUnknown = from === 0 && observation.subagentId === undefined;
     const bookmarks = isUnknown ? this.#longHistory(session, transcriptPath) : undefined;
     if (!bookmarks) return state;

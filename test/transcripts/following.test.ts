@@ -7,7 +7,7 @@ import { parseTime } from "../../src/core/time.ts";
 import { createNormalizer, memoryExporter } from "../../src/index.ts";
 import { damagedLog, SETTINGS } from "../support/damage.ts";
 import { expectInvariants } from "../support/invariants.ts";
-import { hookLogs, trace } from "../support/recordings.ts";
+import { hookLogs, ingestAll, trace } from "../support/recordings.ts";
 import { expectTokens, tokensOf, tokensOfTruth, visibleCalls } from "../support/truth.ts";
 import { changedHome, filesIn, logOf, rowsOf } from "./homes.ts";
 
@@ -160,6 +160,25 @@ test.each(["claude-code/09", "codex/09"].map(logOf))(
     );
   },
 );
+
+test("pi, resumed at once under another normalizer, does not take the earlier life's rows again", async () => {
+  const log = logOf("pi/09-sessions/native");
+  const resume = log.hooks.findIndex(
+    ({ payload }) => payload.type === "session_start" && payload.reason === "resume",
+  );
+  const first = createNormalizer({ exporters: [] });
+  ingestAll(first, log.hooks.slice(0, resume));
+  // Only the counters are passed on.
+  const { closed, ...snapshot } = first.snapshot();
+  const restore = {
+    ...snapshot,
+    closed: closed.map((memory) => ({ ...memory, recent: { newer: [], generation: 0 } })),
+  };
+  expectTokens(
+    await trace(log.hooks.slice(resume), { transcripts: log.home, restore }),
+    log.truth.llm_calls.slice(6),
+  );
+});
 
 test("damaged hooks joined with their transcripts keep the invariants, and count no response twice", async () => {
   await fc.assert(
