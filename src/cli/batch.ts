@@ -6,6 +6,7 @@ import type { PipelineOptions } from "../pipeline/options.ts";
 import type { Stats } from "../pipeline/pipeline.ts";
 import type { BatchState } from "./batch-state.ts";
 import { EXIT, exit, exitCodeOf, Failure } from "./exit.ts";
+import { limitHeap } from "./heap-limits.ts";
 import type { NamedInput } from "./inputs.ts";
 import { watchSignals } from "./interruption.ts";
 import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
@@ -13,7 +14,6 @@ import { type Outputs, openOutputs } from "./outputs.ts";
 import { Progress } from "./progress.ts";
 import { Summary } from "./summary.ts";
 import { write } from "./terminal.ts";
-import { capYoungGeneration } from "./young-generation.ts";
 
 export interface BatchFlags extends OutputFlags {
   readonly state?: string;
@@ -58,7 +58,7 @@ export async function runBatch<E extends Engine, Own = never>(
   work: (batch: Batch<E, Own>) => Promise<void>,
 ): Promise<never> {
   const { command, flags, inputs } = options;
-  capYoungGeneration();
+  limitHeap(100);
   const signals = watchSignals();
   const summary = new Summary(flags);
   const state =

@@ -1,15 +1,14 @@
-import { setFlagsFromString } from "node:v8";
 import { type Command, InvalidArgumentError } from "commander";
 import type { GatewayStats } from "../gateway/stats.ts";
 import { tokenPath } from "../state/token.ts";
 import { EXIT, exit, Failure } from "./exit.ts";
+import { limitHeap } from "./heap-limits.ts";
 import { watchSignals } from "./interruption.ts";
 import { type Address, type LocalGateway, startGateway } from "./local-gateway.ts";
 import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
 import { announcedPolicy, POLICY_FLAG, policyOf } from "./policy-flag.ts";
 import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "./proxy-flags.ts";
 import { counted, printable } from "./terminal.ts";
-import { capYoungGeneration } from "./young-generation.ts";
 
 interface ServeFlags extends OutputFlags, ProxyFlags, Address {
   readonly state?: string;
@@ -54,9 +53,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   const proxy = upstreamsOf(flags);
   warnOfUnjudgedModels(rules, proxy);
   const policy = await policyOf(rules);
-  // V8 would let the heap grow to four times what is in use, which is rude for a process that stays.
-  setFlagsFromString("--heap-growing-percent=25");
-  capYoungGeneration();
+  limitHeap(25);
   const signals = watchSignals();
   const local = await startGateway(flags, flags, {
     state: flags.state,

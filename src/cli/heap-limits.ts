@@ -2,11 +2,20 @@
 const ENOUGH_BYTES = 32 * 2 ** 20;
 const CHECK_MS = 250;
 
+/** V8 would let the heap grow to four times what is in use. This allows `slackPercent` on top of it. */
+export function limitHeap(slackPercent: number): void {
+  // Short commands are over by then, and a changed flag would make their compiled code stale.
+  setTimeout(() => {
+    process.getBuiltinModule("node:v8").setFlagsFromString(`--heap-growing-percent=${slackPercent}`);
+  }, CHECK_MS).unref();
+  capYoungGeneration();
+}
+
 /**
  * In long work, Node 24 lets V8's young generation grow to 128 MB, which makes nothing faster here. Its limit is
  * fixed when the process starts, but its growth can be stopped.
  */
-export function capYoungGeneration(): void {
+function capYoungGeneration(): void {
   if (!process.versions.v8.startsWith("13.")) return;
   let wasFull = false;
   setInterval(() => {
