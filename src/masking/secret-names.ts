@@ -9,8 +9,10 @@ const LAST_WORDS =
 /** What may follow without changing the meaning, as in `API_KEY_PROD` or `SecretString`. So may a number. */
 const QUALIFIERS = "value|string|confirmation|prod|dev|staging|test|live|old|new";
 
+const NUMBER = "_?[0-9][0-9]?";
+
 /** The pattern in which every secret name ends, whatever its case. */
-export const NAME_ENDING = `(?:${LAST_WORDS})(_?(?:${QUALIFIERS}|[0-9]{1,2}))?`;
+export const NAME_ENDING = `(?:${LAST_WORDS})(_?(?:${QUALIFIERS})|${NUMBER})?`;
 
 function lastLetters(words: string): string {
   const lettersAt = (index: number): string =>
@@ -18,8 +20,8 @@ function lastLetters(words: string): string {
   return [-3, -2, -1].map((index) => `[${lettersAt(index)}${lettersAt(index).toUpperCase()}]`).join("");
 }
 
-/** A far cheaper pattern, of three letters or a digit, that matches wherever `NAME_ENDING` ends. */
-export const ROUGH_ENDING = `(?:${lastLetters(LAST_WORDS)}|${lastLetters(QUALIFIERS)}|[0-9])`;
+/** A far cheaper pattern, of three letters and any number, that matches wherever `NAME_ENDING` ends. */
+export const ROUGH_ENDING = `(?:${lastLetters(LAST_WORDS)}(?:${NUMBER})?|${lastLetters(QUALIFIERS)})`;
 
 const ENDING = new RegExp(`${NAME_ENDING}$`, "i");
 

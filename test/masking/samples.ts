@@ -27,6 +27,8 @@ export const SETTINGS: readonly string[] = [
   "DB_PASSWORD=§",
   "export OPENAI_API_KEY=§ && npm start",
   "API_KEY_2=§",
+  "DB_PASSWORD12=§",
+  "client_secret_10: §",
   '"password":\n  "§",',
   "ENV OPENAI_API_KEY §",
   "aws configure set aws_secret_access_key §",
