@@ -1,6 +1,6 @@
 /** The size of a full batch of lines. */
-export const POOLED_BYTES = 256 * 1024;
-const MAX_SPARE = 16;
+export const POOLED_BYTES = 1024 * 1024;
+const MAX_SPARE = 6;
 
 /** Reuses the memory of full batches. V8 answers a stream of new buffers with full collections. */
 export class BufferPool {
