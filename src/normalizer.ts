@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { HookHeaders } from "./classification/classifier.ts";
 import type { Attributes, Micros, TraceParent } from "./core/events.ts";
 import { parseTime } from "./core/time.ts";
+import type { Entry, Hook } from "./pipeline/intake.ts";
 import {
   attributesSchema,
   checkedContext,
@@ -11,7 +12,7 @@ import {
   type PipelineOptions,
   traceParentSchema,
 } from "./pipeline/options.ts";
-import { type Entry, type Hook, Pipeline, type Stats, type TrafficSink } from "./pipeline/pipeline.ts";
+import { Pipeline, type Stats, type TrafficSink } from "./pipeline/pipeline.ts";
 import { type Runs, watchRuns } from "./pipeline/run-watch.ts";
 import type { Snapshot } from "./scopes/snapshot.ts";
 import type { FollowState } from "./transcripts/follow-state.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { parseJson } from "../core/json.ts";
 import type { SessionRef } from "../core/signals.ts";
-import type { Entry } from "../pipeline/pipeline.ts";
+import type { Entry } from "../pipeline/intake.ts";
 import { type SessionStore, sessionKey } from "../scopes/session-store.ts";
 import { privateDirectory } from "../state/directory.ts";
 import { PRIVATE, readIfPresent } from "../state/private-file.ts";

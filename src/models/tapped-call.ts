@@ -3,7 +3,7 @@ import { type HookHeaders, headerOf } from "../classification/classifier.ts";
 import { messageOf, type Report } from "../core/diagnostics.ts";
 import type { Micros, Outcome } from "../core/events.ts";
 import type { Ending, Signal, WireEnd, WireStart } from "../core/signals.ts";
-import type { Traffic } from "../pipeline/pipeline.ts";
+import type { Traffic } from "../pipeline/intake.ts";
 import { BodyCopy, decodeBody, isEncoded } from "./bodies.ts";
 import { ResponseReader } from "./readers/response-reader.ts";
 import type { ReadRequest } from "./request.ts";

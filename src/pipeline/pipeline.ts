@@ -1,48 +1,12 @@
-import { builtInAgents } from "../classification/agents.ts";
-import { type Classifier, createClassifier, type HookHeaders } from "../classification/classifier.ts";
-import { type Diagnostic, messageOf, type Report } from "../core/diagnostics.ts";
-import type { Attributes, Micros, Role, TraceParent } from "../core/events.ts";
-import type { Observation, SessionRef } from "../core/signals.ts";
-import { createMasker, type Masker } from "../masking/masker.ts";
-import { maskId, maskObservation } from "../masking/observations.ts";
+import { messageOf, type Report } from "../core/diagnostics.ts";
+import type { Role } from "../core/events.ts";
 import { createPricer } from "../models/prices.ts";
-import { type Circumstances, ScopeEngine } from "../scopes/engine.ts";
+import { ScopeEngine } from "../scopes/engine.ts";
 import { restoreSnapshot, type Snapshot, takeSnapshot } from "../scopes/snapshot.ts";
 import type { Counts } from "../scopes/state.ts";
 import { ExporterSet } from "./exporter-set.ts";
+import { type Entry, Intake, type IntakeCounts, type Traffic } from "./intake.ts";
 import type { PipelineOptions } from "./options.ts";
-
-/** A hook as it was delivered, with what its receiver knew. */
-export interface Hook {
-  readonly agent: string;
-  readonly payload: unknown;
-  readonly at: Micros;
-  readonly timeInferred?: boolean;
-  /** When it arrived, if `at` is the sender's word. */
-  readonly heardAt?: Micros;
-  readonly headers?: HookHeaders;
-  readonly tenant?: string;
-  readonly attributes?: Attributes;
-  readonly parent?: TraceParent;
-}
-
-/** An observation of one session, masked. It is plain JSON, and all that the engine needs to repeat a step. */
-export interface Entry extends Circumstances {
-  readonly session: SessionRef;
-  readonly observation: Observation;
-  /** For a transcript's row: how far its file has been read, so that reading can go on from there after a crash. */
-  readonly bookmark?: { readonly path: string; readonly start: number; readonly taken: number };
-}
-
-export interface HookEntry extends Entry {
-  /** As the payload gave it: untrusted and unmasked. */
-  readonly transcriptPath?: string;
-}
-
-/** What a tap saw, not yet masked. */
-export interface Traffic extends SessionRef, Pick<Hook, "attributes" | "parent"> {
-  readonly observation: Observation;
-}
 
 /** Where a tap puts what it sees. */
 export interface TrafficSink {
@@ -50,132 +14,45 @@ export interface TrafficSink {
   readonly report: Report;
 }
 
-export interface Stats {
-  /** Every payload given, usable or not. */
-  readonly hooks: number;
+export interface Stats extends IntakeCounts {
   /** Hooks that said nothing new. */
   readonly repeats: number;
-  /** Stream deltas and copies of the history, which make no event. */
-  readonly ignored: number;
   readonly marks: number;
   /** Scopes that have ended. */
   readonly scopes: Readonly<Record<Role, number>>;
   readonly openScopes: number;
   readonly openSessions: number;
-  /** Secrets masked, and values cut. */
-  readonly masked: number;
-  readonly cut: number;
   /** By code. */
   readonly diagnostics: Readonly<Record<string, number>>;
 }
 
 /** Payloads in, events out, with no clock of its own. Live traffic, replay and import all go through it. */
-export class Pipeline {
-  readonly masker: Masker;
+export class Pipeline extends Intake {
   readonly engine: ScopeEngine;
   readonly exporters: ExporterSet;
+  /** The totals of another intake, whose entries this pipeline applies. */
+  readAhead: IntakeCounts = { hooks: 0, ignored: 0, masked: 0, cut: 0 };
   readonly #options: PipelineOptions;
-  readonly #classifiers: Map<string, Classifier>;
-  readonly #diagnostics = new Map<string, number>();
   readonly #counts: Counts = {
     repeats: 0,
     marks: 0,
     openScopes: 0,
     scopes: { session: 0, run: 0, turn: 0, subagent: 0, tool: 0, llm: 0 },
   };
-  #hooks = 0;
-  #ignored = 0;
 
   constructor(options: PipelineOptions) {
+    super(options);
     this.#options = options;
-    this.masker = createMasker(options.mask);
-    const agents = [...builtInAgents, ...(options.agents ?? [])];
-    this.#classifiers = new Map(agents.map((agent) => [agent.name, createClassifier(agent, this.report)]));
     this.exporters = new ExporterSet(options.exporters, this.report);
     this.engine = new ScopeEngine({
       emit: this.exporters.export,
       report: this.report,
       price: createPricer(options.prices),
       idSalt: options.idSalt ?? "",
-      attributes: this.#maskAttributes(options.attributes),
+      attributes: this.maskAttributes(options.attributes),
       counts: this.#counts,
     });
     if (options.restore) restoreSnapshot(this.engine, options.restore);
-  }
-
-  readonly report = ({ code, message, count = 1 }: Diagnostic): void => {
-    this.#diagnostics.set(code, (this.#diagnostics.get(code) ?? 0) + count);
-    try {
-      this.#options.onDiagnostic?.({ code, message: this.masker.text(message), count });
-    } catch {
-      // The listener is the only one who could be told that it failed.
-    }
-  };
-
-  /** Reads a hook without changing any scope. An unusable one is reported. */
-  classify(hook: Hook): HookEntry | undefined {
-    this.#hooks++;
-    try {
-      const classifier = this.#classifiers.get(hook.agent);
-      if (!classifier) {
-        const known = [...this.#classifiers.keys()].join(", ");
-        this.report({
-          code: "unknown_agent",
-          message: `No rules for that agent. The known ones are ${known}.`,
-        });
-        return undefined;
-      }
-      const read = classifier(hook.payload, hook.headers);
-      if (!read) return undefined;
-      if (read.signals.length === 0) this.#ignored++;
-      const { at, timeInferred, heardAt, parent } = hook;
-      const { runKey, attempt, subagentId, subagentType, signals, transcriptPath } = read;
-      return {
-        session: this.sessionRef(hook.agent, read.sessionId, hook.tenant),
-        observation: this.mask({
-          source: "hook",
-          at,
-          timeInferred,
-          hook: read.hook,
-          runKey,
-          attempt,
-          subagentId,
-          subagentType,
-          signals,
-        }),
-        attributes: this.#maskAttributes(hook.attributes),
-        parent,
-        heardAt,
-        transcriptPath,
-      };
-    } catch (error) {
-      this.report({ code: "bad_payload", message: `A payload could not be read: ${messageOf(error)}` });
-      return undefined;
-    }
-  }
-
-  /** Masks a tap's observation, without changing any scope. */
-  entryOf({ agent, sessionId, tenant, attributes, parent, observation }: Traffic): Entry {
-    return {
-      // A request may name any agent.
-      session: this.sessionRef(maskId(this.masker, agent), sessionId, tenant),
-      observation: this.mask(observation),
-      attributes: this.#maskAttributes(attributes),
-      parent,
-    };
-  }
-
-  sessionRef(agent: string, sessionId: string, tenant?: string): SessionRef {
-    return {
-      agent,
-      sessionId: maskId(this.masker, sessionId),
-      tenant: tenant && maskId(this.masker, tenant),
-    };
-  }
-
-  /** Every observation must pass through here before it is applied or stored. */
-  mask(observation: Observation, content = true): Observation {
-    return maskObservation(this.masker, observation, content && this.#options.content !== false);
   }
 
   apply(entry: Entry): void {
@@ -190,7 +67,7 @@ export class Pipeline {
   configure(settings: Pick<PipelineOptions, "attributes" | "prices">): void {
     const { attributes, prices } = this.#options;
     Object.assign(this.engine.effects, {
-      attributes: this.#maskAttributes(
+      attributes: this.maskAttributes(
         settings.attributes ? { ...settings.attributes, ...attributes } : attributes,
       ),
       price: createPricer({ ...settings.prices, ...prices }),
@@ -202,17 +79,15 @@ export class Pipeline {
   }
 
   stats(): Stats {
+    const [own, ahead] = [this.counts(), this.readAhead];
     return {
-      hooks: this.#hooks,
-      ignored: this.#ignored,
+      hooks: own.hooks + ahead.hooks,
+      ignored: own.ignored + ahead.ignored,
       ...structuredClone(this.#counts),
       openSessions: this.engine.sessions.open.size,
-      ...this.masker.counts,
-      diagnostics: Object.fromEntries(this.#diagnostics),
+      masked: own.masked + ahead.masked,
+      cut: own.cut + ahead.cut,
+      diagnostics: Object.fromEntries(this.diagnostics),
     };
-  }
-
-  #maskAttributes(attributes: Attributes | undefined): Attributes | undefined {
-    return attributes && (this.masker.value(attributes) as Attributes);
   }
 }

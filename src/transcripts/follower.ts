@@ -1,6 +1,7 @@
 import type { Micros } from "../core/events.ts";
 import type { SessionRef, Signal } from "../core/signals.ts";
-import type { Entry, HookEntry, Pipeline } from "../pipeline/pipeline.ts";
+import type { Entry, HookEntry } from "../pipeline/intake.ts";
+import type { Pipeline } from "../pipeline/pipeline.ts";
 import { SILENCE } from "../scopes/limits.ts";
 import { sessionKey } from "../scopes/session-store.ts";
 import { Claims } from "./claims.ts";

@@ -3,7 +3,7 @@ import { finder, SPELLINGS } from "../../classification/fields.ts";
 import type { AgentRules, Payload } from "../../classification/rules.ts";
 import { isObject } from "../../core/json.ts";
 import type { Signal, ToolStart } from "../../core/signals.ts";
-import type { Entry } from "../../pipeline/pipeline.ts";
+import type { Entry } from "../../pipeline/intake.ts";
 import { holdsUnsafeInteger } from "../../policy/arguments.ts";
 import { unjudged } from "../../policy/policy.ts";
 import type { Policy, Verdict } from "../../policy/types.ts";

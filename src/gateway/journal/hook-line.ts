@@ -1,6 +1,7 @@
 import type { Attributes } from "../../core/events.ts";
 import { formatTime } from "../../core/time.ts";
-import type { Hook, HookEntry, Pipeline } from "../../pipeline/pipeline.ts";
+import type { Hook, HookEntry } from "../../pipeline/intake.ts";
+import type { Pipeline } from "../../pipeline/pipeline.ts";
 import type { EntryRecord, HookRecord } from "./records.ts";
 
 export interface ReceivedHook extends Hook {

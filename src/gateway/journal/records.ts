@@ -3,7 +3,8 @@ import type { Attributes, Json, Micros, TraceParent } from "../../core/events.ts
 import type { SessionRef } from "../../core/signals.ts";
 import { parseTime } from "../../core/time.ts";
 import type { PriceOverrides } from "../../models/prices.ts";
-import type { Entry, HookEntry, Pipeline } from "../../pipeline/pipeline.ts";
+import type { Entry, HookEntry } from "../../pipeline/intake.ts";
+import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { checkFormat } from "../../state/stored-json.ts";
 import { catchUp, type SessionCounters } from "../shared-counters.ts";
 

@@ -1,0 +1,154 @@
+import { builtInAgents } from "../classification/agents.ts";
+import { type Classifier, createClassifier, type HookHeaders } from "../classification/classifier.ts";
+import { type Diagnostic, messageOf } from "../core/diagnostics.ts";
+import type { Attributes, Micros, TraceParent } from "../core/events.ts";
+import type { Observation, SessionRef } from "../core/signals.ts";
+import { createMasker, type Masker } from "../masking/masker.ts";
+import { maskId, maskObservation } from "../masking/observations.ts";
+import type { Circumstances } from "../scopes/engine.ts";
+import type { PipelineOptions } from "./options.ts";
+
+/** A hook as it was delivered, with what its receiver knew. */
+export interface Hook {
+  readonly agent: string;
+  readonly payload: unknown;
+  readonly at: Micros;
+  readonly timeInferred?: boolean;
+  /** When it arrived, if `at` is the sender's word. */
+  readonly heardAt?: Micros;
+  readonly headers?: HookHeaders;
+  readonly tenant?: string;
+  readonly attributes?: Attributes;
+  readonly parent?: TraceParent;
+}
+
+/** An observation of one session, masked. It is plain JSON, and all that the engine needs to repeat a step. */
+export interface Entry extends Circumstances {
+  readonly session: SessionRef;
+  readonly observation: Observation;
+  /** For a transcript's row: how far its file has been read, so that reading can go on from there after a crash. */
+  readonly bookmark?: { readonly path: string; readonly start: number; readonly taken: number };
+}
+
+export interface HookEntry extends Entry {
+  /** As the payload gave it: untrusted and unmasked. */
+  readonly transcriptPath?: string;
+}
+
+/** What a tap saw, not yet masked. */
+export interface Traffic extends SessionRef, Pick<Hook, "attributes" | "parent"> {
+  readonly observation: Observation;
+}
+
+export type IntakeOptions = Pick<PipelineOptions, "agents" | "content" | "mask" | "onDiagnostic">;
+
+export interface IntakeCounts {
+  /** Every payload given, usable or not. */
+  readonly hooks: number;
+  /** Stream deltas and copies of the history, which make no event. */
+  readonly ignored: number;
+  /** Secrets masked, and values cut. */
+  readonly masked: number;
+  readonly cut: number;
+}
+
+/** The pipeline's first half: payloads in, masked entries out. It knows no session, so it can run ahead. */
+export class Intake {
+  readonly masker: Masker;
+  /** By code. */
+  protected readonly diagnostics = new Map<string, number>();
+  readonly #options: IntakeOptions;
+  readonly #classifiers: Map<string, Classifier>;
+  #hooks = 0;
+  #ignored = 0;
+
+  constructor(options: IntakeOptions) {
+    this.#options = options;
+    this.masker = createMasker(options.mask);
+    const agents = [...builtInAgents, ...(options.agents ?? [])];
+    this.#classifiers = new Map(agents.map((agent) => [agent.name, createClassifier(agent, this.report)]));
+  }
+
+  readonly report = ({ code, message, count = 1 }: Diagnostic): void => {
+    this.diagnostics.set(code, (this.diagnostics.get(code) ?? 0) + count);
+    try {
+      this.#options.onDiagnostic?.({ code, message: this.masker.text(message), count });
+    } catch {
+      // The listener is the only one who could be told that it failed.
+    }
+  };
+
+  /** Reads a hook without changing any scope. An unusable one is reported. */
+  classify(hook: Hook): HookEntry | undefined {
+    this.#hooks++;
+    try {
+      const classifier = this.#classifiers.get(hook.agent);
+      if (!classifier) {
+        const known = [...this.#classifiers.keys()].join(", ");
+        this.report({
+          code: "unknown_agent",
+          message: `No rules for that agent. The known ones are ${known}.`,
+        });
+        return undefined;
+      }
+      const read = classifier(hook.payload, hook.headers);
+      if (!read) return undefined;
+      if (read.signals.length === 0) this.#ignored++;
+      const { at, timeInferred, heardAt, parent } = hook;
+      const { runKey, attempt, subagentId, subagentType, signals, transcriptPath } = read;
+      return {
+        session: this.sessionRef(hook.agent, read.sessionId, hook.tenant),
+        observation: this.mask({
+          source: "hook",
+          at,
+          timeInferred,
+          hook: read.hook,
+          runKey,
+          attempt,
+          subagentId,
+          subagentType,
+          signals,
+        }),
+        attributes: this.maskAttributes(hook.attributes),
+        parent,
+        heardAt,
+        transcriptPath,
+      };
+    } catch (error) {
+      this.report({ code: "bad_payload", message: `A payload could not be read: ${messageOf(error)}` });
+      return undefined;
+    }
+  }
+
+  /** Masks a tap's observation, without changing any scope. */
+  entryOf({ agent, sessionId, tenant, attributes, parent, observation }: Traffic): Entry {
+    return {
+      // A request may name any agent.
+      session: this.sessionRef(maskId(this.masker, agent), sessionId, tenant),
+      observation: this.mask(observation),
+      attributes: this.maskAttributes(attributes),
+      parent,
+    };
+  }
+
+  sessionRef(agent: string, sessionId: string, tenant?: string): SessionRef {
+    return {
+      agent,
+      sessionId: maskId(this.masker, sessionId),
+      tenant: tenant && maskId(this.masker, tenant),
+    };
+  }
+
+  /** Every observation must pass through here before it is applied or stored. */
+  mask(observation: Observation, content = true): Observation {
+    return maskObservation(this.masker, observation, content && this.#options.content !== false);
+  }
+
+  counts(): IntakeCounts {
+    return { hooks: this.#hooks, ignored: this.#ignored, ...this.masker.counts };
+  }
+
+  protected maskAttributes(attributes: Attributes | undefined): Attributes | undefined {
+    return attributes && (this.masker.value(attributes) as Attributes);
+  }
+}
