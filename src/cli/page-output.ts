@@ -1,5 +1,5 @@
-import { createReadStream, existsSync, rmSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import { createReadStream, existsSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
+import { format, parse, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import type { Exporter } from "../exporters/exporter.ts";
 import { SIGNATURE } from "../exporters/page/frame.ts";
@@ -9,7 +9,7 @@ import type { NamedInput } from "./inputs.ts";
 import { claimFile, type OutputFile } from "./output-file.ts";
 import type { OutputFlags, OutputMode } from "./output-flags.ts";
 
-/** `--html`. An earlier page is replaced without asking, as it can be made again. Any other file is not. */
+/** `--html`. A batch command replaces an earlier page without asking, as it can be made again, but no other file. */
 export async function openPage(
   target: string,
   flags: OutputFlags,
@@ -22,24 +22,54 @@ export async function openPage(
   const isForeign = await holdsOtherData(target);
   if (mode === "live") {
     if (isForeign) throw new Failure(`${target} is not a trace page; choose another file`, EXIT.unusable);
-    return [htmlExporter({ path: target, content })];
+    return [livePage(target, content)];
   }
   const existed = existsSync(target);
   const file = claimFile(target, flags.overwrite || !isForeign, inputs);
-  const page = htmlExporter({ path: file.path, content });
+  const page = watchedPage(file.path, content);
+  function settle(complete: boolean): void {
+    if (!complete && page.isEmpty() && !existed) rmSync(target, { force: true });
+    file.settle(complete);
+  }
+  return [page, { path: file.path, settle }];
+}
+
+function watchedPage(path: string, content: boolean): Required<Exporter> & { isEmpty(): boolean } {
+  const page = htmlExporter({ path, content });
   let isEmpty = true;
-  const watched: Exporter = {
+  return {
     ...page,
     export(event): void {
       isEmpty = false;
       page.export(event);
     },
+    isEmpty: () => isEmpty,
   };
-  function settle(complete: boolean): void {
-    if (!complete && isEmpty && !existed) rmSync(target, { force: true });
-    file.settle(complete);
+}
+
+/** Nothing can make an earlier run's page again, so it moves aside just before this one takes its name. */
+function livePage(target: string, content: boolean): Exporter {
+  const page = watchedPage(target, content);
+  return {
+    ...page,
+    async shutdown(): Promise<void> {
+      await page.flush();
+      if (statSync(target, { throwIfNoEntry: false })?.size) {
+        if (page.isEmpty()) return;
+        moveAside(realpathSync(target));
+      }
+      await page.shutdown();
+    },
+  };
+}
+
+/** `trace.html` becomes `trace.1.html`, or takes the next number that is free. */
+function moveAside(path: string): void {
+  const { dir, name, ext } = parse(path);
+  for (let number = 1; ; number++) {
+    const aside = format({ dir, name: `${name}.${number}`, ext });
+    if (!existsSync(aside)) return renameSync(path, aside);
   }
-  return [watched, { path: file.path, settle }];
 }
 
 async function holdsOtherData(path: string): Promise<boolean> {

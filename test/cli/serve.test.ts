@@ -63,6 +63,23 @@ test("the output flags reach their outputs", async () => {
   expect(linesIn(files[1] as string).map(({ metadata }) => metadata.team)).toEqual(Array(8).fill("blue"));
 });
 
+test("--html keeps the pages of earlier runs, and a run with no hooks changes nothing", async () => {
+  const [state, folder] = [scratch(), scratch()];
+  for (const hooks of [session("marker-a"), session("marker-b"), [], session("marker-c")]) {
+    const gateway = await served(["--state", state, "--html", join(folder, "page.html")]);
+    await gateway.post(...hooks);
+    expect((await gateway.stop()).code).toBe(0);
+  }
+  const sessionsIn = (name: string) => [
+    ...new Set(readFileSync(join(folder, name), "utf8").match(/marker-[abc]\b/g)),
+  ];
+  expect(readdirSync(folder).map((name) => [name, ...sessionsIn(name)])).toEqual([
+    ["page.1.html", "marker-a"],
+    ["page.2.html", "marker-b"],
+    ["page.html", "marker-c"],
+  ]);
+});
+
 test("--atof - keeps standard output for ATOF", async () => {
   const args = ["serve", "--port", "0", "--state", scratch(), "--no-transcripts", "--atof", "-", "--quiet"];
   const { child, result } = start(args, { TURNSCOPE_TOKEN: TOKEN });
