@@ -1,5 +1,5 @@
 import { type Diagnostic, messageOf } from "../core/diagnostics.ts";
-import type { Json, Micros } from "../core/events.ts";
+import type { Attributes, Json, Micros } from "../core/events.ts";
 import { parseJson } from "../core/json.ts";
 import { formatTime } from "../core/time.ts";
 import { followerOf } from "../normalizer.ts";
@@ -52,7 +52,7 @@ export class Recorder {
   #lastDiagnostic: Diagnostic | undefined;
 
   constructor(settings: GatewaySettings) {
-    const { state, agents, content, mask, attributes, prices } = settings;
+    const { state, agents, content, mask, attributes, prices, atof, otlp } = settings;
     const listener =
       settings.onDiagnostic ?? throttledWarnings((line) => process.emitWarning(line, "TurnscopeWarning"));
     const checkpoint = readCheckpoint(state);
@@ -71,8 +71,13 @@ export class Recorder {
       });
       const { sharedCounters } = settings;
       if (sharedCounters) this.#shared = new SharedCounters(sharedCounters, this.pipeline.engine.sessions);
-      const masked = attributes && (this.pipeline.masker.value(attributes) as typeof attributes);
-      this.#journalSettings = { attributes: masked, prices };
+      const masked = (labels: Attributes): Attributes => this.pipeline.masker.value(labels) as Attributes;
+      this.#journalSettings = {
+        attributes: attributes && masked(attributes),
+        prices,
+        atof: Boolean(atof),
+        spans: otlp && { ...otlp.settings, resource: masked(otlp.settings.resource) },
+      };
       this.journal = new Journal(state, this.#journalSettings);
       this.lastHeard = new Map(checkpoint?.lastHeard);
       this.notes = new Map(checkpoint?.notes);
@@ -223,6 +228,7 @@ export class Recorder {
     // The first start writes a checkpoint before any hook, so only damage leaves hooks without one.
     outputs.isMuted = !checkpoint;
     pipeline.configure(checkpoint?.settings ?? {});
+    outputs.dropped.earlier = checkpoint?.settings ?? {};
     for (const [line, position] of journal.recover(this.checkpointed)) {
       outputs.position = position;
       try {
@@ -231,6 +237,7 @@ export class Recorder {
           this.#noteHeard(entry);
           this.#follow((follower) => follower.recall(entry));
         });
+        if (record.kind === "turnscope.journal") outputs.dropped.earlier = record;
         if (record.kind === "turnscope.note") this.#applyNote(record);
         if (record.kind === "turnscope.close") follow();
       } catch (error) {
@@ -243,8 +250,7 @@ export class Recorder {
         "The checkpoint is missing or damaged. The journal was read again, and nothing of it exported.";
       pipeline.report({ code: "checkpoint_damaged", message });
     }
-    outputs.isMuted = false;
-    outputs.atof?.recovered();
+    outputs.recovered();
     // After a power cut the outbox may be ahead of the journal, and no position may be used twice.
     journal.startSegment(Math.max(this.checkpointed, outputs.outbox.sealedUpTo.position + 1));
     pipeline.configure(this.#journalSettings);

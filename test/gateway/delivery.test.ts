@@ -5,7 +5,8 @@ import { expect, it } from "vitest";
 import type { GatewayOptions } from "../../src/gateway/index.ts";
 import { scratch } from "../cli/running.ts";
 import { type Answer, attributesOf, json, mockCollector, spansIn } from "../exporters/support/collector.ts";
-import { embedded, everythingIn, PATIENCE, served } from "./support/gateways.ts";
+import { GITHUB } from "../masking/samples.ts";
+import { embedded, everythingIn, PATIENCE, served, TOKEN } from "./support/gateways.ts";
 import { session } from "./support/hooks.ts";
 
 const SPANS_PER_SESSION = 4;
@@ -91,6 +92,40 @@ it("after kill -9 in an outage, sends the backlog and the spans that were not ye
   const up = await switchable(() => "accept");
   await sendingTo(up.url, { state }).close({ timeoutMs: PATIENCE.timeout });
   expect([up.sessions().sort(), up.spans().length]).toEqual([["sealed", "unsealed"], 8]);
+});
+
+it("after kill -9, starts without a collector keep the spans for one with it, as they would have been", async () => {
+  const down = await mockCollector(json(503));
+  const state = scratch();
+  const env = { TURNSCOPE_TOKEN: TOKEN, OTEL_BSP_SCHEDULE_DELAY: "600000", OTEL_SERVICE_NAME: "before" };
+  const crashed = await served(["--state", state, "--otlp", down.url, "--trace-per", "session"], env);
+  await crashed.post(...session("owed"));
+  await crashed.stop("SIGKILL");
+  for (const signal of ["SIGKILL", "SIGTERM"] as const) {
+    const local = await served(["--state", state]);
+    await local.post(...session(`local-${signal}`));
+    const { stderr } = await local.stop(signal);
+    if (signal === "SIGTERM") expect(stderr).toContain("next start with --otlp: 4 spans");
+  }
+  const up = await switchable(() => "accept");
+  await sendingTo(up.url, { state }).close({ timeoutMs: PATIENCE.timeout });
+  expect([up.sessions(), up.spans().length]).toEqual([["owed"], 4]);
+  expect(new Set(up.spans().map((span) => span.traceId)).size).toBe(1);
+  expect(up.requests[0]?.body.toString()).toContain('"before"');
+});
+
+it("a start with no content keeps none in the spans of the run that crashed", async () => {
+  const down = await mockCollector(json(503));
+  const state = scratch();
+  const env = { TURNSCOPE_TOKEN: TOKEN, OTEL_BSP_SCHEDULE_DELAY: "600000" };
+  const crashed = await served(["--state", state, "--otlp", down.url, "--content"], env);
+  // A hook that masking changed is journaled in its classified form, content included.
+  await crashed.post(...session("owed", 1, `marker ${GITHUB}`));
+  await crashed.stop("SIGKILL");
+  const gateway = embedded({ state, content: false });
+  await gateway.close();
+  expect(gateway.stats().undeliveredSpans).toBe(4);
+  expect(everythingIn(join(state, "outbox"))).not.toContain("marker");
 });
 
 it.each([400, 413])(

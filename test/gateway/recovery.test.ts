@@ -1,9 +1,11 @@
 import {
   appendFileSync,
+  copyFileSync,
   existsSync,
   readdirSync,
   readFileSync,
   renameSync,
+  rmSync,
   truncateSync,
   writeFileSync,
 } from "node:fs";
@@ -71,10 +73,43 @@ it("writes no line again when the next start names another file", async () => {
   expect(readFileSync(atof, "utf8") + text).toBe(await uninterrupted());
 });
 
-it("writes the lines again if the file is gone", async () => {
+it.each([
+  ["renamed", renameSync],
+  ["copied and removed", (from: string, to: string) => [copyFileSync(from, to), rmSync(from)]],
+])("carries on in a torn file that was %s, and is named by its new path", async (_, move) => {
   const { state, atof } = await killed();
-  renameSync(atof, `${atof}.moved`);
+  const moved = join(scratch(), "moved.jsonl");
+  truncateSync(atof, 1000);
+  move(atof, moved);
+  expect(await carryOn(state, moved)).toEqual({ text: await uninterrupted(), codes: [] });
+});
+
+it("writes no line again that a file renamed within its folder has", async () => {
+  const { state, atof } = await killed();
+  renameSync(atof, `${atof}.1`);
+  const { text } = await carryOn(state, atof);
+  expect(readFileSync(`${atof}.1`, "utf8") + text).toBe(await uninterrupted());
+});
+
+it("writes the lines again if the file is gone, and cuts no other file in its place", async () => {
+  const { state, atof } = await killed();
+  // It keeps its inode, which a file system may give to the next file.
+  writeFileSync(atof, "no newline");
+  renameSync(atof, `${atof}.notes`);
   expect((await carryOn(state, atof)).text).toBe(await uninterrupted());
+  expect(readFileSync(`${atof}.notes`, "utf8")).toBe("no newline");
+});
+
+it("counts the lines that a crash kept from the file, if the next start writes no ATOF", async () => {
+  const { state, atof } = await killed();
+  const lines = readFileSync(atof, "utf8").split(/(?<=\n)/);
+  writeFileSync(atof, lines.slice(0, 5).join(""));
+  const [done, open] = [12, 4];
+  for (const lost of [done + open - 5, 0]) {
+    const gateway = embedded({ state, atof: false });
+    await gateway.close({ keepOpen: true });
+    expect(gateway.stats().droppedExports).toBe(lost);
+  }
 });
 
 it("goes on in a new file at the checkpoint after its file was moved away", async () => {

@@ -57,7 +57,7 @@ function metricsOf(recorder: Recorder): string {
     [
       "export_delivered_total",
       "Spans that the collector accepted.",
-      outputs.spans?.courier.deliveredSpans ?? 0,
+      outputs.spans?.courier?.deliveredSpans ?? 0,
     ],
     ["export_refused_spans", "Spans in the batches that were set aside.", refused.spans],
     ["export_dropped_total", "Spans and ATOF lines that did not reach their output.", stats.droppedExports],

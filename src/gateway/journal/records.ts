@@ -2,6 +2,7 @@
 import type { Attributes, Json, Micros, TraceParent } from "../../core/events.ts";
 import type { SessionRef } from "../../core/signals.ts";
 import { parseTime } from "../../core/time.ts";
+import type { OtelSettings } from "../../exporters/otel/settings.ts";
 import type { PriceOverrides } from "../../models/prices.ts";
 import type { Entry, HookEntry } from "../../pipeline/intake.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
@@ -10,10 +11,13 @@ import { catchUp, type SessionCounters } from "../shared-counters.ts";
 
 export const JOURNAL_FORMAT = 1;
 
-/** The options that shape events after a hook has been masked. */
+/** The options that shape events after a hook has been masked, and the outputs that they are owed to. */
 export interface JournalSettings {
   readonly attributes?: Attributes;
   readonly prices?: PriceOverrides;
+  readonly atof?: boolean;
+  /** What spans look like. It names no collector and holds no header. */
+  readonly spans?: OtelSettings;
 }
 
 /** The first record of each segment. */

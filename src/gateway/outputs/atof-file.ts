@@ -1,30 +1,19 @@
-import { readdirSync, rmSync, statSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Report } from "../../core/diagnostics.ts";
 import type { ScopeEvent } from "../../core/events.ts";
-import { isObject, parseJson } from "../../core/json.ts";
 import { atofExporter } from "../../exporters/atof.ts";
 import type { Exporter } from "../../exporters/exporter.ts";
 import { privateDirectory } from "../../state/directory.ts";
-import { removeDrafts, replaceFileSync, syncFile } from "../../state/private-file.ts";
-import { readStored } from "../../state/stored-json.ts";
-import { recoverLines } from "../journal/file-tail.ts";
+import { syncFile } from "../../state/private-file.ts";
 import { sortable } from "../journal/segments.ts";
+import { AtofTails, tailOf } from "./atof-tails.ts";
 import { MAX_UNWRITTEN_BYTES } from "./limits.ts";
 
-const FORMAT = 1;
-const TAILS = "atof-tails.json";
 const ROTATED_NAME = /^\d{16}\.atof\.jsonl$/;
 const ROTATED_FILES = 16;
 /** Lines can wait, as the journal has their hooks. A write for each hook would cost a tenth of its time. */
 const WRITE_DELAY_MS = 50;
-
-/** Lines for the records after the checkpoint lie nowhere before this offset of this file. */
-interface Tail {
-  readonly path: string;
-  readonly inode: string;
-  readonly offset: number;
-}
 
 interface OpenFile {
   readonly path: string;
@@ -42,38 +31,25 @@ export interface AtofFileOptions {
   readonly report: Report;
 }
 
-/** An ATOF file in which each event stands once. After a crash, the file itself says which events it has. */
+/** An ATOF file in which each event stands once. */
 export class AtofFile {
   /** The file, or the folder of the rotating ones. */
   readonly location: string;
+  readonly tails: AtofTails;
   readonly #options: AtofFileOptions;
-  readonly #tailsPath: string;
-  readonly #written = new Set<string>();
-  #tails: readonly Tail[];
   #file: OpenFile;
 
   constructor(options: AtofFileOptions) {
     const { state, path } = options;
     this.#options = options;
     this.location = path === undefined ? privateDirectory(state, "traces") : resolve(path);
-    this.#tailsPath = join(state, TAILS);
-    removeDrafts(state, TAILS);
-    this.#tails = readStored<{ format: number; tails: Tail[] }>(this.#tailsPath, FORMAT)?.tails ?? [];
-    for (const tail of this.#tails) this.#learn(tail);
-    this.#file = this.#open(path === undefined ? (this.#rotated().at(-1) ?? this.#pathOf(1)) : this.location);
+    const target = path === undefined ? (this.#rotated().at(-1) ?? this.#pathOf(1)) : this.location;
+    this.tails = new AtofTails(state, target);
+    this.#file = this.#open(target);
   }
 
   export(event: ScopeEvent): void {
-    if (this.#written.size > 0) {
-      const { uuid } = event.kind === "end" ? event.start : event;
-      if (this.#written.delete(`${event.kind} ${uuid}`)) return;
-    }
-    this.#file.exporter.export(event);
-  }
-
-  /** No further event can be one that was written before the restart. */
-  recovered(): void {
-    this.#written.clear();
+    if (!this.tails.wasWritten(event)) this.#file.exporter.export(event);
   }
 
   flush(): Promise<void> {
@@ -96,46 +72,25 @@ export class AtofFile {
       await (file === this.#file ? file.exporter.flush() : file.exporter.shutdown());
       await syncFile(file.path);
     }
-    return () => this.#saveTails(tails);
+    return () => this.tails.replace(tails);
   }
 
-  /** With `isCovered`, a checkpoint covers every event, so the next start has nothing to look for. */
+  /** With `isCovered`, a checkpoint covers every event. */
   async close(isCovered: boolean): Promise<void> {
-    try {
-      if (isCovered) rmSync(this.#tailsPath, { force: true });
-    } catch {
-      // The next start then looks in vain, which does no harm.
-    }
+    if (isCovered) this.tails.clear();
     await this.#file.exporter.shutdown();
-  }
-
-  #learn({ path, inode, offset }: Tail): void {
-    const [now] = tailOf(path);
-    if (now?.inode !== inode) return;
-    // A shorter file was emptied in place, as logrotate can do.
-    for (const [line] of recoverLines(path, now.offset < offset ? 0 : offset)) {
-      const event = parseJson(line);
-      if (isObject(event)) this.#written.add(`${event.scope_category ?? event.kind} ${event.uuid}`);
-    }
   }
 
   #open(path: string): OpenFile {
     const exporter = atofExporter({ path, delayMs: WRITE_DELAY_MS, maxQueueBytes: MAX_UNWRITTEN_BYTES });
     exporter.open(this.#options.report);
-    const isKnown = (tail: Tail): boolean =>
-      this.#tails.some((known) => known.path === tail.path && known.inode === tail.inode);
     try {
-      this.#saveTails([...this.#tails, ...tailOf(path).filter((tail) => !isKnown(tail))]);
+      this.tails.add(path);
     } catch (error) {
       void exporter.shutdown();
       throw error;
     }
     return { path, exporter, inode: tailOf(path)[0]?.inode };
-  }
-
-  #saveTails(tails: readonly Tail[]): void {
-    replaceFileSync(this.#tailsPath, JSON.stringify({ format: FORMAT, tails }));
-    this.#tails = tails;
   }
 
   #rotate(): void {
@@ -156,10 +111,4 @@ export class AtofFile {
     const names = readdirSync(this.location).filter((name) => ROTATED_NAME.test(name));
     return names.sort().map((name) => join(this.location, name));
   }
-}
-
-/** The end of a regular file, or nothing. */
-function tailOf(path: string): Tail[] {
-  const stats = statSync(path, { bigint: true, throwIfNoEntry: false });
-  return stats?.isFile() ? [{ path, inode: String(stats.ino), offset: Number(stats.size) }] : [];
 }

@@ -2,6 +2,7 @@ import type { Report } from "../../core/diagnostics.ts";
 import type { Exporter } from "../../exporters/exporter.ts";
 import type { GatewaySettings } from "../options.ts";
 import { AtofFile } from "./atof-file.ts";
+import { DroppedOutputs } from "./dropped-outputs.ts";
 import { Outbox } from "./outbox.ts";
 import { SpanOutput } from "./span-output.ts";
 
@@ -14,6 +15,7 @@ export class Outputs {
   readonly outbox: Outbox;
   readonly atof: AtofFile | undefined;
   readonly spans: SpanOutput | undefined;
+  readonly dropped: DroppedOutputs;
   /** These and the host's own, for the pipeline. */
   readonly exporters: readonly Exporter[];
   readonly #report: Report;
@@ -24,9 +26,11 @@ export class Outputs {
     this.outbox = new Outbox(state);
     if (atof) this.atof = new AtofFile({ state, path: atof === true ? undefined : atof, maxBytes, report });
     if (otlp) this.spans = new SpanOutput(this.outbox, otlp, report);
+    this.dropped = new DroppedOutputs(settings, this.outbox, report);
     const exporters: Exporter[] = [
       { name: "atof", export: (event) => this.atof?.export(event) },
       { name: "otel", export: (event) => this.spans?.export(event, this.position) },
+      { name: "earlier run's", export: (event) => this.dropped.export(event, this.position) },
       ...settings.exporters,
     ];
     this.exporters = exporters.map((exporter) => ({
@@ -38,24 +42,35 @@ export class Outputs {
     }));
   }
 
+  /** The journal has been played to its end. */
+  recovered(): void {
+    this.isMuted = false;
+    this.atof?.tails.recovered();
+    this.dropped.recovered();
+  }
+
   /** Puts the events so far on disk. The result is to be called once a checkpoint covers them. */
   async secure(): Promise<() => void> {
-    const [covered] = await Promise.all([this.atof?.secure(), this.spans?.seal()]);
+    const [covered] = await Promise.all([this.atof?.secure(), this.#seal()]);
     return covered ?? ((): void => {});
   }
 
   async deliver(): Promise<void> {
-    await this.spans?.seal();
-    await this.spans?.courier.drain();
+    await this.#seal();
+    await this.spans?.courier?.drain();
   }
 
   /** Sends nothing more. */
   async stop(): Promise<void> {
-    await this.spans?.seal();
-    await this.spans?.courier.stop();
+    await this.#seal();
+    await this.spans?.courier?.stop();
     for (const { spans } of this.outbox.heldInMemory()) {
       const message = "Spans were lost, since neither the disk nor the collector would take them.";
       this.#report({ code: "export_failed", message, count: spans });
     }
+  }
+
+  #seal(): Promise<void> {
+    return (this.spans ?? this.dropped).seal();
   }
 }

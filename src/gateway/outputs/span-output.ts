@@ -13,19 +13,20 @@ const OUTAGE_DELAY_MS = 30_000;
 
 export interface OtlpTarget {
   readonly settings: OtelSettings;
-  readonly endpoint: Endpoint;
+  /** Without one, the spans stay in the outbox. */
+  readonly endpoint?: Endpoint;
 }
 
 /** Gathers spans into requests for the outbox. Until they are in it, the journal can make them again. */
 export class SpanOutput {
-  readonly courier: Courier;
+  readonly courier: Courier | undefined;
   readonly #outbox: Outbox;
   readonly #settings: OtelSettings;
   readonly #queue: BatchQueue<SpanPlace, { body: Buffer; last: SpanPlace }>;
   #last: SpanPlace = { position: -1, index: 0 };
 
   constructor(outbox: Outbox, { settings, endpoint }: OtlpTarget, report: Report) {
-    const courier = new Courier(outbox, endpoint, report);
+    const courier = endpoint && new Courier(outbox, endpoint, report);
     this.courier = courier;
     this.#outbox = outbox;
     this.#settings = settings;
@@ -35,7 +36,7 @@ export class SpanOutput {
       maxBatchBytes: settings.maxBatchBytes - requestOf(Buffer.alloc(0), settings.resource).length,
       maxBatchItems: settings.maxBatchSpans,
       get delayMs(): number {
-        return courier.isFailing ? OUTAGE_DELAY_MS : settings.delayMs;
+        return courier?.isFailing ? OUTAGE_DELAY_MS : settings.delayMs;
       },
       pack: (json, places) => ({
         body: requestOf(json, settings.resource),
@@ -43,10 +44,11 @@ export class SpanOutput {
       }),
       async send({ body, last }, count): Promise<undefined> {
         await outbox.put(body, count, last);
-        courier.wake();
+        courier?.wake();
       },
     });
     this.#queue.report = report;
+    if (!courier) return;
     courier.onRoom = () => void this.seal();
     courier.wake();
   }

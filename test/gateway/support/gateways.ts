@@ -60,6 +60,10 @@ export async function listening(gateway: Gateway): Promise<string> {
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
+export function clientOf(url: string): Pick<TestGateway, "post" | "metric"> {
+  return { post: (...hooks) => postAll(fetch, url, hooks), metric: (name) => metricOf(fetch, url, name) };
+}
+
 /** The built `turnscope serve`, once it listens. */
 export async function served(args: string[], env: NodeJS.ProcessEnv = { TURNSCOPE_TOKEN: TOKEN }) {
   const { child, result } = start(
@@ -73,8 +77,7 @@ export async function served(args: string[], env: NodeJS.ProcessEnv = { TURNSCOP
     child,
     url,
     greeting,
-    post: (...hooks: LoggedHook[]) => postAll(fetch, url, hooks),
-    metric: (name: string) => metricOf(fetch, url, name),
+    ...clientOf(url),
     stop(signal: NodeJS.Signals = "SIGTERM"): typeof result {
       child.kill(signal);
       return result;
