@@ -28,12 +28,11 @@ export const SHELL: readonly string[] = existsSync("/bin/bash") ? ["/bin/bash", 
 
 export const CURL_CONFIG = "curl.conf";
 
-export const OPENING_EVENT = "SessionStart";
 export const GATED_EVENT = "PreToolUse";
 
 /** The script gives up first, and so the agent has no timeout to report, or to let a call through on. */
 const MODES = new Map([
-  [OPENING_EVENT, { mode: "open", timeout: 15 }],
+  ["SessionStart", { mode: "open", timeout: 15 }],
   [GATED_EVENT, { mode: "gate", timeout: 60 }],
 ]);
 

@@ -3,7 +3,7 @@
 #
 #   hook.sh post         one hook
 #   hook.sh gate         the hook before a tool call, which a policy may stop
-#   hook.sh open         a hook that opens a session or turn, and waits for the gateway to start
+#   hook.sh open         the hook that opens a session, which waits for the gateway to start
 #   hook.sh repository   prints the name of the current git repository
 #
 # hook-command.ts puts these above: folder, notes, attributes, repository_key, start_gateway,

@@ -11,6 +11,11 @@ export interface Link {
   readonly repository?: boolean;
   /** Someone else runs the gateway, so nothing here can start it. */
   readonly shared?: boolean;
+  /**
+   * Hooks may do without the command. Claude Code's terminal interface shows each http hook that finds no
+   * gateway, so this is only for one that lives as long as the agent.
+   */
+  readonly httpHooks?: boolean;
   /** The command that starts the gateway, and ends once it listens. */
   readonly start?: readonly string[];
   /** A private folder where hooks leave notes for later hooks. */

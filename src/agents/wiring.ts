@@ -12,6 +12,8 @@ export interface Launch {
   readonly env?: NodeJS.ProcessEnv;
   /** Programs for this run alone, by their path in our folder. */
   readonly programs?: Files;
+  /** The agent has http hooks, and none of its settings would stop them. */
+  readonly allowsHttpHooks?: boolean;
 }
 
 export interface LaunchContext {

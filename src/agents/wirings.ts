@@ -1,4 +1,4 @@
-import { claudeCode } from "./claude-code.ts";
+import { claudeCode } from "./claude-code/wiring.ts";
 import { codex } from "./codex/wiring.ts";
 import { jsonFile, SEAL, sealed } from "./files/seal.ts";
 import { hookScript } from "./hook-command.ts";

@@ -92,7 +92,8 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
         : sharedGateway(flags.gateway, flags, state);
     try {
       const shared = flags.gateway !== undefined;
-      const link = { url: gateway.url, token: gateway.token, shared, gate, ...labelsOf(flags) };
+      const httpHooks = !shared && launch.allowsHttpHooks;
+      const link = { url: gateway.url, token: gateway.token, shared, httpHooks, gate, ...labelsOf(flags) };
       const proxied = proxy?.through(launch, link, folder);
       slot.write({ ...proxied?.files, ...folderFiles(wiring, link, folder) }, 0o600);
       slot.write(launch.programs ?? {}, 0o700);

@@ -2,10 +2,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, renameSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { checkHooks } from "../../src/agents/doctor/hooks.ts";
 import { sealed } from "../../src/agents/files/seal.ts";
-import { Installation } from "../../src/agents/installation.ts";
-import { WIRINGS } from "../../src/agents/wirings.ts";
 import { CLI } from "../cli/running.ts";
 import { freePort, listening, Machine } from "./machine.ts";
 
@@ -159,8 +156,13 @@ test.for<Damage>([
     "fail hooks_off",
     claude({ enabledPlugins: { "turnscope@skills-dir": false } }),
   ],
-  ["claude-code", "allowedHttpHookUrls", "fail hooks_off", claude({ allowedHttpHookUrls: ["https://*"] })],
-  ["claude-code", "", "", claude({ allowedHttpHookUrls: ["http://127.0.0.1:*"] })],
+  [
+    "claude-code",
+    "project/.claude/settings.json disables",
+    "fail hooks_off",
+    (m) => m.write("../project/.claude/settings.json", { enabledPlugins: { "turnscope@skills-dir": false } }),
+  ],
+  ["claude-code", "", "", claude({ allowedHttpHookUrls: [] })],
   ["claude-code", "post to a gateway too", "warn hooks_doubled", claude(posting("claude-code"))],
   ["claude-code", "not valid JSON", "warn settings_unreadable", claude("{")],
   ["claude-code", "needs curl", "fail curl_missing", (m) => rmSync(m.path("../bin/curl"))],
@@ -177,6 +179,44 @@ test.for<Damage>([
     "warn hooks_doubled",
     (m) => m.write("../project/.codex/hooks.json", posting("codex")),
   ],
+  [
+    "codex",
+    "features.codex_hooks",
+    "fail hooks_off",
+    (m) => m.write("../project/.codex/config.toml", "features.codex_hooks = false"),
+  ],
+  [
+    "codex",
+    "the key mine",
+    "fail hooks_off",
+    (m) => m.edit(".codex/hooks.json", (text) => text.replace("{", '{"mine": 1,')),
+  ],
+  [
+    "codex",
+    "no command",
+    "fail hooks_off",
+    codexHooks((hooks) => hooks.Stop?.push({ hooks: [{ type: "command" }] })),
+  ],
+  ["codex", "every event", "fail hooks_missing", (m) => rmSync(m.path(".codex/hooks.json"))],
+  [
+    "codex",
+    "home/.codex/hooks.json has hooks that post",
+    "warn hooks_doubled",
+    codexHooks((hooks) => hooks.Stop?.push(...posting("codex").hooks.Stop)),
+  ],
+  [
+    "codex",
+    "project/.codex/hooks.json has hooks that post",
+    "warn hooks_doubled",
+    (m) => m.write("../project/.codex/hooks.json", m.read(".codex/hooks.json")),
+  ],
+  ["codex", "not valid JSON", "fail settings_unreadable", (m) => m.write(".codex/hooks.json", "{")],
+  [
+    "codex",
+    "not valid JSON",
+    "warn settings_unreadable",
+    (m) => m.write("../project/.codex/hooks.json", "{"),
+  ],
   ["codex", "not valid TOML", "fail settings_unreadable", codexConfig(() => "= 1")],
   ["pi", "excludes it", "fail hooks_off", pi({ extensions: ["-extensions/turnscope/index.js"] })],
   ["pi", "excludes it", "fail hooks_off", pi({ extensions: ["!extensions/**"] })],
@@ -188,6 +228,8 @@ test.for<Damage>([
     "fail hooks_off",
     (m) => m.write(".pi/agent/extensions/.gitignore", "node_modules\nturn*/\n"),
   ],
+  ["pi", "may hide it", "warn undecided", (m) => m.write(".pi/agent/extensions/.ignore", "[st]urnscope\n")],
+  ["pi", "not valid JSON", "warn settings_unreadable", (m) => m.write(".pi/agent/trust.json", "{")],
   ["pi", "nothing beside it", "fail hooks_off", (m) => m.write(".pi/agent/extensions/index.ts", "")],
   ["pi", "Only the first", "warn hooks_doubled", pi({ packages: [resolve(".")] })],
   ["pi", "", "", pi({ extensions: ["~/.pi/agent/extensions/turnscope"] })],
@@ -202,31 +244,29 @@ test.for<Damage>([
 });
 
 test.for([
-  ["claude-code", ".claude", "etc/claude-code/managed-settings.json", '{"allowManagedHooksOnly": true}'],
-  ["claude-code", ".claude", "etc/claude-code/managed-settings.json", '{"strictKnownMarketplaces": []}'],
-  ["codex", ".codex", "etc/codex/requirements.toml", "allow_managed_hooks_only = true"],
-])(
-  "%s: an administrator's setting is found (%#)",
-  { skip: process.platform !== "linux" },
-  async ([agent, home, file, content]) => {
-    const machine = await installed(agent);
-    machine.write(`../${file}`, content);
-    const installation = new Installation(
-      WIRINGS.find(({ name }) => name === agent),
-      machine.path(home),
-    );
+  [".pi/agent/extensions/spare.mjs", "info hooks_off"],
+  ["../project/.pi/extensions/spare.js", "info hooks_untrusted"],
+])("beside a copy that pi loads, a skipped %s is only %s", async ([path, finding]) => {
+  const machine = await installed("pi");
+  machine.write(path, machine.read(`${PI}/index.js`));
 
-    const health = checkHooks(
-      installation,
-      { cwd: machine.project, userHome: machine.home, system: machine.root },
-      machine.env,
-    );
+  const findings = await doctor(machine, "pi", "--offline");
 
-    expect(health?.notes).toContainEqual(
-      expect.objectContaining({ code: "hooks_off", cause: expect.stringContaining(file) }),
-    );
-  },
-);
+  expect(problems(findings)).toEqual([]);
+  expect(findings[finding]?.cause).toContain(machine.path(path));
+});
+
+test("without an install, what would stop a run's hooks is found once the agent is there", async () => {
+  const machine = new Machine();
+  machine.write(".claude/settings.json", { disableAllHooks: true });
+  expect(Object.keys(await doctor(machine, "claude-code"))).toEqual([
+    "info agent_absent",
+    "info hooks_missing",
+  ]);
+
+  machine.program("claude", 'console.log("2.1.358 (Claude Code)")');
+  expect(problems(await doctor(machine, "claude-code"))).toEqual(["warn hooks_missing", "fail hooks_off"]);
+});
 
 describe("pi without an install", () => {
   const copy = (m: Machine, to: string): void => cpSync("dist/agents/turnscope-pi.js", m.path(to));
@@ -269,6 +309,11 @@ describe("pi without an install", () => {
       "a package with a filter for it",
       "ok hooks",
       (m) => packaged(m, NPM, { source: "npm:turnscope", extensions: ["dist/*.js"] }),
+    ],
+    [
+      "a package that only amends another",
+      "warn undecided",
+      (m) => packaged(m, NPM, { source: "npm:turnscope", autoload: false }),
     ],
     ["a package that is not on disk", "warn undecided", pi({ packages: ["npm:turnscope"] })],
     ["a project with no decision", "fail hooks_untrusted", (m) => inProject(m, {})],
@@ -352,6 +397,19 @@ describe("the gateway", () => {
     expect(problems(await doctor(machine, "pi"))).toEqual([]);
   });
 
+  test("of someone else refuses the token, whether it has our port or was named", async () => {
+    const port = await freePort();
+    const [ours, theirs] = [await installed("pi", "--port", port), await installed("pi", "--port", port)];
+    onTestFinished(() => theirs.turnscope("uninstall", "pi").then(() => {}));
+    apply(theirs, (await doctor(theirs, "pi"))["warn gateway_down"]?.fix as string);
+    const named = ["codex", "--gateway", `http://127.0.0.1:${port}`];
+
+    expect((await doctor(ours, "pi"))["fail gateway_foreign"]?.cause).toContain("someone else's");
+    expect((await doctor(ours, ...named))["fail token_refused"]?.fix).toContain("TURNSCOPE_TOKEN");
+    ours.env.TURNSCOPE_TOKEN = theirs.read("../state/token");
+    expect(await doctor(ours, ...named)).toHaveProperty(["ok gateway"]);
+  });
+
   test("of a team is a failure when it is down", async () => {
     const machine = await installed("pi", "--gateway", `http://127.0.0.1:${await freePort()}`);
     expect(problems(await doctor(machine, "pi"))).toEqual(["fail gateway_down"]);
@@ -388,6 +446,14 @@ test("the collector is tried with the headers that were set at install time", as
     "could not be reached",
   );
   expect(problems(await doctor(machine, "pi", "--offline"))).toEqual([]);
+});
+
+test("a collector that calls an empty request bad was reached, and one with no valid URL was not", async () => {
+  const { url } = await listening((_, response) => response.writeHead(400).end());
+  const machine = new Machine();
+
+  expect(await doctor(machine, "pi", "--otlp", url)).toHaveProperty(["ok collector"]);
+  expect(problems(await doctor(machine, "pi", "--otlp", "no URL"))).toEqual(["fail collector_unreachable"]);
 });
 
 test("people get each finding with its command, and install points out what switches its hooks off", async () => {

@@ -226,7 +226,6 @@ test("this machine's token is not given to a gateway elsewhere, and plain http i
 
   const plugin = JSON.stringify(machine.snapshot(machine.path(".claude")));
   expect(plugin).not.toContain(machine.read("../state/token"));
-  expect(machine.read(".claude/skills/turnscope/hooks/hooks.json")).not.toContain('"http"');
   expect(stderr).toMatch(/TURNSCOPE_TOKEN is not set[\s\S]*unencrypted/);
 });
 

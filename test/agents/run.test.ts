@@ -61,6 +61,20 @@ test("passes on the arguments, the input, the output and the exit code", async (
   expect(machine.snapshot()).toEqual({});
 });
 
+test.for([
+  ["http", []],
+  ["http", ["--settings", '{"sandbox": {"enabled": false}}']],
+  ["command", ["--settings", '{"sandbox": {"enabled": true}}']],
+  ["command", ['--settings={"allowedHttpHookUrls": []}']],
+  ["command", ["--settings", "{"]],
+] as const)("Claude Code gets %s hooks with the arguments %j", async ([type, args]) => {
+  const machine = new Machine();
+  const file = 'process.argv[2].replace("--plugin-dir=", "") + "/hooks/hooks.json"';
+  machine.program("claude", `console.log(require(${file}).hooks.PostToolUse[0].hooks[0].type)`);
+
+  expect((await machine.turnscope("run", "claude", ...args)).stdout).toBe(`${type}\n`);
+});
+
 test.for(["SIGINT", "SIGTERM", "SIGHUP"] as const)(
   "passes %s on, closes the trace, and dies of it too",
   async (signal) => {

@@ -1,16 +1,10 @@
 import { readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { AGENTS, CLAUDE_CODE, CODEX, OLD_PI } from "./support/agents.ts";
-import {
-  CLAUDE_DIALOGUE,
-  claudePrompt,
-  expectConversation,
-  holdConversation,
-  sandboxFor,
-  talkTo,
-} from "./support/conversations.ts";
+import { AGENTS, CLAUDE_CODE, CODEX, claudeCodeAgent, OLD_PI } from "./support/agents.ts";
+import { expectConversation, holdConversation, sandboxFor } from "./support/conversations.ts";
 import type { Sandbox } from "./support/sandbox.ts";
+import { claudeTerminal } from "./support/terminal.ts";
 import { awaitTrace, eventually, expectModelCalls, valuesOf } from "./support/traces.ts";
 
 const stateOf = (box: Sandbox): string => join(box.home, ".local/state/turnscope");
@@ -109,18 +103,68 @@ describe.for(AGENTS)("$name", (agent) => {
   });
 });
 
-test("each prompt to Claude Code brings the gateway back before its http hooks could complain", async () => {
+test("Claude Code's terminal shows nothing of a gateway that dies in mid-turn, and the trace has no gap", async () => {
   const box = await sandboxFor(CLAUDE_CODE);
   const file = join(box.home, "trace.jsonl");
   await box.run("turnscope", "install", "claude-code", "--atof", file);
-  box.model.script({ text: "One." }, { tools: [CLAUDE_CODE.shell("true")] }, { text: "Two." });
+  // This shows that a failed hook would be seen.
+  const failing = {
+    hooks: { PostToolUseFailure: [{ hooks: [{ type: "command", command: "echo ΦΦΦ >&2; false" }] }] },
+  };
+  box.write("../project/.claude/settings.json", JSON.stringify(failing));
+  box.model.script(
+    { tools: [CLAUDE_CODE.shell("echo one")] },
+    () => killGateway(box, file).then(() => ({ tools: [CLAUDE_CODE.shell("echo two")] })),
+    { tools: [CLAUDE_CODE.shell("echo three")] },
+    { text: "ΩΩΩ" },
+    { tools: [CLAUDE_CODE.shell("exit 3")] },
+    { text: "ΨΨΨ" },
+  );
 
-  const claude = talkTo(box, ["claude", ...CLAUDE_DIALOGUE]);
-  await claude.say(claudePrompt("First."), '"type":"result"');
-  await killGateway(box, file);
-  await eventually(() => expect(box.network.get("http://127.0.0.1:4040/healthz")).rejects.toThrow());
-  await claude.say(claudePrompt("Second."), '"type":"result"');
-  await claude.end();
+  const terminal = await claudeTerminal(box);
+  await terminal.enter("Go.", "ΩΩΩ");
+  const endedTurns = ["grep", "-rq", "turn_duration", join(box.home, ".claude/projects")] as const;
+  await eventually(async () => expect((await box.run(...endedTurns)).code).toBe(0));
+  expect(terminal.screen()).not.toMatch(/failed|hook (?:error|problem)|ECONN/i);
+  await eventually(() => box.network.get("http://127.0.0.1:4040/healthz"));
+  await terminal.enter("Now fail.", "ΨΨΨ");
+  await terminal.shows("ΦΦΦ");
+  await terminal.exit();
+
+  const trace = await awaitTrace(file, 1);
+  expect(trace.all("run")).toMatchObject(
+    ["Go.", "Now fail."].map((prompt) => ({ input: { prompt }, metadata: { outcome: "ok" } })),
+  );
+  expect(valuesOf(trace.all("tool"), "outcome")).toEqual(["ok", "ok", "ok", "error"]);
+  expectModelCalls(trace, box.model.calls);
+});
+
+test("Claude Code's hooks come in order, up to a fatal error just before it exits", async () => {
+  const box = await sandboxFor(CLAUDE_CODE);
+  const file = join(box.home, "trace.jsonl");
+  await box.run("turnscope", "install", "claude-code", "--atof", file);
+  const reads = ["a", "b", "c"].map((name) => ({
+    name: "Read",
+    input: { file_path: box.write(`../project/${name}`, name) },
+  }));
+  box.model.script({ tools: reads }, { status: 403 });
+
+  await box.run("claude", ...CLAUDE_CODE.prompt("Go."));
+
+  const trace = await awaitTrace(file, 1);
+  expect(valuesOf(trace.all("tool"), "hook_event_name")).toEqual(reads.map(() => "PostToolUse"));
+  expect(trace.all("run")).toMatchObject([
+    { metadata: { outcome: "error", hook_event_name: "StopFailure" } },
+  ]);
+});
+
+test("Claude Code 2.1.157, the oldest that doctor passes, loads the installed plugin", async () => {
+  const box = await sandboxFor(claudeCodeAgent("2.1.157"));
+  const file = join(box.home, "trace.jsonl");
+  await box.run("turnscope", "install", "claude-code", "--atof", file);
+  box.model.script({ tools: [box.agent.shell("true")] }, { text: "Done." });
+
+  await box.run("claude", ...box.agent.prompt("Go."));
 
   expect(valuesOf((await awaitTrace(file, 1)).all("tool"), "hook_event_name")).toEqual(["PostToolUse"]);
 });

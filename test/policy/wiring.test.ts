@@ -20,7 +20,7 @@ function machine(policy = '{"timeoutMs": 1000, "rules": [{"tool": "Bash", "deny"
 it("installs one policy for all agents of a gateway, keeps it, and lifts it", async () => {
   const { run, file, gates, claudeHook } = machine();
   await run("install", "claude-code", "--port", "45454");
-  expect(claudeHook()).toMatchObject({ type: "http" });
+  expect(claudeHook()).not.toHaveProperty("onFailure");
 
   const { stdout, stderr } = await run("install", "pi", "--policy", file, "--on-fault", "allow");
   expect(stdout + stderr).toContain("no known tool of pi");

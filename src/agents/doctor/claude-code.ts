@@ -1,10 +1,9 @@
 /** What in Claude Code's settings switches our plugin's hooks off, or doubles them. */
-import { join } from "node:path";
-import { PLUGIN_ID, takesHttp } from "../claude-code.ts";
-import { listAt, valueAt } from "../files/edits.ts";
+import { managedPaths, ownPaths } from "../claude-code/settings.ts";
+import { PLUGIN_ID } from "../claude-code/wiring.ts";
+import { type KeyPath, listAt, valueAt } from "../files/edits.ts";
 import { readJson } from "../files/json-text.ts";
 import type { Installation } from "../installation.ts";
-import { hookUrl } from "../link.ts";
 import {
   editCommand,
   hooksOff,
@@ -15,61 +14,38 @@ import {
   warn,
 } from "./finding.ts";
 
-const MANAGED = process.platform === "darwin" ? "Library/Application Support/ClaudeCode" : "etc/claude-code";
+const readAll = (paths: readonly string[], notes: Note[] = []): SettingsFile[] =>
+  paths.map((path) => readSettings(path, readJson, notes));
 
-/** The managed file is first, and the earlier file wins. */
-function settingsFiles(home: string, { cwd, system }: Surroundings, notes: Note[]): SettingsFile[] {
-  const paths = [
-    join(system, MANAGED, "managed-settings.json"),
-    join(cwd, ".claude", "settings.local.json"),
-    join(cwd, ".claude", "settings.json"),
-    join(home, "settings.json"),
-  ];
-  return [...new Set(paths)].map((path) => readSettings(path, readJson, notes));
+/** The file whose value for a key holds, if that is `value`. */
+function setter(files: readonly SettingsFile[], key: KeyPath, value: boolean): SettingsFile | undefined {
+  const file = files.find(({ data }) => valueAt(data, key) !== undefined);
+  return valueAt(file?.data, key) === value ? file : undefined;
 }
 
 /** The settings that stop every hook, those of a `run` too. */
-export function claudeCodeSwitches(home: string, surroundings: Surroundings): Note[] {
-  const files = settingsFiles(home, surroundings, []);
-  const managed = files[0] as SettingsFile;
-  const disabler = files.find(({ data }) => data.disableAllHooks !== undefined);
+export function claudeCodeSwitches(home: string, { cwd }: Surroundings): Note[] {
+  const managed = readAll(managedPaths());
+  const disabler = setter([...managed, ...readAll(ownPaths(home, cwd))], ["disableAllHooks"], true);
+  const limiter = setter(managed, ["allowManagedHooksOnly"], true);
   return [
-    ...(disabler?.data.disableAllHooks === true ? [hooksOff(disabler, "sets disableAllHooks")] : []),
-    ...(managed.data.allowManagedHooksOnly === true ? [hooksOff(managed, "sets allowManagedHooksOnly")] : []),
+    ...(disabler ? [hooksOff(disabler, "sets disableAllHooks")] : []),
+    ...(limiter ? [hooksOff(limiter, "sets allowManagedHooksOnly")] : []),
   ];
 }
 
-export function checkClaudeCode({ home, link }: Installation, surroundings: Surroundings): Note[] {
+export function checkClaudeCode({ home }: Installation, surroundings: Surroundings): Note[] {
   const notes = claudeCodeSwitches(home, surroundings);
-  const files = settingsFiles(home, surroundings, notes);
-  const managed = files[0] as SettingsFile;
-  const off = (file: SettingsFile, what: string, fix?: string): void =>
-    void notes.push(hooksOff(file, what, fix));
-  const deciding = (...key: string[]): SettingsFile | undefined =>
-    files.find(({ data }) => valueAt(data, key) !== undefined);
+  const managed = readAll(managedPaths(), notes);
+  const files = [...managed, ...readAll(ownPaths(home, surroundings.cwd), notes)];
 
-  const chooser = deciding("enabledPlugins", PLUGIN_ID);
-  if (chooser && valueAt(chooser.data, ["enabledPlugins", PLUGIN_ID]) === false) {
+  const chooser = setter(files, ["enabledPlugins", PLUGIN_ID], false);
+  if (chooser) {
     const fix = chooser === files.at(-1) ? `claude plugin enable ${PLUGIN_ID}` : undefined;
-    off(chooser, `disables ${PLUGIN_ID} under enabledPlugins`, fix);
+    notes.push(hooksOff(chooser, `disables ${PLUGIN_ID} under enabledPlugins`, fix));
   }
-  const lists = (key: string): boolean =>
-    listAt(managed.data, [key]).some((entry) => valueAt(entry, ["source"]) === "skills-dir");
-  if (
-    lists("blockedMarketplaces") ||
-    (managed.data.strictKnownMarketplaces && !lists("strictKnownMarketplaces"))
-  ) {
-    off(managed, 'does not allow plugins with {"source": "skills-dir"}');
-  }
-
-  const limiter = deciding("allowedHttpHookUrls");
-  if (limiter && link && takesHttp(link)) {
-    const url = hookUrl(link, "claude-code");
-    const allowed = files.flatMap(({ data }) => listAt(data, ["allowedHttpHookUrls"]));
-    if (!allowed.some((pattern) => matchesUrl(String(pattern), url))) {
-      off(limiter, `does not list ${url} in allowedHttpHookUrls`);
-    }
-  }
+  const barrier = marketplaceBarrier(managed);
+  if (barrier) notes.push(hooksOff(barrier, 'does not allow plugins with {"source": "skills-dir"}'));
   for (const { path, data } of files) {
     if (!/\/hooks\/claude-code|turnscope\/hook\.sh/.test(JSON.stringify(data.hooks ?? {}))) continue;
     notes.push(warn("hooks_doubled", `${path} has hooks that post to a gateway too.`, editCommand(path)));
@@ -77,8 +53,12 @@ export function checkClaudeCode({ home, link }: Installation, surroundings: Surr
   return notes;
 }
 
-/** `*` stands for any text. */
-function matchesUrl(pattern: string, url: string): boolean {
-  const parts = pattern.split(/\*+/).map((part) => part.replace(/[^\w]/g, "\\$&"));
-  return new RegExp(`^${parts.join(".*")}$`).test(url);
+/** The file that keeps plugins under `skills/` from loading. The lists of several files add up. */
+function marketplaceBarrier(managed: readonly SettingsFile[]): SettingsFile | undefined {
+  const listing = (key: string): SettingsFile | undefined =>
+    managed.find(({ data }) =>
+      listAt(data, [key]).some((entry) => valueAt(entry, ["source"]) === "skills-dir"),
+    );
+  const strict = managed.find(({ data }) => data.strictKnownMarketplaces);
+  return listing("blockedMarketplaces") ?? (listing("strictKnownMarketplaces") ? undefined : strict);
 }

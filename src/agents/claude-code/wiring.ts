@@ -2,10 +2,11 @@
  * Claude Code loads our folder as a plugin, so the token stays out of the user's settings. It finds an installed
  * one under `skills/`, and one given with `--plugin-dir` replaces that.
  */
-import { jsonFile } from "./files/seal.ts";
-import { CURL_CONFIG, commandHandler, curlConfig, GATED_EVENT, OPENING_EVENT } from "./hook-command.ts";
-import { headersOf, hookUrl, type Link, POST_TIMEOUT_SECONDS } from "./link.ts";
-import type { Wiring } from "./wiring.ts";
+import { jsonFile } from "../files/seal.ts";
+import { CURL_CONFIG, commandHandler, curlConfig, GATED_EVENT } from "../hook-command.ts";
+import { headersOf, hookUrl, type Link, POST_TIMEOUT_SECONDS } from "../link.ts";
+import type { Wiring } from "../wiring.ts";
+import { allowsHttpHooks } from "./settings.ts";
 
 export const PLUGIN_ID = "turnscope@skills-dir";
 
@@ -13,7 +14,7 @@ export const PLUGIN_ID = "turnscope@skills-dir";
 const COMMAND_EVENTS = ["SessionStart", "Stop", "SessionEnd"];
 
 /** Not `WorktreeCreate`, whose hook replaces the built-in, nor `MessageDisplay`, which fires for each delta. */
-const HTTP_EVENTS = [
+const OTHER_EVENTS = [
   ...["UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PermissionRequest", "PermissionDenied"],
   ...["PostToolUse", "PostToolUseFailure", "PostToolBatch", "SubagentStart", "SubagentStop", "StopFailure"],
   ...["PreCompact", "PostCompact", "Notification"],
@@ -23,22 +24,12 @@ const HTTP_EVENTS = [
 const NEWER_EVENTS = ["Interrupt", "PostModelSwitch"];
 const NEWER_FILE = "hooks/newer.json";
 
-/**
- * The terminal interface shows each http hook that finds no gateway, so they serve only one that we keep up.
- * Claude Code also expands `$NAME` in their headers.
- */
-export function takesHttp({ shared, token }: Link): boolean {
-  return !shared && !token?.includes("$");
-}
-
 function handlerFor(event: string, link: Link, folder: string): object {
   // An http hook could not tell the model why nothing judged its call.
   if (event === GATED_EVENT && link.gate) {
     return { ...commandHandler(folder, event), ...(link.gate.onFault === "block" && { onFailure: "block" }) };
   }
-  // Each prompt makes sure of the gateway, as a session's start does, before the http hooks of its turn.
-  if (event === "UserPromptSubmit" && link.start) return commandHandler(folder, OPENING_EVENT);
-  if (COMMAND_EVENTS.includes(event) || !takesHttp(link)) return commandHandler(folder, event);
+  if (COMMAND_EVENTS.includes(event) || !link.httpHooks) return commandHandler(folder, event);
   const url = hookUrl(link, claudeCode.name);
   return { type: "http", url, headers: headersOf(link), timeout: POST_TIMEOUT_SECONDS };
 }
@@ -58,10 +49,13 @@ export const claudeCode: Wiring = {
     }
     return {
       [CURL_CONFIG]: curlConfig(link, claudeCode.name),
-      "hooks/hooks.json": hooksFile([...COMMAND_EVENTS, ...HTTP_EVENTS]),
+      "hooks/hooks.json": hooksFile([...COMMAND_EVENTS, ...OTHER_EVENTS]),
       [NEWER_FILE]: hooksFile(NEWER_EVENTS),
       ".claude-plugin/plugin.json": jsonFile({ name: "turnscope", hooks: `./${NEWER_FILE}` }),
     };
   },
-  launch: (args, { folder }) => ({ args: [`--plugin-dir=${folder}`, ...args] }),
+  launch: (args, { folder, home }) => ({
+    args: [`--plugin-dir=${folder}`, ...args],
+    allowsHttpHooks: allowsHttpHooks(args, home, process.cwd()),
+  }),
 };
