@@ -23,7 +23,7 @@ export const statesOf = (links: readonly (Link | undefined)[]): string[] => [
   ...new Set(links.flatMap((link) => (link?.start && link.notes ? [link.notes] : []))),
 ];
 
-export const surroundings = (): Surroundings => ({ cwd: process.cwd(), userHome: homedir(), system: "/" });
+export const surroundings = (): Surroundings => ({ cwd: process.cwd(), userHome: homedir() });
 
 export interface Work {
   readonly changes: readonly Change[];

@@ -24,6 +24,19 @@ function intoProject(box: Sandbox, isTrusted: boolean): void {
   if (isTrusted) box.write(".pi/agent/trust.json", JSON.stringify({ [box.project]: true }));
 }
 
+/** Installs an agent that has one reply to give, and tells whether the end of its session was heard. */
+async function installed(agent: RealAgent): Promise<{ box: Sandbox; hasEnded(): boolean }> {
+  const box = await sandboxFor(agent);
+  let heard = "";
+  const gateway = createServer((request, response) => {
+    request.on("data", (chunk) => (heard += chunk)).on("end", () => response.end("{}"));
+  });
+  onTestFinished(() => gateway.close().closeAllConnections());
+  await box.run("turnscope", "install", agent.name, "--gateway", await box.network.host(gateway));
+  box.model.script({ text: "Done." });
+  return { box, hasEnded: () => /SessionEnd|session_shutdown/.test(heard) };
+}
+
 test.for<[what: string, works: boolean, RealAgent, (box: Sandbox) => unknown]>([
   ["an excluding glob", false, PI, piFilter("!extensions/**")],
   ["a forced path", true, PI, piFilter("!*.js", "+extensions/turnscope/index.js")],
@@ -52,23 +65,81 @@ test.for<[what: string, works: boolean, RealAgent, (box: Sandbox) => unknown]>([
     claudeSettings({ enabledPlugins: { "turnscope@skills-dir": false } }),
   ],
 ])("with %s, that hooks work is %s", async ([, works, agent, arrange]) => {
-  const box = await sandboxFor(agent);
-  let heard = "";
-  const gateway = createServer((request, response) => {
-    request.on("data", (chunk) => (heard += chunk)).on("end", () => response.end("{}"));
-  });
-  onTestFinished(() => gateway.close().closeAllConnections());
-  await box.run("turnscope", "install", agent.name, "--gateway", await box.network.host(gateway));
+  const { box, hasEnded } = await installed(agent);
   arrange(box);
-  box.model.script({ text: "Done." });
 
   const doctor = await box.run("turnscope", "doctor", agent.name, "--offline");
   const { stdout } = await box.run(agent.command, ...agent.prompt("Go."));
 
   expect(stdout).toBe("Done.\n");
   expect(doctor.stdout).toContain(`ok    Version ${agent.version}.`);
-  expect({ doctor: doctor.code === 0, agent: /SessionEnd|session_shutdown/.test(heard) }).toEqual({
-    doctor: works,
-    agent: works,
-  });
+  expect({ doctor: doctor.code === 0, agent: hasEnded() }).toEqual({ doctor: works, agent: works });
+});
+
+/** Gives a prefix for commands, which then see these files in /etc. The overlay is theirs alone, and read-only. */
+function withEtc(box: Sandbox, files: Record<string, string | object>): [string, ...string[]] {
+  for (const [path, content] of Object.entries(files))
+    box.write(`..${path}`, typeof content === "string" ? content : JSON.stringify(content));
+  const script = 'mount -t overlay -o "lowerdir=$0:/etc" overlay /etc && exec "$@"';
+  return ["unshare", "--mount", "--propagation", "private", "sh", "-c", script, join(box.home, "../etc")];
+}
+
+async function problemsUnder(box: Sandbox, prefix: [string, ...string[]]): Promise<object[]> {
+  const { stdout } = await box.run(...prefix, "turnscope", "doctor", box.agent.name, "--offline", "--json");
+  return JSON.parse(stdout).findings.filter(({ status }) => status === "fail" || status === "warn");
+}
+
+const MANAGED = "/etc/claude-code/managed-settings.json";
+const DROP_IN = "/etc/claude-code/managed-settings.d/10-hooks.json";
+const REQUIREMENTS = "/etc/codex/requirements.toml";
+const SKILLS = [{ source: "skills-dir" }];
+const BARRED = 'does not allow plugins with {"source": "skills-dir"}';
+
+test.for<[RealAgent, files: Record<string, string | object>, cause: string]>([
+  [CLAUDE_CODE, { [MANAGED]: { allowManagedHooksOnly: true } }, `${MANAGED} sets allowManagedHooksOnly.`],
+  [CLAUDE_CODE, { [MANAGED]: { disableAllHooks: true } }, `${MANAGED} sets disableAllHooks.`],
+  [
+    CLAUDE_CODE,
+    { [MANAGED]: { enabledPlugins: { "turnscope@skills-dir": false } } },
+    `${MANAGED} disables turnscope@skills-dir under enabledPlugins.`,
+  ],
+  [CLAUDE_CODE, { [MANAGED]: { strictKnownMarketplaces: [] } }, `${MANAGED} ${BARRED}.`],
+  [CLAUDE_CODE, { [MANAGED]: { blockedMarketplaces: SKILLS } }, `${MANAGED} ${BARRED}.`],
+  [CLAUDE_CODE, { [MANAGED]: { strictKnownMarketplaces: SKILLS, allowedHttpHookUrls: [] } }, ""],
+  [
+    CLAUDE_CODE,
+    { [MANAGED]: { allowManagedHooksOnly: false }, [DROP_IN]: { allowManagedHooksOnly: true } },
+    `${DROP_IN} sets allowManagedHooksOnly.`,
+  ],
+  [
+    CLAUDE_CODE,
+    { [MANAGED]: { strictKnownMarketplaces: SKILLS }, [DROP_IN]: { strictKnownMarketplaces: [] } },
+    "",
+  ],
+  [
+    CODEX,
+    { [REQUIREMENTS]: "allow_managed_hooks_only = true" },
+    `${REQUIREMENTS} sets allow_managed_hooks_only.`,
+  ],
+  [CODEX, { [REQUIREMENTS]: "allow_managed_hooks_only = false" }, ""],
+  [CODEX, { [REQUIREMENTS]: "[features]\nhooks = false" }, `${REQUIREMENTS} sets features.hooks to false.`],
+])("the agent and doctor agree on an administrator's settings (%#)", async ([agent, files, cause]) => {
+  const { box, hasEnded } = await installed(agent);
+  const prefix = withEtc(box, files);
+
+  const problems = await problemsUnder(box, prefix);
+  const { stdout } = await box.run(...prefix, agent.command, ...agent.prompt("Go."));
+
+  expect({ stdout, hooksFired: hasEnded() }).toEqual({ stdout: "Done.\n", hooksFired: cause === "" });
+  expect(problems).toMatchObject(cause ? [{ status: "fail", code: "hooks_off", cause }] : []);
+});
+
+test.for([
+  [CLAUDE_CODE, MANAGED],
+  [CODEX, REQUIREMENTS],
+] as const)("an administrator's broken $1 is pointed out", async ([agent, path]) => {
+  const { box } = await installed(agent);
+  expect(await problemsUnder(box, withEtc(box, { [path]: "{" }))).toMatchObject([
+    { status: "warn", code: "settings_unreadable", cause: expect.stringContaining(path) },
+  ]);
 });

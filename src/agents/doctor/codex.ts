@@ -26,14 +26,16 @@ const PROBLEMS: readonly [InstalledHook["status"], code: string, what: string][]
 ];
 
 /** The settings that stop every hook, those of a `run` too. */
-export function codexSwitches(home: string, { cwd, system }: Surroundings): Note[] {
+export function codexSwitches(home: string, { cwd }: Surroundings): Note[] {
   const notes: Note[] = [];
-  for (const folder of new Set([home, join(cwd, ".codex")])) {
-    const file = readSettings(join(folder, "config.toml"), readToml, []);
+  const required = readSettings("/etc/codex/requirements.toml", readToml, notes);
+  const configs = [...new Set([home, join(cwd, ".codex")])].map((folder) =>
+    readSettings(join(folder, "config.toml"), readToml, []),
+  );
+  for (const file of [...configs, required]) {
     const feature = ["hooks", "codex_hooks"].find((name) => valueAt(file.data, ["features", name]) === false);
     if (feature) notes.push(hooksOff(file, `sets features.${feature} to false`));
   }
-  const required = readSettings(join(system, "etc/codex/requirements.toml"), readToml, notes);
   if (required.data.allow_managed_hooks_only === true)
     notes.push(hooksOff(required, "sets allow_managed_hooks_only"));
   return notes;

@@ -42,8 +42,6 @@ export const editCommand = (file: string): string => `\${EDITOR:-vi} ${quoted(fi
 export interface Surroundings {
   readonly cwd: string;
   readonly userHome: string;
-  /** The root under which administrators put their settings. */
-  readonly system: string;
 }
 
 export interface SettingsFile {
