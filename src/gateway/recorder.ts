@@ -8,7 +8,7 @@ import { Pipeline } from "../pipeline/pipeline.ts";
 import { SWEEP_INTERVAL } from "../scopes/limits.ts";
 import { restoreSnapshot, snapshotParts } from "../scopes/snapshot.ts";
 import { StateError } from "../state/directory.ts";
-import { replaceFileSync } from "../state/private-file.ts";
+import { isOutOfRoom, replaceFileSync } from "../state/private-file.ts";
 import type { TranscriptFollower } from "../transcripts/follower.ts";
 import { type Checkpoint, checkpointLines, checkpointPath, readCheckpoint } from "./journal/checkpoint.ts";
 import { entryLine, type ReadHook, type ReceivedHook, readHook } from "./journal/hook-line.ts";
@@ -83,7 +83,9 @@ export class Recorder {
       this.notes = new Map(checkpoint?.notes);
       this.checkpointed = checkpoint?.position ?? 0;
       this.#recover(checkpoint, settings);
-      if (!checkpoint) {
+      if (checkpoint) this.#startIfRoom();
+      else {
+        this.startSegment();
         replaceFileSync(checkpointPath(state), [...this.checkpoint()].join(""));
         this.checkpointed = this.journal.position;
       }
@@ -134,6 +136,13 @@ export class Recorder {
     this.onRecord();
   }
 
+  /** Throws if the disk will not take it. */
+  startSegment(): void {
+    // A crash replays journaled records, so the way to their ATOF lines is stored before the first of them.
+    if (!this.journal.isOpen) this.outputs.atof?.tails.save();
+    this.journal.startSegment();
+  }
+
   /** Reads what the transcripts have gained, and closes what has been silent for too long. */
   tick(): void {
     this.#withShared((shared) => {
@@ -166,6 +175,21 @@ export class Recorder {
     });
   }
 
+  /** On a full disk hooks are still answered and the backlog is sent, which may make room. Upkeep tries again. */
+  #startIfRoom(): void {
+    try {
+      this.startSegment();
+    } catch (error) {
+      if (!isOutOfRoom(error)) throw error;
+      this.#journalFailed(error);
+    }
+  }
+
+  #journalFailed(error: unknown): void {
+    const message = `The journal cannot be written, so a crash would lose hooks: ${messageOf(error)}`;
+    this.pipeline.report({ code: "journal_failed", message });
+  }
+
   #withShared(use: (shared: SharedCounters) => void): void {
     try {
       if (this.#shared) use(this.#shared);
@@ -191,8 +215,7 @@ export class Recorder {
       this.journal.append(line);
     } catch (error) {
       this.unjournaled++;
-      const message = `The journal cannot be written, so a crash would lose hooks: ${messageOf(error)}`;
-      this.pipeline.report({ code: "journal_failed", message });
+      this.#journalFailed(error);
     }
     apply();
     this.onRecord();
@@ -252,7 +275,7 @@ export class Recorder {
     }
     outputs.recovered();
     // After a power cut the outbox may be ahead of the journal, and no position may be used twice.
-    journal.startSegment(Math.max(this.checkpointed, outputs.outbox.sealedUpTo.position + 1));
+    journal.skipTo(Math.max(this.checkpointed, outputs.outbox.sealedUpTo.position + 1));
     pipeline.configure(this.#journalSettings);
   }
 }

@@ -65,14 +65,14 @@ export class Upkeep {
   #look(): void {
     if (this.#isStopped) return;
     this.#attempt(() => enforceRetention(this.#recorder, this.#settings));
-    if (this.#isSegmentDue()) this.#attempt(() => this.#recorder.journal.startSegment());
+    if (this.#isSegmentDue()) this.#attempt(() => this.#recorder.startSegment());
     if (this.#isCheckpointDue()) void this.#checkpoint();
   }
 
   #isSegmentDue(): boolean {
-    const { segments, firstRecordAt = Date.now() } = this.#recorder.journal;
+    const { isOpen, segments, firstRecordAt = Date.now() } = this.#recorder.journal;
     const isOld = Date.now() - firstRecordAt >= Math.min(MAX_SEGMENT_AGE_MS, this.#settings.maxAgeMs);
-    return isOld || (segments.at(-1)?.bytes ?? 0) >= this.#segmentBytes;
+    return !isOpen || isOld || (segments.at(-1)?.bytes ?? 0) >= this.#segmentBytes;
   }
 
   #isCheckpointDue(): boolean {

@@ -1,13 +1,24 @@
 /**
  * One writer for a state directory. Claims are numbered files, and the highest holds. Taking over from a dead
  * holder means creating the next number, which only one of several contenders can do.
+ *
+ * The files are empty, so that a full disk takes them. A claim is a hard link to a badge, whose name tells the holder.
  */
-import { existsSync, readdirSync, readlinkSync, rmSync, statSync, truncateSync, utimesSync } from "node:fs";
+import { hash, randomUUID } from "node:crypto";
+import {
+  existsSync,
+  linkSync,
+  readdirSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { hostname, uptime } from "node:os";
 import { join } from "node:path";
-import { isObject, parseJson } from "../core/json.ts";
 import { privateDirectory, StateError } from "./directory.ts";
-import { createFileSync, hasCode, readIfPresent } from "./private-file.ts";
+import { hasCode, PRIVATE, readIfPresent } from "./private-file.ts";
 
 export interface Lock {
   release(): void;
@@ -22,14 +33,16 @@ export class StateLockedError extends StateError {
   }
 }
 
-interface Holder {
+interface Badge {
+  readonly path: string;
   readonly pid: number;
   /** The host and container in which `pid` means something. */
   readonly place: string;
   /** Tells the process from a later one with the same pid. */
-  readonly birth?: string;
+  readonly birth: string;
 }
 
+const BADGE_NAME = /^pid-(\d+)\.place-(\w+)\.birth-(\w+)\./;
 const HEARTBEAT_MS = 2000;
 /** A holder in another container or host counts as dead after this long without a heartbeat. */
 const STALE_MS = 15_000;
@@ -38,34 +51,56 @@ const IS_LINUX = process.platform === "linux";
 /** Throws `StateLockedError` while another holder lives, in this process or any other. */
 export function lockState(state: string): Lock {
   const folder = privateDirectory(state, "lock");
-  const claims = (): number[] => claimsIn(folder);
-  const pathOf = (claim: number): string => join(folder, String(claim));
-  const self: Holder = { pid: process.pid, place: place(), birth: birthOf(process.pid) };
-  for (;;) {
-    const latest = Math.max(0, ...claims());
-    const holder = livingHolder(pathOf(latest));
-    if (holder) throw new StateLockedError(state, holder.pid);
-    if (!createFileSync(pathOf(latest + 1), JSON.stringify(self))) continue;
-    // A contender that was held up may have taken a number that was already used and cleared away.
-    if (Math.max(...claims()) !== latest + 1) continue;
-    for (const claim of claims()) if (claim <= latest) rmSync(pathOf(claim), { force: true });
-    return hold(pathOf(latest + 1));
+  const name = `pid-${process.pid}.place-${place()}.birth-${birthOf(process.pid)}.${randomUUID()}`;
+  const badge = join(folder, name);
+  writeFileSync(badge, "", { mode: PRIVATE });
+  try {
+    while (!claimNext(state, folder, badge));
+  } catch (error) {
+    rmSync(badge, { force: true });
+    throw error;
   }
+  return hold(badge);
 }
 
 /** The process that holds the state directory now. It changes nothing. */
 export function lockHolder(state: string): number | undefined {
   const folder = join(state, "lock");
-  return existsSync(folder)
-    ? livingHolder(join(folder, String(Math.max(0, ...claimsIn(folder)))))?.pid
-    : undefined;
+  const holder = existsSync(folder) ? holderOf(folder, Math.max(0, ...claimsIn(folder))) : undefined;
+  return holder && isLiving(holder) ? holder.pid : undefined;
+}
+
+/** Gives `false` if another contender was quicker. */
+function claimNext(state: string, folder: string, badge: string): boolean {
+  const latest = Math.max(0, ...claimsIn(folder));
+  const holder = holderOf(folder, latest);
+  if (holder && isLiving(holder)) throw new StateLockedError(state, holder.pid);
+  try {
+    linkSync(badge, join(folder, String(latest + 1)));
+  } catch (error) {
+    if (hasCode(error, "EEXIST")) return false;
+    throw error;
+  }
+  const claims = claimsIn(folder);
+  // A contender that was held up may have taken a number that was already used and cleared away.
+  if (Math.max(...claims) !== latest + 1) return false;
+  for (const claim of claims) if (claim <= latest) rmSync(join(folder, String(claim)), { force: true });
+  if (holder) rmSync(holder.path, { force: true });
+  return true;
 }
 
 function claimsIn(folder: string): number[] {
   return readdirSync(folder).map(Number).filter(Number.isInteger);
 }
 
-function hold(path: string): Lock {
+function badgesIn(folder: string): Badge[] {
+  return readdirSync(folder).flatMap((name) => {
+    const [, pid, place = "", birth = ""] = BADGE_NAME.exec(name) ?? [];
+    return pid === undefined ? [] : [{ path: join(folder, name), pid: Number(pid), place, birth }];
+  });
+}
+
+function hold(badge: string): Lock {
   function attempt(change: () => void): void {
     try {
       change();
@@ -73,27 +108,31 @@ function hold(path: string): Lock {
       // The directory is gone or read-only, which its other writers report.
     }
   }
-  const beat = (): void => utimesSync(path, new Date(), new Date());
+  const beat = (): void => utimesSync(badge, new Date(), new Date());
   const heartbeat = setInterval(attempt, HEARTBEAT_MS, beat).unref();
   return {
     release(): void {
       clearInterval(heartbeat);
-      // The emptied file keeps the numbers rising.
-      attempt(() => truncateSync(path));
+      // The claim stays, to keep the numbers rising.
+      attempt(() => rmSync(badge));
     },
   };
 }
 
-function livingHolder(path: string): Holder | undefined {
-  const claim = parseJson(readIfPresent(path) ?? "");
-  if (!isObject(claim) || !Number.isInteger(claim.pid)) return undefined;
-  const holder = claim as unknown as Holder;
-  const beatAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const isBeating = Date.now() - beatAt < STALE_MS;
-  if (holder.place !== place()) return isBeating ? holder : undefined;
+function holderOf(folder: string, claim: number): Badge | undefined {
+  const inodeOf = (path: string): bigint | undefined =>
+    statSync(path, { bigint: true, throwIfNoEntry: false })?.ino;
+  const inode = inodeOf(join(folder, String(claim)));
+  if (inode === undefined) return undefined;
+  return badgesIn(folder).find((badge) => inodeOf(badge.path) === inode);
+}
+
+function isLiving(holder: Badge): boolean {
+  const silentMs = Date.now() - (statSync(holder.path, { throwIfNoEntry: false })?.mtimeMs ?? 0);
+  if (holder.place !== place()) return silentMs < STALE_MS;
   // Where a birth is not known, this keeps a pid from before the last boot from being taken for the holder.
-  if (!IS_LINUX && Date.now() - beatAt > uptime() * 1000) return undefined;
-  return exists(holder.pid) && birthOf(holder.pid) === holder.birth ? holder : undefined;
+  if (!IS_LINUX && silentMs > uptime() * 1000) return false;
+  return exists(holder.pid) && birthOf(holder.pid) === holder.birth;
 }
 
 function exists(pid: number): boolean {
@@ -104,14 +143,17 @@ function exists(pid: number): boolean {
   }
 }
 
+/** Short, and fit for a file's name. */
+const digest = (text: string): string => hash("sha256", text).slice(0, 16);
+
 function place(): string {
-  return IS_LINUX ? `${hostname()} ${readlinkSync("/proc/self/ns/pid")}` : hostname();
+  return digest(IS_LINUX ? `${hostname()} ${readlinkSync("/proc/self/ns/pid")}` : hostname());
 }
 
 /** The boot and the start time of a process that still runs. Only Linux tells them cheaply. */
-function birthOf(pid: number): string | undefined {
+function birthOf(pid: number): string {
   const status = IS_LINUX ? readIfPresent(`/proc/${pid}/stat`) : undefined;
   const fields = status?.slice(status.lastIndexOf(")") + 2).split(" ");
-  if (!fields || fields[0] === "Z") return undefined;
-  return `${readIfPresent("/proc/sys/kernel/random/boot_id")?.trim()} ${fields[19]}`;
+  if (!fields || fields[0] === "Z") return "unknown";
+  return digest(`${readIfPresent("/proc/sys/kernel/random/boot_id")?.trim()} ${fields[19]}`);
 }

@@ -25,6 +25,11 @@ export function hasCode(error: unknown, code: string): boolean {
   return (error as NodeJS.ErrnoException | undefined)?.code === code;
 }
 
+/** The disk, a quota or a limit on file size has no room, which may pass. */
+export function isOutOfRoom(error: unknown): boolean {
+  return ["ENOSPC", "EDQUOT", "EFBIG"].some((code) => hasCode(error, code));
+}
+
 export function replaceFile(path: string, content: string | Buffer): Promise<void> {
   return replaceBy(path, (draft) => writeFile(draft, content, NEW_FILE));
 }

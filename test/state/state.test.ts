@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { linkSync, mkdirSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { defaultStateDirectory } from "../../src/state/directory.ts";
@@ -46,18 +46,22 @@ test("the lock has one holder until it is released", () => {
 
 /** A claim as this process would make it, with some facts changed. */
 function leaveClaim(state: string, changes: object): string {
+  const folder = join(state, "lock");
   const lock = lockState(state);
-  const path = join(state, "lock", "1");
-  const claim = JSON.parse(readFileSync(path, "utf8"));
+  let badge = readdirSync(folder).find((name) => name.startsWith("pid-")) as string;
   lock.release();
-  writeFileSync(path, JSON.stringify({ ...claim, ...changes }));
+  for (const [fact, value] of Object.entries(changes))
+    badge = badge.replace(new RegExp(`${fact}-\\w+`), `${fact}-${value}`);
+  const path = join(folder, badge);
+  linkSync(join(folder, "1"), path);
   return path;
 }
 
 test("a process that merely has the dead holder's pid does not hold it", () => {
   const state = scratch();
-  leaveClaim(state, { birth: "an earlier boot" });
+  leaveClaim(state, { birth: "earlier" });
   expect(() => lockState(state).release()).not.toThrow();
+  expect(readdirSync(join(state, "lock"))).toEqual(["2"]);
 });
 
 test("a holder in another container holds it for as long as its heart beats", () => {

@@ -19,6 +19,7 @@ export class Journal {
   readonly #unsynced = new Set<Segment>();
   #syncing: Promise<unknown> = Promise.resolve();
   #fd: number | undefined;
+  #earliest = 0;
 
   constructor(state: string, settings: JournalSettings) {
     this.#folder = privateDirectory(journalFolder(state));
@@ -29,7 +30,12 @@ export class Journal {
   /** The position of the next record. */
   get position(): number {
     const last = this.segments.at(-1);
-    return last ? last.position + last.bytes : 0;
+    return Math.max(last ? last.position + last.bytes : 0, this.#earliest);
+  }
+
+  /** False until a segment has been started. */
+  get isOpen(): boolean {
+    return this.#fd !== undefined;
   }
 
   get bytes(): number {
@@ -49,14 +55,21 @@ export class Journal {
     }
   }
 
+  /** The first segment of this start begins no earlier. */
+  skipTo(position: number): void {
+    this.#earliest = position;
+  }
+
   /** Throws if the file cannot be made, and the segment before it then stays in use. */
-  startSegment(earliestPosition = 0): void {
-    const position = Math.max(this.position, earliestPosition);
+  startSegment(): void {
+    const { position } = this;
     const path = segmentPath(this.#folder, position);
     const now = Date.now();
     const ts = formatTime(now * 1000);
     const head: HeadRecord = { kind: "turnscope.journal", ts, format: JOURNAL_FORMAT, ...this.#settings };
     const segment = { path, position, bytes: 0, writtenAt: now };
+    // A crash can leave a segment with nothing in it.
+    if (this.segments.at(-1)?.path === path) this.segments.pop();
     const fd = openSync(path, "a", PRIVATE);
     try {
       this.#write(fd, segment, JSON.stringify(head));
@@ -68,14 +81,13 @@ export class Journal {
     this.close();
     this.#fd = fd;
     this.firstRecordAt = undefined;
-    // A crash can leave a segment with nothing in it.
-    if (this.segments.at(-1)?.path === path) this.segments.pop();
     this.segments.push(segment);
   }
 
   /** Writes the whole line, or throws and leaves none of it. */
   append(line: string): void {
-    this.#write(this.#fd as number, this.segments.at(-1) as Segment, line);
+    if (this.#fd === undefined) throw new Error("the disk has been full since the start");
+    this.#write(this.#fd, this.segments.at(-1) as Segment, line);
     this.firstRecordAt ??= Date.now();
   }
 

@@ -64,7 +64,7 @@ export class AtofFile {
       this.#rotate();
     } else if (now?.inode !== file.inode) {
       // It has been moved or removed, as by logrotate.
-      this.#file = this.#open(file.path);
+      this.#switchTo(file.path);
     }
     const tails = tailOf(this.#file.path);
     // A pipe may never be read, and cannot be looked into after a crash.
@@ -84,18 +84,25 @@ export class AtofFile {
   #open(path: string): OpenFile {
     const exporter = atofExporter({ path, delayMs: WRITE_DELAY_MS, maxQueueBytes: MAX_UNWRITTEN_BYTES });
     exporter.open(this.#options.report);
+    this.tails.add(path);
+    return { path, exporter, inode: tailOf(path)[0]?.inode };
+  }
+
+  /** Throws if a crash could not find the new file's lines, and the old file then stays in use. */
+  #switchTo(path: string): void {
+    const file = this.#open(path);
     try {
-      this.tails.add(path);
+      this.tails.save();
     } catch (error) {
-      void exporter.shutdown();
+      void file.exporter.shutdown();
       throw error;
     }
-    return { path, exporter, inode: tailOf(path)[0]?.inode };
+    this.#file = file;
   }
 
   #rotate(): void {
     const number = Number.parseInt(this.#file.path.slice(this.location.length + 1), 10);
-    this.#file = this.#open(this.#pathOf(number + 1));
+    this.#switchTo(this.#pathOf(number + 1));
     for (const path of this.#rotated().slice(0, -ROTATED_FILES)) {
       rmSync(path);
       const message = `Removed ${path}, since the state directory keeps ${ROTATED_FILES} trace files.`;

@@ -49,11 +49,15 @@ export class AtofTails {
     this.#written.clear();
   }
 
-  /** To be called before the first line goes to a file. */
+  /** To be called before the first line goes to a file. It counts after a crash once it is saved. */
   add(path: string): void {
     const isKnown = (tail: Tail): boolean =>
       this.#tails.some((known) => known.path === tail.path && known.inode === tail.inode);
-    this.replace([...this.#tails, ...tailOf(path).filter((tail) => !isKnown(tail))]);
+    this.#tails = [...this.#tails, ...tailOf(path).filter((tail) => !isKnown(tail))];
+  }
+
+  save(): void {
+    this.replace(this.#tails);
   }
 
   replace(tails: readonly Tail[]): void {
