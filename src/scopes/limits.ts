@@ -29,6 +29,8 @@ export const LIMITS = {
   rememberedIds: 100_000,
   /** An open session knows at least this many of its latest ids. */
   recentIds: 4096,
+  /** Model calls of one session that a transcript will tell again: the last of each subagent. */
+  partialCalls: 50_000,
   /** Open or waiting scopes in one session. */
   heldScopes: 50_000,
   /** Commands of one session that are remembered as perhaps still running. */

@@ -1,12 +1,13 @@
 /** Signals about model calls. A call is written only at its end, since even its name may be learnt late. */
 import type { LlmEnd, LlmProgress, LlmStart } from "../core/signals.ts";
+import { LIMITS } from "./limits.ts";
 import { callKey, indexCall, unindex } from "./lookup.ts";
 import { innermost, markLateEnd } from "./marks.ts";
 import { findRun, wasClosed } from "./placement.ts";
 import { REPORTED, recall, remember } from "./recent-ids.ts";
 import { release } from "./release.ts";
 import { rootOf } from "./root.ts";
-import type { Llm, Scope, Step } from "./state.ts";
+import type { Llm, Scope, Session, Step } from "./state.ts";
 import { workerOf } from "./subagents.ts";
 import { attach, countRepeat, isReported, open, reportedEnd, runOf } from "./tree.ts";
 
@@ -123,6 +124,18 @@ function findUnmatched(step: Step, signal: LlmEnd): Llm | undefined {
   return candidates.findLast((call) => call.at <= step.at) ?? candidates[0];
 }
 
+/**
+ * Whether the call was told before, in part. A subagent's file ends in such a call, which is told again
+ * whenever the file is read anew or grows, however long its id has been forgotten by then.
+ */
+function notePartial(session: Session, key: string, isPartial = false): boolean {
+  if (!isPartial) return session.partialCalls?.delete(key) ?? false;
+  session.partialCalls ??= new Set();
+  const wasTold = session.partialCalls.has(key);
+  if (session.partialCalls.size < LIMITS.partialCalls) session.partialCalls.add(key);
+  return wasTold;
+}
+
 export function endCall(step: Step, signal: LlmEnd): void {
   const { calls, recent } = step.session;
   if (step.fromHook && signal.stamp !== undefined) {
@@ -139,7 +152,10 @@ export function endCall(step: Step, signal: LlmEnd): void {
   const isAnother = (twin: { recorded?: boolean } | undefined): boolean =>
     signal.stamp !== undefined && (step.fromHook ? !twin?.recorded : twin?.recorded === true);
   let call = own ?? (isAnother(byResponse) ? undefined : byResponse);
+  const key = responseKey ?? requestKey;
+  const wasTold = !step.fromHook && key !== undefined && notePartial(step.session, key, signal.partial);
   if (!call) {
+    if (wasTold) return;
     const written = recall(recent, "llm", responseKey ?? "");
     const closed = recall(recent, "llm", requestKey ?? "") ?? (isAnother(written) ? undefined : written);
     if (closed) return markLateEnd(step, closed, signal);

@@ -24,6 +24,7 @@ export function memoryOf(session: Memory): Memory {
     ended,
     attributes,
     recent,
+    partialCalls: session.partialCalls,
     looseEnds: session.looseEnds,
     nextRunLink: session.nextRunLink,
   };
@@ -45,6 +46,8 @@ export function sessionFrom(memory: Memory): Session {
     spawns: new SpawnTable(),
   });
 }
+
+const idsIn = ({ recent, partialCalls }: Memory): number => countIds(recent) + (partialCalls?.size ?? 0);
 
 /** Open sessions, and a bounded memory of closed ones, oldest first. */
 export class SessionStore {
@@ -84,7 +87,7 @@ export class SessionStore {
     this.open.delete(key);
     this.closed.set(key, memory);
     this.#withIds.add(memory);
-    this.#ids += countIds(memory.recent);
+    this.#ids += idsIn(memory);
     // Trimming in bulk keeps the cost of reaching the oldest entries constant per session.
     if (this.#ids > LIMITS.rememberedIds * 1.1) this.#trimIds();
     if (this.closed.size > LIMITS.rememberedSessions * 1.1) this.#trimSessions();
@@ -93,9 +96,10 @@ export class SessionStore {
   #trimIds(): void {
     for (const memory of this.#withIds) {
       if (this.#ids <= LIMITS.rememberedIds) return;
-      this.#ids -= countIds(memory.recent);
+      this.#ids -= idsIn(memory);
       this.#withIds.delete(memory);
       memory.recent = noRecentIds();
+      memory.partialCalls = undefined;
     }
   }
 
@@ -108,6 +112,6 @@ export class SessionStore {
 
   #drop(key: string, memory: Memory): void {
     this.closed.delete(key);
-    if (this.#withIds.delete(memory)) this.#ids -= countIds(memory.recent);
+    if (this.#withIds.delete(memory)) this.#ids -= idsIn(memory);
   }
 }

@@ -9,7 +9,8 @@ import { attach } from "./tree.ts";
 
 const FORMAT = 1;
 
-type SavedMemory = Omit<Memory, "recent"> & {
+type SavedMemory = Omit<Memory, "recent" | "partialCalls"> & {
+  partialCalls?: string[];
   recent: { newer: [string, Memo][]; older?: [string, Memo][]; generation: number };
 };
 
@@ -40,12 +41,20 @@ export interface Snapshot {
 
 function saveMemory(memory: Memory): SavedMemory {
   const { newer, older, generation } = memory.recent;
-  return { ...memoryOf(memory), recent: { newer: [...newer], older: older && [...older], generation } };
+  return {
+    ...memoryOf(memory),
+    recent: { newer: [...newer], older: older && [...older], generation },
+    partialCalls: memory.partialCalls && [...memory.partialCalls],
+  };
 }
 
 function loadMemory(saved: SavedMemory): Memory {
   const { newer, older, generation } = saved.recent;
-  return { ...saved, recent: { newer: new Map(newer), older: older && new Map(older), generation } };
+  return {
+    ...saved,
+    recent: { newer: new Map(newer), older: older && new Map(older), generation },
+    partialCalls: saved.partialCalls && new Set(saved.partialCalls),
+  };
 }
 
 function saveSession(session: Session): SavedSession {

@@ -206,6 +206,8 @@ export interface Memory extends SessionRef {
   ended: boolean;
   attributes: Attributes | undefined;
   recent: RecentIds;
+  /** Model calls of which a transcript has told only what it had so far, and so will tell again. */
+  partialCalls?: Set<string>;
   looseEnds?: LooseEnds;
   nextRunLink?: RunLink["link"];
 }
