@@ -16,7 +16,7 @@ export const RECORD_FILE = "install.json";
 const recordSchema = z.object({
   /** How many folders above ours the install had to make. */
   madeFolders: z.int().min(0).max(3),
-  originals: z.record(z.string(), z.string().nullable()),
+  originals: z.record(z.string(), z.string()),
 });
 
 export interface Plan {

@@ -5,7 +5,7 @@ import type { Link } from "./link.ts";
 export type Files = Record<string, string>;
 
 /** What an agent's own files held before we edited them, where taking our edits out would not give it back. */
-export type Originals = Record<string, string | null>;
+export type Originals = Record<string, string>;
 
 export interface Launch {
   readonly args: readonly string[];

@@ -75,9 +75,20 @@ test.for([
   expect(installed.isWired()).toBe(true);
 });
 
-test("an edit that would lose a comment is refused", () => {
-  const settings = settingsOf('hooks = { Stop = [{ hooks = [{ command = "make" }] }] } # mine\n');
-  expect(() => settings.withOurs().withoutOurs()).toThrow("without changing other settings");
+test.for([
+  'hooks = { Stop = [{ hooks = [{ command = "make # all" }] }] }  # mine\nmodel = "x" # too\n',
+  "hooks = {} # mine\r\n",
+  'hooks = { Stop = [\n  { hooks = [{ command = "make" }] },\n] } # mine',
+])("the comment after an inline table stays where it is: %j", (text) => {
+  const comment = /\}\s+# mine.*/s.exec(text)?.[0] as string;
+  const installed = settingsOf(text, "// Codex ignores this file.").withOurs();
+  const removed = installed.withoutOurs().texts["config.toml"] as string;
+
+  expect(installed.isWired()).toBe(true);
+  for (const edited of [installed.texts["config.toml"], removed])
+    expect(edited?.slice(-comment.length)).toBe(comment);
+  expect(removed).not.toContain("turnscope");
+  expect(parse(removed)).toMatchObject(parse(text));
 });
 
 test("trust left at our position by a hook that is gone is replaced", () => {

@@ -268,6 +268,18 @@ test("without an install, what would stop a run's hooks is found once the agent 
   expect(problems(await doctor(machine, "claude-code"))).toEqual(["warn hooks_missing", "fail hooks_off"]);
 });
 
+test("an agent that posted to a run was heard from, though nothing is installed", async () => {
+  const machine = new Machine();
+  const script = `const [{ url, headers }] = require(process.argv[2].replace("--plugin-dir=", "") + "/hooks/hooks.json").hooks.UserPromptSubmit[0].hooks;
+    fetch(url, { method: "POST", headers, body: '{"hook_event_name": "UserPromptSubmit", "session_id": "s"}' })`;
+  machine.program("claude", script);
+  expect(await doctor(machine, "claude-code")).toHaveProperty(["info never_heard"]);
+
+  await machine.turnscope("run", "claude");
+
+  expect(await doctor(machine, "claude-code")).toHaveProperty(["ok last_heard"]);
+});
+
 describe("pi without an install", () => {
   const copy = (m: Machine, to: string): void => cpSync("dist/agents/turnscope-pi.js", m.path(to));
   const packaged = (m: Machine, root: string, entry: unknown): void => {

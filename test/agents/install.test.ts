@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "@decimalturn/toml-patch";
 import { expect, test } from "vitest";
@@ -108,7 +108,7 @@ test("a forged record makes uninstall neither remove nor overwrite anything", as
   const machine = furnished();
   const victim = machine.write("victim", "Precious.");
   await machine.turnscope("install", "codex");
-  const originals = { "config.toml": null, "hooks.json": "{}", "../victim": "Gone." };
+  const originals = { "config.toml": "", "hooks.json": "{}", "../victim": "Gone." };
   const record = { madeFolders: 3, originals, files: [victim, "../../victim"] };
   machine.write(".codex/turnscope/install.json", sealed(jsonFile(record)));
 
@@ -250,15 +250,63 @@ test("the gateway that hooks start stops for new outputs, and with the last unin
   expect(lockHolder(machine.state)).toBeUndefined();
 });
 
+const deleteFolder = (m: Machine): void => rmSync(m.path(".codex/turnscope"), { recursive: true });
+
 test("uninstall still takes the hooks out of Codex's files after our folder was deleted", async () => {
   const machine = furnished();
   await machine.turnscope("install", "codex");
-  rmSync(machine.path(".codex/turnscope"), { recursive: true });
+  deleteFolder(machine);
 
   await machine.turnscope("uninstall", "codex");
 
   expect(machine.read(".codex/config.toml")).toBe(CONFIG);
   expect(machine.read(".codex/hooks.json")).not.toContain("turnscope");
+});
+
+const reformat = (m: Machine): void =>
+  m.edit(".codex/hooks.json", (text) => JSON.stringify(JSON.parse(text)));
+const codexFiles = (m: Machine): string[] => Object.keys(m.snapshot(m.path(".codex")));
+
+test.for([
+  ["our folder is deleted", deleteFolder],
+  ["hooks.json is reformatted", reformat],
+] as const)("after %s, only the files that install made go", async ([, disturb]) => {
+  const [bare, owner] = [new Machine(), new Machine()];
+  owner.write(".codex/hooks.json", "{}\n");
+  owner.write(".codex/config.toml", "");
+
+  for (const machine of [bare, owner]) {
+    await machine.turnscope("install", "codex");
+    disturb(machine);
+    await machine.turnscope("uninstall", "codex");
+  }
+
+  expect([bare, owner].map(codexFiles)).toEqual([[], [".codex/config.toml", ".codex/hooks.json"]]);
+});
+
+test("a file that install made stays once the user has written in it, or made it a link", async () => {
+  const machine = new Machine();
+  await machine.turnscope("install", "codex");
+  machine.edit(".codex/config.toml", (text) => `# Mine.\n${text}`);
+  renameSync(machine.path(".codex/hooks.json"), machine.path("dotfile"));
+  symlinkSync(machine.path("dotfile"), machine.path(".codex/hooks.json"));
+
+  await machine.turnscope("uninstall", "codex");
+
+  expect(machine.read(".codex/config.toml")).toBe("# Mine.\n");
+  expect(machine.snapshot()[".codex/hooks.json"]).toBe(machine.path("dotfile"));
+  expect(JSON.parse(machine.read("dotfile"))).toEqual({ hooks: {} });
+});
+
+test("an inline hooks table with a comment after it is edited, and restored", async () => {
+  const machine = new Machine();
+  machine.write(".codex/config.toml", 'hooks = { Stop = [{ hooks = [{ command = "make" }] }] } # Mine.\n');
+  const before = machine.snapshot();
+
+  expect(await machine.turnscope("install", "codex")).toMatchObject({ code: 0, stderr: "" });
+  await machine.turnscope("uninstall", "codex");
+
+  expect(machine.snapshot()).toEqual(before);
 });
 
 test("agents in two state directories get two ports, and a bare install moves neither", async () => {

@@ -30,6 +30,10 @@ const STATE_KEYS = ["trusted_hash", "enabled"];
 type Name = (typeof NAMES)[number];
 type Texts = Record<Name, string | undefined>;
 
+/** A file that we create says so itself, since our folder may be gone when it is time to remove it. */
+const MARK = "Created by Turnscope, which removes this file if it holds nothing else.";
+const NEW_TEXTS = { [HOOKS]: `{\n  "description": "${MARK}"\n}\n`, [CONFIG]: `# ${MARK}\n` };
+
 export interface InstalledHook extends Handler {
   readonly name: Name;
   /** Its keys in `hooks.state`. */
@@ -111,6 +115,7 @@ export class CodexSettings {
     for (const [key, state] of Object.entries(valueAt(next.data(CONFIG), ["hooks", "state"]) ?? {})) {
       if (hashes.includes(state?.trusted_hash)) next.#forget(key);
     }
+    for (const name of NAMES) next.#disown(name);
     return next;
   }
 
@@ -140,6 +145,17 @@ export class CodexSettings {
     }
   }
 
+  /** Takes our mark out of a file that we created, and drops the file if nothing of the user's is left. */
+  #disown(name: Name): void {
+    const text = this.texts[name];
+    if (!text?.includes(MARK)) return;
+    if (name === CONFIG) this.texts[name] = text.replace(new RegExp(`^# ${MARK}\\r?$\\n?`, "m"), "");
+    else if (this.data(name).description === MARK) this.#edit(name, { op: "remove", path: ["description"] });
+    const isEmpty = /^(?:\{("hooks":\{\})?\})?$/.test(this.texts[name]?.replace(/\s/g, "") ?? "");
+    const isLink = lstatSync(join(this.home, name), { throwIfNoEntry: false })?.isSymbolicLink();
+    if (isEmpty && !isLink) this.texts[name] = undefined;
+  }
+
   /** Codex resolves links in its home's path only if CODEX_HOME is set, so both spellings get an entry. */
   #keysOf(name: Name, position: Position): string[] {
     const homes = new Set([this.home, resolvedPath(this.home)]);
@@ -163,7 +179,7 @@ export class CodexSettings {
 
   #edit(name: Name, edit: Edit): void {
     this.texts[name] = (name === HOOKS ? editJson : editToml)(
-      this.texts[name] ?? "",
+      this.texts[name] ?? NEW_TEXTS[name],
       edit,
       join(this.home, name),
     );
@@ -179,9 +195,8 @@ function restored(current: CodexSettings, originals: Originals): CodexSettings {
   const cleaned = current.withoutOurs();
   for (const name of NAMES) {
     const original = originals[name];
-    const isLink = lstatSync(join(current.home, name), { throwIfNoEntry: false })?.isSymbolicLink();
-    if (original === undefined || (original === null && isLink)) continue;
-    const candidate = new CodexSettings(current.home, { ...cleaned.texts, [name]: original ?? undefined });
+    if (original === undefined) continue;
+    const candidate = new CodexSettings(current.home, { ...cleaned.texts, [name]: original });
     try {
       if (candidate.withOurs().texts[name] === current.texts[name])
         cleaned.texts[name] = candidate.texts[name];
@@ -208,15 +223,18 @@ export function addHooks(home: string, earlier: Originals): { changes: Change[];
   const base = restored(current, earlier);
   const next = base.withOurs();
   const undone = next.withoutOurs();
-  const lossy = NAMES.filter((name) => undone.texts[name] !== base.texts[name]);
-  const originals = Object.fromEntries(lossy.map((name) => [name, base.texts[name] ?? null]));
+  const originals: Originals = {};
+  for (const name of NAMES) {
+    const text = base.texts[name];
+    if (text !== undefined && text !== undone.texts[name]) originals[name] = text;
+  }
   return { changes: changesBetween(current, next), originals };
 }
 
 export function removeHooks(home: string, originals: Originals): Change[] {
   const current = new CodexSettings(home);
   // A broken file that holds nothing of ours must not keep the other agents installed.
-  const marks = [HOOK_SCRIPT, ...current.ourHashes()];
+  const marks = [HOOK_SCRIPT, MARK, ...current.ourHashes()];
   if (!NAMES.some((name) => marks.some((mark) => current.texts[name]?.includes(mark)))) return [];
   return changesBetween(current, restored(current, originals));
 }

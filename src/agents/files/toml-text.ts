@@ -43,10 +43,32 @@ export function editToml(text: string, edit: Edit, file: string): string {
 }
 
 function editInline(text: string, wanted: object): string {
-  const edited = patch(text, wanted);
+  const edited = withClosingComment(text, patch(text, wanted));
   const comments = text.match(/(?<=^|\s)#[^"\r\n]*$/gm) ?? [];
   if (!comments.every((comment) => edited.includes(comment))) throw new Error("a comment would be lost");
   return edited;
+}
+
+/** toml-patch drops or pads the comment after an inline value that shrinks. It ends the last line that changed. */
+function withClosingComment(text: string, edited: string): string {
+  const [before, after] = [text.split("\n").reverse(), edited.split("\n").reverse()];
+  const at = before.findIndex((line, index) => line !== after[index]);
+  const [, comment] = splitAtComment(before[at] ?? "");
+  const [code, own] = splitAtComment(after[at] ?? "");
+  const isElsewhere = own.trim() !== comment.trim() && edited.includes(comment.trim());
+  return comment === "" || isElsewhere
+    ? edited
+    : after
+        .with(at, code + comment)
+        .reverse()
+        .join("\n");
+}
+
+/** The comment takes the blanks before it. */
+function splitAtComment(line: string): [code: string, comment: string] {
+  const start = [...line.matchAll(STRING_OR_COMMENT)].find(([token]) => token.startsWith("#"))?.index;
+  const code = line.slice(0, start).trimEnd();
+  return [code, start === undefined ? "" : line.slice(code.length)];
 }
 
 /** A table that no section names any more is absent, not empty. */
