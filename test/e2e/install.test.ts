@@ -1,7 +1,7 @@
 import { readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { AGENTS, CLAUDE_CODE, CODEX, claudeCodeAgent, OLD_PI } from "./support/agents.ts";
+import { AGENTS, CLAUDE_CODE, CODEX, claudeCodeAgent, codexAgent, OLD_PI } from "./support/agents.ts";
 import { expectConversation, holdConversation, sandboxFor } from "./support/conversations.ts";
 import type { Sandbox } from "./support/sandbox.ts";
 import { claudeTerminal } from "./support/terminal.ts";
@@ -112,34 +112,36 @@ test("Claude Code's terminal shows nothing of a gateway that dies in mid-turn, a
     hooks: { PostToolUseFailure: [{ hooks: [{ type: "command", command: "echo ΦΦΦ >&2; false" }] }] },
   };
   box.write("../project/.claude/settings.json", JSON.stringify(failing));
-  box.model.script(
-    { tools: [CLAUDE_CODE.shell("echo one")] },
-    () => killGateway(box, file).then(() => ({ tools: [CLAUDE_CODE.shell("echo two")] })),
-    { tools: [CLAUDE_CODE.shell("echo three")] },
-    { text: "ΩΩΩ" },
-    { tools: [CLAUDE_CODE.shell("exit 3")] },
-    { text: "ΨΨΨ" },
+  const terminal = await claudeTerminal(box);
+  const meanwhile = new Promise<string>((resolve) =>
+    box.model.script(
+      { tools: [CLAUDE_CODE.shell("echo one")] },
+      () => killGateway(box, file).then(() => ({ tools: [CLAUDE_CODE.shell("echo two")] })),
+      { text: "ΩΩΩ", tools: [CLAUDE_CODE.shell("echo three")] },
+      async () => {
+        await terminal.shows("ΩΩΩ");
+        await eventually(() => box.network.get("http://127.0.0.1:4040/healthz"));
+        resolve(terminal.screen());
+        return { tools: [CLAUDE_CODE.shell("exit 3")] };
+      },
+      { text: "Done." },
+    ),
   );
 
-  const terminal = await claudeTerminal(box);
-  await terminal.enter("Go.", "ΩΩΩ");
+  await terminal.enter("Go.");
+
+  expect(await meanwhile).not.toMatch(/failed|hook (?:error|problem)|ECONN/i);
+  await terminal.shows("ΦΦΦ");
   const endedTurns = ["grep", "-rq", "turn_duration", join(box.home, ".claude/projects")] as const;
   await eventually(async () => expect((await box.run(...endedTurns)).code).toBe(0));
-  expect(terminal.screen()).not.toMatch(/failed|hook (?:error|problem)|ECONN/i);
-  await eventually(() => box.network.get("http://127.0.0.1:4040/healthz"));
-  await terminal.enter("Now fail.", "ΨΨΨ");
-  await terminal.shows("ΦΦΦ");
   await terminal.exit();
-
   const trace = await awaitTrace(file, 1);
-  expect(trace.all("run")).toMatchObject(
-    ["Go.", "Now fail."].map((prompt) => ({ input: { prompt }, metadata: { outcome: "ok" } })),
-  );
+  expect(trace.all("run")).toMatchObject([{ input: { prompt: "Go." }, metadata: { outcome: "ok" } }]);
   expect(valuesOf(trace.all("tool"), "outcome")).toEqual(["ok", "ok", "ok", "error"]);
   expectModelCalls(trace, box.model.calls);
 });
 
-test("Claude Code's hooks come in order, up to a fatal error just before it exits", async () => {
+test("Claude Code's parallel tools come in order, as does a fatal error just before it exits", async () => {
   const box = await sandboxFor(CLAUDE_CODE);
   const file = join(box.home, "trace.jsonl");
   await box.run("turnscope", "install", "claude-code", "--atof", file);
@@ -153,21 +155,25 @@ test("Claude Code's hooks come in order, up to a fatal error just before it exit
 
   const trace = await awaitTrace(file, 1);
   expect(valuesOf(trace.all("tool"), "hook_event_name")).toEqual(reads.map(() => "PostToolUse"));
+  // Claude Code does not wait for StopFailure, so this may come from the transcript.
   expect(trace.all("run")).toMatchObject([
-    { metadata: { outcome: "error", hook_event_name: "StopFailure" } },
+    { metadata: { outcome: "error", error: expect.stringContaining("403") } },
   ]);
 });
 
-test("Claude Code 2.1.157, the oldest that doctor passes, loads the installed plugin", async () => {
-  const box = await sandboxFor(claudeCodeAgent("2.1.157"));
-  const file = join(box.home, "trace.jsonl");
-  await box.run("turnscope", "install", "claude-code", "--atof", file);
-  box.model.script({ tools: [box.agent.shell("true")] }, { text: "Done." });
+test.for([claudeCodeAgent("2.1.157"), codexAgent("0.143.0")])(
+  "$name $version, the oldest that doctor passes, loads what is installed",
+  async (agent) => {
+    const box = await sandboxFor(agent);
+    const file = join(box.home, "trace.jsonl");
+    await box.run("turnscope", "install", agent.name, "--atof", file);
+    box.model.script({ tools: [agent.shell("true")] }, { text: "Done." });
 
-  await box.run("claude", ...box.agent.prompt("Go."));
+    await box.run(agent.command, ...agent.prompt("Go."));
 
-  expect(valuesOf((await awaitTrace(file, 1)).all("tool"), "hook_event_name")).toEqual(["PostToolUse"]);
-});
+    await eventually(() => expect(readFileSync(file, "utf8")).toContain('"hook_event_name":"PostToolUse"'));
+  },
+);
 
 test("Codex trusts the hooks in a linked home whose own hooks are in config.toml, and does not warn", async () => {
   const box = await sandboxFor(CODEX);

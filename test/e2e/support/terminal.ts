@@ -11,8 +11,7 @@ export interface Terminal {
   screen(): string;
   /** Waits until `text` is drawn. Only cells that change are, so choose letters that nothing else uses. */
   shows(text: string): Promise<void>;
-  /** Types a line, and waits until `reply` is drawn. */
-  enter(line: string, reply?: string): Promise<void>;
+  enter(line: string): Promise<void>;
   exit(): Promise<void>;
 }
 
@@ -35,12 +34,11 @@ export async function claudeTerminal(box: Sandbox): Promise<Terminal> {
     stripVTControlCharacters(drawn.replace(/\p{Cc}\[[\d;]*[A-H]/gu, " ")).replace(/\s+/g, " ");
   const shows = (text: string): Promise<void> => eventually(() => expect(screen()).toContain(text));
 
-  async function enter(line: string, reply = ""): Promise<void> {
+  async function enter(line: string): Promise<void> {
     // A line break that comes along with the text is taken as part of a paste.
     child.stdin.write(line);
     await shows(line);
     child.stdin.write("\r");
-    await shows(reply);
   }
 
   await shows("for shortcuts");
