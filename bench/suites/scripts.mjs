@@ -60,8 +60,8 @@ const SCRIPTS = {
     title: "A hook's cost to each real agent",
     args: ({ rounds }) => ["--rounds", rounds, "--steps", 20],
     judge(agents, report) {
-      for (const { agent, ratio } of agents)
-        report.atMost(`A hook of ${agent}: delay over \`node -e 0\``, ratio, 0.3);
+      for (const { agent, way, ratio } of agents)
+        report.atMost(`A hook of ${agent}, through \`${way}\`: delay over \`node -e 0\``, ratio, 0.3);
     },
   },
 };
