@@ -42,6 +42,10 @@ function* launch(id) {
   );
 }
 
+function* promptThatLaunches(id) {
+  for (const payload of [PROMPT, ...launch(id), STOP]) yield { ...payload, prompt_id: `prompt-${id}` };
+}
+
 /** Each is the start of some secret, over and over. */
 const BAIT = [
   "a",
@@ -146,11 +150,31 @@ export const SHAPES = [
   },
   {
     name: "prompts that each leave a subagent running",
-    count: 500,
+    count: 2000,
     holdsAll: true,
     *hooks(count) {
+      for (const id of range(count)) yield* promptThatLaunches(id);
+    },
+  },
+  {
+    name: "prompts that each leave a subagent running, 15 minutes apart",
+    count: 2000,
+    holdsAll: true,
+    pauseMs: 15 * 60_000,
+    *hooks(count) {
+      for (const id of range(count)) yield* promptThatLaunches(id);
+    },
+  },
+  {
+    name: "prompts whose subagents all work on, and stop at the end",
+    count: 1000,
+    holdsAll: true,
+    *hooks(count) {
+      for (const id of range(count)) yield* promptThatLaunches(id);
       for (const id of range(count)) {
-        for (const payload of [PROMPT, ...launch(id), STOP]) yield { ...payload, prompt_id: `prompt-${id}` };
+        const own = { prompt_id: `prompt-${id}`, agent_id: `agent-${id}` };
+        yield* tool(`${id}-own`, own);
+        yield hook("SubagentStop", own);
       }
     },
   },
@@ -181,9 +205,11 @@ export const SHAPES = [
 ];
 
 /** A shape's log, as text. */
-export function logOf({ hooks, agent = "claude-code" }, count) {
-  const start = Date.UTC(2026, 11, 1);
-  const lineOf = (payload, index) =>
-    `${JSON.stringify({ ts: start + index, agent, payload: { session_id: "session", ...payload } })}\n`;
+export function logOf({ hooks, agent = "claude-code", pauseMs = 0 }, count) {
+  let start = Date.UTC(2026, 11, 1);
+  function lineOf(payload, index) {
+    if (payload.hook_event_name === PROMPT.hook_event_name) start += pauseMs;
+    return `${JSON.stringify({ ts: start + index, agent, payload: { session_id: "session", ...payload } })}\n`;
+  }
   return Array.from(hooks(count), lineOf).join("");
 }

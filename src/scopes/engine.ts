@@ -89,7 +89,7 @@ export class ScopeEngine {
     keepUnsettled(
       session,
       () => expire(this.#quietStep(session), now - session.heardAt),
-      (run) => !run.end && !run.facts.stopped,
+      session.runs.unsettled().filter((run) => !run.facts.stopped),
     );
   }
 

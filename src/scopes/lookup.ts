@@ -67,10 +67,8 @@ export function unindex({ session, effects }: Step, scope: Scope): void {
       return;
     case "run": {
       const { key, latest, stopped } = scope.facts;
-      session.runs.splice(session.runs.indexOf(scope), 1);
-      for (const spawn of session.spawns.values()) {
-        if (spawn.counters.run_seq === scope.counters?.run_seq) session.spawns.delete(spawn.toolId);
-      }
+      session.runs.delete(scope);
+      session.spawns.deleteOfRun(scope.counters?.run_seq);
       const resumable = stopped !== undefined && scope.end?.provisional === true;
       remember(recent, "run", key ?? UNNAMED_RUN, {
         reported,

@@ -119,7 +119,7 @@ function findUnmatched(step: Step, signal: LlmEnd): Llm | undefined {
     (scope.facts.purpose === signal.purpose || (signal.usage !== undefined && hasSameUsage(scope))) &&
     (!scope.end?.outcome || scope.end.outcome === signal.outcome);
   const parent = parentOf(step, signal);
-  const places = signal.purpose ? new Set([parent, ...step.session.runs, rootOf(step)]) : [parent];
+  const places = signal.purpose ? new Set([parent, ...step.session.runs.all(), rootOf(step)]) : [parent];
   const candidates = [...places].flatMap((place) => [...(place.children ?? [])].filter(matches));
   return candidates.findLast((call) => call.at <= step.at) ?? candidates[0];
 }

@@ -23,18 +23,17 @@ function rowTime({ observation }: Step): Micros {
 export function findRun(step: Step): Run | undefined {
   const { runs } = step.session;
   const key = step.observation.runKey;
-  const keyed =
-    key === undefined ? undefined : runs.findLast(({ facts }) => facts.key === key || facts.rowKey === key);
+  const keyed = key === undefined ? undefined : runs.named(key).at(-1);
   let run = keyed;
   if (!keyed && step.fromHook) {
-    const current = runs.at(-1);
+    const { current } = runs;
     if (key === undefined && !current?.end) run = current;
   } else if (!keyed) {
     // Hooks that name no run can be matched only by time.
     const time = rowTime(step);
-    run = runs.findLast(({ facts, at }) => at <= time && (key === undefined || facts.key === undefined));
+    run = (key === undefined ? runs : runs.keyless()).findLast(({ at }) => at <= time);
     // A call with no start of its own is dated from the prompt's row, which is written before the prompt's hook.
-    run ??= runs.findLast(({ facts, at }) => at <= step.at && facts.key === undefined);
+    run ??= runs.keyless().findLast(({ at }) => at <= step.at);
   }
   if (run && step.fromHook) run.facts.hookedUntil = step.at;
   return run;
@@ -84,7 +83,7 @@ export function openRun(step: Step, start: Start, continued?: Counters): Run {
   const root = rootOf(step);
   // Late work for an old prompt must not disturb the current one.
   const isCurrent = !continued || continued.run_seq === session.nextRunSeq - 1;
-  if (isCurrent) for (const earlier of [...session.runs]) settle(step, earlier, "superseded");
+  if (isCurrent) for (const earlier of session.runs.unsettled()) settle(step, earlier, "superseded");
   const counters = { run_seq: continued?.run_seq ?? session.nextRunSeq++ };
   const run = open(step, root, {
     role: "run",
@@ -108,8 +107,7 @@ export function openRun(step: Step, start: Start, continued?: Counters): Run {
     run.traceParent = session.nextRunLink.parent;
     session.nextRunLink = undefined;
   }
-  if (isCurrent) session.runs.push(run);
-  else session.runs.unshift(run);
+  session.runs.add(run, isCurrent ? "last" : "first");
   announce(step, run);
   return run;
 }
@@ -124,7 +122,7 @@ export function openTurn(step: Step, run: Run, start: Start, id?: string): Turn 
   const { facts } = run;
   facts.attempt = Math.max(facts.attempt + (facts.stopped ? 1 : 0), step.observation.attempt ?? 0);
   facts.stopped = undefined;
-  run.end = undefined;
+  session.runs.reopen(run);
   facts.latest = {
     run_seq: run.counters?.run_seq ?? 0,
     attempt_index: facts.attempt,
@@ -145,7 +143,7 @@ export function openTurn(step: Step, run: Run, start: Start, id?: string): Turn 
 
 /** The latest run, if we closed it before the agent did, as a gateway does when it shuts down. */
 function cutShort({ session, fromHook }: Step): Memo | undefined {
-  const memo = fromHook && session.runs.length === 0 ? recall(session.recent, "run", UNNAMED_RUN) : undefined;
+  const memo = fromHook && session.runs.size === 0 ? recall(session.recent, "run", UNNAMED_RUN) : undefined;
   const isLatest = memo?.counters?.run_seq === session.nextRunSeq - 1;
   return isLatest && !memo.reported && !memo.resumable ? memo : undefined;
 }
@@ -162,9 +160,9 @@ export function ensureRun(step: Step): Run {
     if (closed.resumable) run.facts.attempt++;
     return run;
   }
-  const current = runs.at(-1);
+  const { current } = runs;
   if (step.fromHook && current && !current.end && current.facts.key === undefined && !current.facts.stopped) {
-    current.facts.key = key;
+    runs.setKey(current, "key", key);
     return current;
   }
   return openRun(step, { inferred: "start_not_reported" });

@@ -14,8 +14,16 @@ export function announce(step: Step, scope: Scope): void {
   if (!mayChange && !isUnplaced(scope)) writeStart(step, scope);
 }
 
+function branchOf(scope: Scope): Scope {
+  return scope.parent?.parent ? branchOf(scope.parent) : scope;
+}
+
 function waits({ session }: Step, scope: Scope, end: End): boolean {
-  if (session.readUpTo !== undefined && end.knownAt > session.readUpTo) return true;
+  if (session.readUpTo !== undefined && end.knownAt > session.readUpTo) {
+    session.awaitingRows ??= new Set();
+    session.awaitingRows.add(branchOf(scope));
+    return true;
+  }
   // A subagent can be given more work after it stops.
   const mayResume = scope.role === "subagent" || (end.provisional === true && scope.role !== "run");
   return (mayResume && !scope.parent?.end) || isUnplaced(scope);
@@ -38,4 +46,11 @@ export function release(step: Step, scope: Scope): void {
   if (!releaseWithin(step, scope)) return;
   let above = scope.parent;
   while (above && writeIfDue(step, above)) above = above.parent;
+}
+
+/** Writes what waited for the transcript, without passing the runs that only their subagents hold open. */
+export function releaseRead(step: Step): void {
+  const branches = [...(step.session.awaitingRows ?? [])].sort((a, b) => a.at - b.at);
+  step.session.awaitingRows = undefined;
+  for (const branch of branches) release(step, branch);
 }

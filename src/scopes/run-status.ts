@@ -35,10 +35,10 @@ const FORGOTTEN: OpenCommand = { tool: "more commands than are remembered", stat
 export function statusOf(session: Memory | Session | undefined, wanted?: number): RunStatus {
   const { nextRunSeq = 0, looseEnds = {} } = session ?? {};
   const { commands = [], cutRuns = [], forgottenUpTo = -1 } = looseEnds;
-  const { runs = [], tools = new Map<string, Tool>() } = session && "runs" in session ? session : {};
+  const { runs, tools = new Map<string, Tool>() } = session && "runs" in session ? session : {};
   const runSeq = wanted ?? Math.max(0, nextRunSeq - 1);
   const started = runSeq < nextRunSeq;
-  const isOpen = runs.some(({ counters }) => counters?.run_seq === runSeq) || cutRuns.includes(runSeq);
+  const isOpen = Boolean(runs?.named(runSeq).length) || cutRuns.includes(runSeq);
   const own = [...commands, ...[...tools.values()].flatMap((tool) => looseCommandOf(tool) ?? [])]
     .filter((loose) => loose.runSeq === runSeq)
     .map(({ id, tool, command, state }) => ({ id, tool, command, state }));
@@ -98,9 +98,9 @@ const isWorking = (scope: Scope): boolean => !scope.end || [...(scope.children ?
 export function keepUnsettled(
   session: Session,
   close: () => void,
-  isInDoubt: (run: Run) => boolean = isWorking,
+  inDoubt: readonly Run[] = session.runs.all().filter(isWorking),
 ): void {
-  const working = session.runs.filter(isInDoubt).map(({ counters }) => counters?.run_seq ?? 0);
+  const working = inDoubt.map(({ counters }) => counters?.run_seq ?? 0);
   close();
   if (working.length === 0) return;
   const cutRuns = [...new Set([...(session.looseEnds?.cutRuns ?? []), ...working])];

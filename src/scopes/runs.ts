@@ -44,12 +44,12 @@ function promptedRun(step: Step): Run | undefined {
 function recordedRun(step: Step): Run | undefined {
   const { runs } = step.session;
   const { runKey } = step.observation;
-  const keyed = runs.find(({ facts }) => facts.key === runKey || facts.rowKey === runKey);
+  const keyed = runKey === undefined ? undefined : runs.named(runKey)[0];
   if (keyed) return keyed;
   // Late hooks can make two runs fit, and the one that has no prompt's row yet is the likelier.
-  const covering = runs.filter((run) => run.facts.key === undefined && isCovered(step, run));
+  const covering = runs.keyless().filter((run) => isCovered(step, run));
   const run = covering.find(({ facts }) => facts.rowKey === undefined) ?? covering[0];
-  if (run) run.facts.rowKey = runKey;
+  if (run) runs.setKey(run, "rowKey", runKey);
   return run;
 }
 

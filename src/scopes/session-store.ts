@@ -1,6 +1,7 @@
 import type { SessionRef } from "../core/signals.ts";
 import { LIMITS } from "./limits.ts";
 import { countIds, noRecentIds } from "./recent-ids.ts";
+import { RunTable } from "./run-table.ts";
 import { SpawnTable } from "./spawn-table.ts";
 import type { Memory, Session } from "./state.ts";
 
@@ -37,9 +38,10 @@ export function sessionFrom(memory: Memory): Session {
     serial: 0,
     held: 0,
     readUpTo: undefined,
+    awaitingRows: undefined,
     lastKnownAt: 0,
     lastHook: undefined,
-    runs: [],
+    runs: new RunTable(),
     tools: new Map(),
     calls: new Map(),
     subagents: new Map(),

@@ -4,7 +4,7 @@ import type { CostReport, SessionEnd, SessionStart, TranscriptProgress } from ".
 import { SILENCE } from "./limits.ts";
 import { addMark } from "./marks.ts";
 import { forgetKind, REPORTED, recall, remember } from "./recent-ids.ts";
-import { announce, release } from "./release.ts";
+import { announce, release, releaseRead } from "./release.ts";
 import { rootOf } from "./root.ts";
 import { closeSession, settle } from "./settlement.ts";
 import { placeByOrder } from "./spawns.ts";
@@ -68,7 +68,7 @@ export function noteCost({ session }: Step, { costUsd, outputTokens }: CostRepor
 export function noteTranscript(step: Step, { following, readUpTo }: TranscriptProgress): void {
   const { session } = step;
   session.readUpTo = following ? (readUpTo ?? session.readUpTo ?? 0) : undefined;
-  if (session.root && (readUpTo !== undefined || !following)) release(step, session.root);
+  if (readUpTo !== undefined || !following) releaseRead(step);
 }
 
 function isBusy(scope: Scope): boolean {
@@ -83,16 +83,19 @@ export function expire(step: Step, silence: Micros): void {
   const { root } = session;
   if (root?.end && silence > SILENCE.endedSession) return closeSession(step, "session_ended");
   if (!root || silence < SILENCE.stoppedRun) return;
-  for (const run of [...session.runs]) {
+  const isIdle = silence >= SILENCE.idleRun;
+  for (const run of isIdle ? session.runs.all() : session.runs.unsettled()) {
     const { stopped } = run.facts;
     if (stopped) settle(step, run, "silence", { ...stopped, provisional: true });
-    if (silence < SILENCE.idleRun || run.written || isBusy(run)) continue;
+    if (!isIdle || run.written || isBusy(run)) continue;
     settle(step, run, "silence");
     placeByOrder(step, run);
     endOpen(step, run, "silence");
   }
   if (session.readUpTo !== undefined) session.readUpTo = step.at;
-  release(step, root);
+  if (isIdle) release(step, root);
+  else releaseRead(step);
   sweepRequests(step, step.at + silence);
-  if (silence >= (isBusy(root) ? SILENCE.busySession : SILENCE.idleSession)) closeSession(step, "silence");
+  if (isIdle && silence >= (isBusy(root) ? SILENCE.busySession : SILENCE.idleSession))
+    closeSession(step, "silence");
 }

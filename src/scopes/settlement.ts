@@ -22,7 +22,7 @@ export function closeSession(step: Step, reason: string, end?: End): void {
   const { root } = session;
   if (!root) return;
   session.readUpTo = undefined;
-  for (const run of [...session.runs]) {
+  for (const run of session.runs.all()) {
     const { stopped } = run.facts;
     // With no proof that the stop held, the run's end is our supposition, and the run may resume.
     settle(

@@ -2,6 +2,7 @@
 import type { Micros } from "../core/events.ts";
 import type { ScopeEngine } from "./engine.ts";
 import type { Memo } from "./recent-ids.ts";
+import { RunTable } from "./run-table.ts";
 import { memoryOf, sessionFrom, sessionKey } from "./session-store.ts";
 import { SpawnTable } from "./spawn-table.ts";
 import type { Memory, Scope, ScopeOf, Session, Spawn } from "./state.ts";
@@ -22,6 +23,7 @@ interface SavedSession extends Pick<Session, "heardAt" | "serial" | "readUpTo" |
   memory: SavedMemory;
   scopes: SavedScope[];
   runs: number[];
+  awaitingRows: number[];
   tools: Table;
   calls: Table;
   subagents: Table;
@@ -78,7 +80,8 @@ function saveSession(session: Session): SavedSession {
     lastKnownAt,
     lastHook,
     scopes,
-    runs: session.runs.map((run) => places.get(run) as number),
+    runs: session.runs.all().map((run) => places.get(run) as number),
+    awaitingRows: [...(session.awaitingRows ?? [])].flatMap((scope) => places.get(scope) ?? []),
     tools: table(session.tools),
     calls: table(session.calls),
     subagents: table(session.subagents),
@@ -105,7 +108,8 @@ function loadSession(saved: SavedSession): Session {
     lastKnownAt,
     lastHook,
     held: scopes.length,
-    runs: saved.runs.map((place) => scopes[place] as ScopeOf<"run">),
+    runs: new RunTable(saved.runs.map((place) => scopes[place] as ScopeOf<"run">)),
+    awaitingRows: new Set(saved.awaitingRows.map((place) => scopes[place])),
     tools: table(saved.tools),
     calls: table(saved.calls),
     subagents: table(saved.subagents),

@@ -1,9 +1,11 @@
+import { Groups } from "./groups.ts";
 import type { Spawn } from "./state.ts";
 
 /** A session's calls that start subagents, by call id and by the subagent that each is taken to have started. */
 export class SpawnTable {
   readonly #byCall = new Map<string, Spawn>();
   readonly #bySubagent = new Map<string | undefined, Spawn>();
+  readonly #byRun = new Groups<number | undefined, string>();
   /** In the order of the calls. A call that loses its subagent would come last, so then this is made anew. */
   #unclaimed: Set<Spawn> | undefined;
 
@@ -32,6 +34,7 @@ export class SpawnTable {
   add(spawn: Spawn): void {
     if (this.#byCall.has(spawn.toolId)) return;
     this.#byCall.set(spawn.toolId, spawn);
+    this.#byRun.add(spawn.counters.run_seq, spawn.toolId);
     if (spawn.subagentId === undefined) this.#unclaimed?.add(spawn);
     else this.#bySubagent.set(spawn.subagentId, spawn);
   }
@@ -52,8 +55,14 @@ export class SpawnTable {
 
   delete(toolId: string): void {
     const spawn = this.get(toolId);
-    if (spawn) this.#unindex(spawn);
+    if (!spawn) return;
+    this.#unindex(spawn);
     this.#byCall.delete(toolId);
+    this.#byRun.delete(spawn.counters.run_seq, toolId);
+  }
+
+  deleteOfRun(runSeq: number | undefined): void {
+    for (const toolId of this.#byRun.of(runSeq)) this.delete(toolId);
   }
 
   #unindex(spawn: Spawn): void {

@@ -40,7 +40,7 @@ export function likelySpawn(session: Session, subagentId: string): Spawn | undef
 }
 
 export function runOfSpawn(session: Session, spawn: Spawn): Run | undefined {
-  return session.runs.findLast((run) => run.counters?.run_seq === spawn.counters.run_seq);
+  return session.runs.named(spawn.counters.run_seq).at(-1);
 }
 
 /** Records the agent's own word that `spawn` started `subagentId`, and gives any displaced guess the other's call. */

@@ -14,6 +14,7 @@ import type {
 } from "../core/events.ts";
 import type { Ending, Observation, RunLink, SessionRef, WireEnd, WireStart } from "../core/signals.ts";
 import type { RecentIds } from "./recent-ids.ts";
+import type { RunTable } from "./run-table.ts";
 import type { SpawnTable } from "./spawn-table.ts";
 
 export interface Counters {
@@ -221,11 +222,12 @@ export interface Session extends Memory {
   held: number;
   /** Set while a transcript is followed. */
   readUpTo: Micros | undefined;
+  /** The children of the root in which an end waits for the transcript to be read further. */
+  awaitingRows: Set<Scope> | undefined;
   /** The time of its latest hook or row. */
   lastKnownAt: Micros;
   lastHook: Observation | undefined;
-  /** Unwritten runs, the main thread's current one last. */
-  runs: Run[];
+  runs: RunTable;
   tools: Map<string, Tool>;
   /** By request id, by response id, and by thread for the call that is paired by order. */
   calls: Map<string, Llm>;

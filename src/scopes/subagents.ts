@@ -57,7 +57,7 @@ function resume(step: Step, id: string): Subagent {
 
 function runForStray(step: Step): Run {
   const { runs, lastCounters } = step.session;
-  const current = runs.at(-1);
+  const { current } = runs;
   if (current?.facts.latest) return current;
   if (current || !lastCounters) return runOf(ensureTurn(step)) as Run;
   const run = openRun(step, { inferred: "continuation" }, lastCounters);
@@ -70,7 +70,7 @@ function openSubagent(step: Step, id: string, inferred?: string, start?: Subagen
   const named = start?.spawnedBy === undefined ? undefined : session.spawns.get(start.spawnedBy);
   const continues = inferred === "continuation";
   const spawn = named ?? (continues ? undefined : likelySpawn(session, id));
-  const hadRun = session.runs.length > 0;
+  const hadRun = session.runs.size > 0;
   const run = (spawn && runOfSpawn(session, spawn)) ?? runForStray(step);
   const subagent = open(step, run, {
     role: "subagent",

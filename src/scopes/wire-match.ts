@@ -83,7 +83,10 @@ function turnOf(runs: readonly Run[], request: WireRequest): Turn | undefined {
 export function placeOf(session: Session, request: WireRequest): Scope | undefined {
   const { at, subagentId, runKey } = request;
   if (subagentId !== undefined) return session.subagents.get(subagentId) ?? session.root;
-  const runs = session.runs.filter(({ facts }) => runKey === undefined || facts.key === runKey);
+  const runs =
+    runKey === undefined
+      ? session.runs.all()
+      : session.runs.named(runKey).filter(({ facts }) => facts.key === runKey);
   const turn = turnOf(runs, request);
   if (turn) return request.outsideTurn ? turn.parent : turn;
   const isAtWork = (run: Run): boolean => run.at <= at && at < (run.facts.stopped?.knownAt ?? endTime(run));
