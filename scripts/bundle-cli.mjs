@@ -53,7 +53,7 @@ const englishOnly = {
 
 for (const stale of ["dist/bundle", ".cache/compiled"]) rmSync(stale, { recursive: true, force: true });
 await build({
-  entryPoints: { "cli/main": "src/cli/main.ts" },
+  entryPoints: { "cli/main": "src/cli/main.ts", "cli/reader-thread": "src/cli/reader-thread.ts" },
   outdir: "dist",
   chunkNames: "bundle/[name]-[hash]",
   bundle: true,

@@ -7,7 +7,13 @@ import { SILENCE } from "./scopes/limits.ts";
 import type { Snapshot } from "./scopes/snapshot.ts";
 import { openHomes } from "./transcripts/formats.ts";
 import { AGENT_NAMES, type AgentHomes, agentHomes } from "./transcripts/homes.ts";
-import { Importer, type ImportState, type SessionSettings } from "./transcripts/importer.ts";
+import { applyPortion } from "./transcripts/importer.ts";
+import {
+  type ImportState,
+  type PastPlan,
+  type Portion,
+  readPastSessions,
+} from "./transcripts/past-reader.ts";
 import { findPastSessions, type PastSession, passes } from "./transcripts/past-sessions.ts";
 
 export interface ImportOptions extends PipelineOptions {
@@ -27,12 +33,14 @@ export interface ImportResult {
   readonly snapshot?: Snapshot;
 }
 
-/** An import that its caller takes one session at a time. */
+/** An import whose caller has the sessions read, and passes on each portion. */
 export interface Import extends Pick<Normalizer, "ready" | "shutdown" | "stats" | "snapshot"> {
   /** Those that pass the filters, oldest first. */
   readonly sessions: readonly PastSession[];
   readonly unfiltered: number;
-  import(session: PastSession, settings?: SessionSettings): Promise<void>;
+  /** What to give `readPastSessions`. */
+  readonly plan: PastPlan;
+  apply(portion: Portion): Promise<void>;
 }
 
 const IMPORT_OPTIONS = {
@@ -50,19 +58,35 @@ export function createImport(options: ImportOptions): Import {
   const found = findPastSessions(openHomes(homes), pipeline.report);
   const since = parseTime(options.since);
   const openAfter = resumable ? Date.now() * 1000 - SILENCE.idleSession : undefined;
-  const importer = new Importer(pipeline, openAfter, restore?.imported as ImportState | undefined);
+  const sessions = found.filter((session) => passes(session, { since, project }));
+  let imported = restore?.imported as ImportState | undefined;
   return {
-    sessions: found.filter((session) => passes(session, { since, project })),
+    sessions,
     unfiltered: found.length,
-    import: (session, settings) => importer.import(session, settings),
+    plan: {
+      homes,
+      sessions,
+      content: options.content,
+      mask: options.mask,
+      firstWithContent: 0,
+      keepsState: resumable === true,
+      openAfter,
+      earlier: imported,
+    },
+    async apply(portion): Promise<void> {
+      applyPortion(pipeline, portion);
+      imported = portion.state ?? imported;
+      // Files are read synchronously, so exporters, signals and timers get their turn here.
+      await new Promise(setImmediate);
+      await pipeline.exporters.call("ready");
+    },
     ready: () => pipeline.exporters.call("ready"),
     shutdown({ keepOpen = resumable } = {}): Promise<void> {
-      importer.stop();
       if (!keepOpen) pipeline.engine.closeAll("shutdown");
       return pipeline.exporters.call("shutdown");
     },
     stats: () => pipeline.stats(),
-    snapshot: () => ({ ...pipeline.snapshot(), imported: importer.snapshot() }),
+    snapshot: () => ({ ...pipeline.snapshot(), imported }),
   };
 }
 
@@ -74,7 +98,7 @@ export function createImport(options: ImportOptions): Import {
  */
 export async function importSessions(options: ImportOptions): Promise<ImportResult> {
   const job = createImport(options);
-  for (const session of job.sessions) await job.import(session);
+  for (const portion of readPastSessions(job.plan)) await job.apply(portion);
   await job.shutdown();
   return { stats: job.stats(), snapshot: options.resumable ? job.snapshot() : undefined };
 }

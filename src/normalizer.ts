@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { HookHeaders } from "./classification/classifier.ts";
 import type { Attributes, Micros, TraceParent } from "./core/events.ts";
 import { parseTime } from "./core/time.ts";
-import type { Entry, Hook } from "./pipeline/intake.ts";
+import type { Entry, Hook, HookEntry } from "./pipeline/intake.ts";
 import {
   attributesSchema,
   checkedContext,
@@ -106,11 +106,20 @@ const now = (): number => Date.now() * 1000;
  */
 export function createNormalizer(options: NormalizerOptions): Normalizer {
   checkOptions(NORMALIZER_OPTIONS, options);
-  return normalizerOf(new Pipeline(options), options);
+  const { accept: _, ...normalizer } = normalizerOf(new Pipeline(options), options);
+  return normalizer;
+}
+
+export interface EntryNormalizer extends Normalizer {
+  /** The rest of `ingest`, for a hook that has been classified. */
+  accept(entry: HookEntry): void;
 }
 
 /** For commands that also feed the pipeline entries of their own. */
-export function normalizerOf(pipeline: Pipeline, options: Omit<NormalizerOptions, "exporters">): Normalizer {
+export function normalizerOf(
+  pipeline: Pipeline,
+  options: Omit<NormalizerOptions, "exporters">,
+): EntryNormalizer {
   const { report } = pipeline;
   const follower = followerOf(pipeline, options);
   const watch = watchRuns(pipeline);
@@ -145,17 +154,21 @@ export function normalizerOf(pipeline: Pipeline, options: Omit<NormalizerOptions
     };
   }
 
+  function accept(entry: HookEntry): void {
+    const timed = follower?.before(entry) ?? entry;
+    pipeline.apply(timed);
+    follower?.after(timed);
+  }
+
   return {
+    accept,
     ingest(agent, payload, context): void {
       if (closing) {
         pipeline.report({ code: "after_shutdown", message: "A hook came after shutdown, and was dropped." });
         return;
       }
       const entry = pipeline.classify(hookOf(agent, payload, context ?? {}));
-      if (!entry) return;
-      const timed = follower?.before(entry) ?? entry;
-      pipeline.apply(timed);
-      follower?.after(timed);
+      if (entry) accept(entry);
     },
     traffic: {
       report,

@@ -44,9 +44,9 @@ export const SPELLINGS = {
 
 /** Returns a function that finds a payload's value under the first of `spellings` that has one. */
 export function finder(spellings: readonly string[]): (payload: Payload) => unknown {
-  const paths = spellings.map((spelling) => spelling.split(".") as [string, string?]);
+  const paths = spellings.map((spelling) => spelling.split(".")).map(([key = "", inner]) => ({ key, inner }));
   return (payload) => {
-    for (const [key, inner] of paths) {
+    for (const { key, inner } of paths) {
       let value = payload[key];
       if (inner !== undefined) value = isObject(value) ? value[inner] : undefined;
       if (value !== undefined && value !== null) return value;
@@ -74,10 +74,14 @@ export function spelled<Shape extends z.ZodRawShape>(
   shape: Shape,
   spellings: { readonly [Field in keyof Shape]?: readonly string[] },
 ): z.ZodType<z.output<z.ZodObject<Shape>>> {
-  const finders = Object.keys(shape).map((field) => [field, finder(spellings[field] ?? [field])] as const);
+  const finders = Object.keys(shape).map((field) => ({ field, find: finder(spellings[field] ?? [field]) }));
+  const blank = Object.fromEntries(finders.map(({ field }) => [field, undefined]));
   const respell = (payload: unknown): Payload => {
-    const fields: Record<string, unknown> = {};
-    for (const [field, find] of finders) fields[field] = find(payload as Payload);
+    const fields: Record<string, unknown> = { ...blank };
+    for (const { field, find } of finders) {
+      const value = find(payload as Payload);
+      if (value !== undefined) fields[field] = value;
+    }
     return fields;
   };
   return compiled(z.preprocess(respell, z.object(shape)));
@@ -159,8 +163,10 @@ export function outcomeOfExit(code: number | undefined): Outcome | undefined {
 export function textOf(content: unknown): string | undefined {
   if (typeof content === "string") return content;
   if (!Array.isArray(content)) return undefined;
-  const texts = content.flatMap((block) =>
-    isObject(block) && typeof block.text === "string" ? [block.text] : [],
-  );
-  return texts.length > 0 ? texts.join("\n") : undefined;
+  let all: string | undefined;
+  for (const block of content) {
+    if (!isObject(block) || typeof block.text !== "string") continue;
+    all = all === undefined ? block.text : `${all}\n${block.text}`;
+  }
+  return all;
 }

@@ -6,13 +6,13 @@ import type { PipelineOptions } from "../pipeline/options.ts";
 import type { Stats } from "../pipeline/pipeline.ts";
 import type { BatchState } from "./batch-state.ts";
 import { EXIT, exit, exitCodeOf, Failure } from "./exit.ts";
-import { limitHeap } from "./heap-limits.ts";
+import { BATCH_HEAP, limitHeap } from "./heap-limits.ts";
 import type { NamedInput } from "./inputs.ts";
 import { watchSignals } from "./interruption.ts";
 import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
 import { type Outputs, openOutputs } from "./outputs.ts";
 import { Progress } from "./progress.ts";
-import { Summary } from "./summary.ts";
+import { type Place, Summary } from "./summary.ts";
 import { write } from "./terminal.ts";
 
 export interface BatchFlags extends OutputFlags {
@@ -47,7 +47,7 @@ export interface Batch<E extends Engine = Engine, Own = unknown> {
   /** With `--state`. What the command leaves in `carried.own` is saved if the work succeeds. */
   readonly state?: BatchState<Own>;
   /** Where the record being ingested came from, for the engine's diagnostics. */
-  place?: { readonly input: string; readonly line: number };
+  place?: Place;
   /** Waits until the outputs have room. After `false`, nothing more may be ingested. */
   mayContinue(): Promise<boolean>;
 }
@@ -58,7 +58,7 @@ export async function runBatch<E extends Engine, Own = never>(
   work: (batch: Batch<E, Own>) => Promise<void>,
 ): Promise<never> {
   const { command, flags, inputs } = options;
-  limitHeap(100);
+  limitHeap(BATCH_HEAP);
   const signals = watchSignals();
   const summary = new Summary(flags);
   const state =

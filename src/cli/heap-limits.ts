@@ -1,29 +1,51 @@
-/** As large as it gets on Node 20. */
-const ENOUGH_BYTES = 32 * 2 ** 20;
+/** V8's defaults spend memory freely. These settings hold it down, for the commands that own their process. */
+export interface HeapLimits {
+  /** V8 would let the heap grow to four times what is in use. This much is allowed on top of it. */
+  readonly slackPercent: number;
+  /** Both halves of the young generation together. */
+  readonly youngMegabytes: number;
+}
+
+export const BATCH_HEAP: HeapLimits = { slackPercent: 100, youngMegabytes: 16 };
+
 const CHECK_MS = 250;
 
-/** V8 would let the heap grow to four times what is in use. This allows `slackPercent` on top of it. */
-export function limitHeap(slackPercent: number): void {
+const setFlag = (flag: string): void => process.getBuiltinModule("node:v8").setFlagsFromString(flag);
+
+export function limitHeap({ slackPercent, youngMegabytes }: HeapLimits): void {
   // Short commands are over by then, and a changed flag would make their compiled code stale.
-  setTimeout(() => {
-    process.getBuiltinModule("node:v8").setFlagsFromString(`--heap-growing-percent=${slackPercent}`);
-  }, CHECK_MS).unref();
-  capYoungGeneration();
+  setTimeout(() => setFlag(`--heap-growing-percent=${slackPercent}`), CHECK_MS).unref();
+  capYoungGeneration(youngMegabytes * 2 ** 20);
 }
 
 /**
  * In long work, Node 24 lets V8's young generation grow to 128 MB, which makes nothing faster here. Its limit is
  * fixed when the process starts, but its growth can be stopped.
  */
-function capYoungGeneration(): void {
+function capYoungGeneration(enoughBytes: number): void {
   if (!process.versions.v8.startsWith("13.")) return;
-  let wasFull = false;
-  setInterval(() => {
-    const v8 = process.getBuiltinModule("node:v8");
-    const young = v8.getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space");
+  let isStopped = false;
+  function stopGrowth(stop: boolean): void {
+    if (stop !== isStopped) setFlag(`--semi-space-growth-factor=${stop ? 1 : 2}`);
+    isStopped = stop;
+  }
+  const checks = setInterval(() => {
+    const spaces = process.getBuiltinModule("node:v8").getHeapSpaceStatistics();
+    const young = spaces.find(({ space_name }) => space_name === "new_space");
     // It shrinks in a quiet spell, and must then be free to grow back.
-    const isFull = (young?.space_size ?? 0) >= ENOUGH_BYTES;
-    if (isFull !== wasFull) v8.setFlagsFromString(`--semi-space-growth-factor=${isFull ? 1 : 2}`);
-    wasFull = isFull;
+    stopGrowth((young?.space_size ?? 0) >= enoughBytes);
   }, CHECK_MS).unref();
+  // A flag holds for all threads, and a new one needs time to outgrow its first megabyte.
+  process.on("worker", () => {
+    stopGrowth(false);
+    checks.refresh();
+  });
+}
+
+/** For work on two threads. Call it once the second has loaded its code, since a changed flag slows that. */
+export function tuneForTwoThreads(): void {
+  // In a small young generation, V8 can take one batch's survival as a sign that all batches are long-lived.
+  setFlag("--no-allocation-site-pretenuring");
+  // Such short collections gain nothing from helper threads, which would take a core from the other thread.
+  setFlag("--no-parallel-scavenge");
 }

@@ -4,8 +4,10 @@ import { parseTime } from "../core/time.ts";
 import { renderUsage, usageTable } from "../exporters/usage-table.ts";
 import { createImport } from "../import-sessions.ts";
 import { AGENT_NAMES, type AgentName, agentHomes } from "../transcripts/homes.ts";
+import { type PastPlan, type Portion, readPastSessions } from "../transcripts/past-reader.ts";
 import { addBatchFlags, type BatchFlags, runBatch } from "./batch.ts";
 import { directoryAt } from "./inputs.ts";
+import { threadedReader } from "./read-ahead.ts";
 import { counted } from "./terminal.ts";
 
 interface ImportFlags extends BatchFlags {
@@ -45,6 +47,11 @@ function parseSince(text: string): Micros {
   );
 }
 
+/** Content that no output would show need not be masked. */
+function firstWithContent({ content, atof }: ImportFlags, firstInTree: number): number {
+  return content || atof !== undefined ? 0 : firstInTree;
+}
+
 async function importPast(flags: ImportFlags): Promise<void> {
   const { agent, since, project } = flags;
   const all = agentHomes(flags.agentHome);
@@ -75,7 +82,8 @@ async function importPast(flags: ImportFlags): Promise<void> {
     async ({ engine, progress, summary, outputs, mayContinue }) => {
       const { sessions } = engine;
       summary.table = { json: () => table.rows(), text: () => renderUsage(table.rows()) };
-      progress.expect(sessions.reduce((sum, { bytes }) => sum + bytes, 0));
+      const bytes = sessions.reduce((sum, session) => sum + session.bytes, 0);
+      progress.expect(bytes);
       if (sessions.length === 0)
         summary.hints.push(`None of ${counted(engine.unfiltered, "session")} passes the filters.`);
       if (outputs.tree && sessions.length > TREES_SHOWN) {
@@ -83,13 +91,18 @@ async function importPast(flags: ImportFlags): Promise<void> {
           `The trees are those of the latest ${TREES_SHOWN} sessions; --html FILE shows all.`,
         );
       }
-      for (const [index, session] of sessions.entries()) {
+      const firstShown = sessions.length - TREES_SHOWN;
+      const plan = {
+        ...engine.plan,
+        firstWithContent: firstWithContent(flags, outputs.tree ? firstShown : sessions.length),
+        keepsState: flags.state !== undefined,
+      };
+      const read = threadedReader<PastPlan, Portion>("transcripts", bytes) ?? readPastSessions;
+      for await (const portion of read(plan)) {
         if (!(await mayContinue())) return;
-        if (outputs.tree) outputs.tree.shown = sessions.length - index <= TREES_SHOWN;
-        await engine.import(session, {
-          content: outputs.wantsContent(),
-          onProgress: (bytes) => progress.advance(bytes),
-        });
+        if (outputs.tree) outputs.tree.shown = portion.index >= firstShown;
+        progress.advance(portion.bytes);
+        await engine.apply(portion);
       }
     },
   );

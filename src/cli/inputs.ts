@@ -21,6 +21,11 @@ export function inputAt(path: string): NamedInput {
   }
 }
 
+/** In bytes as stored, or `NaN` if a pipe is among them. */
+export function sizeOf(inputs: readonly NamedInput[]): number {
+  return inputs.reduce((sum, { stats }) => sum + (stats.isFile() ? stats.size : Number.NaN), 0);
+}
+
 /** Parses a flag that names a directory, so that a mistyped one is not taken for an empty one. */
 export function directoryAt(path: string): string {
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return path;

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
-import { fileURLToPath } from "node:url";
 import { Command, CommanderError } from "commander";
 import { COMMANDS } from "./commands.ts";
+import { cacheCompiledCode } from "./compile-cache.ts";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 const program = new Command("turnscope")
@@ -12,9 +12,7 @@ const program = new Command("turnscope")
   .showHelpAfterError("Add --help for usage.")
   .exitOverride();
 
-// Node 22 and later keep compiled code there, if they may write. Their default folder is shared with other users.
-const modules = process.getBuiltinModule("node:module") as { enableCompileCache?(folder: string): void };
-modules.enableCompileCache?.(fileURLToPath(new URL("../../.cache/compiled", import.meta.url)));
+cacheCompiledCode();
 
 const [first, second] = process.argv.slice(2);
 const wanted = first === "help" ? second : first;

@@ -27,8 +27,6 @@ export interface Outputs {
   readonly options: Pick<NormalizerOptions, "exporters" | "content" | "mask" | "attributes" | "prices">;
   /** Present if trees are printed. A command may hide some sessions' trees. */
   readonly tree?: { shown: boolean };
-  /** Whether any output would show content at this moment. */
-  wantsContent(): boolean;
   /** True when every output is a file or pipe that has failed, so that further work is in vain. */
   allBroken(): boolean;
   /** Call it after shutdown. An earlier file is replaced only by the whole result of complete work. */
@@ -104,7 +102,6 @@ export async function openOutputs(flags: OutputFlags, context: OutputContext): P
       prices,
     },
     tree,
-    wantsContent: () => flags.content ?? (flags.atof !== undefined || tree?.shown === true),
     allBroken: () => broken.size > 0 && broken.size === exporters.length,
     settle(complete): void {
       for (const [exporter, file] of files) file.settle(complete && !broken.has(exporter));

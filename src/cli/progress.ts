@@ -1,6 +1,6 @@
 import { Writable } from "node:stream";
-import type { Input } from "../logs/input.ts";
-import type { NamedInput } from "./inputs.ts";
+import { type Input, metered } from "../logs/input.ts";
+import { type NamedInput, sizeOf } from "./inputs.ts";
 
 const REDRAW_MS = 250;
 const ERASE_LINE = "\r\x1b[K";
@@ -20,8 +20,8 @@ export class Progress {
 
   /** Counts one reading of `input` toward the work. */
   track(input: NamedInput): Input {
-    this.#totalBytes += input.stats.isFile() ? input.stats.size : Number.NaN;
-    return { name: input.name, open: () => this.#count(input.open()) };
+    this.expect(sizeOf([input]));
+    return metered(input, (bytes) => this.advance(bytes));
   }
 
   /** For work that reads its own files. */
@@ -52,13 +52,6 @@ export class Progress {
   stop(): void {
     clearInterval(this.#timer);
     this.#erase();
-  }
-
-  async *#count(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-    for await (const chunk of chunks) {
-      this.#readBytes += chunk.length;
-      yield chunk;
-    }
   }
 
   #draw(description: string): void {

@@ -53,7 +53,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   const proxy = upstreamsOf(flags);
   warnOfUnjudgedModels(rules, proxy);
   const policy = await policyOf(rules);
-  limitHeap(25);
+  limitHeap({ slackPercent: 25, youngMegabytes: 32 });
   const signals = watchSignals();
   const local = await startGateway(flags, flags, {
     state: flags.state,

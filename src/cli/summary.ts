@@ -1,4 +1,4 @@
-import type { Diagnostic } from "../core/diagnostics.ts";
+import { type Diagnostic, MAX_EXAMPLES } from "../core/diagnostics.ts";
 import type { Role } from "../core/events.ts";
 import type { Exporter } from "../exporters/exporter.ts";
 import { traceIdOf } from "../exporters/otel/ids.ts";
@@ -9,6 +9,7 @@ import { counted, printable } from "./terminal.ts";
 
 /** A diagnostic, with its place when it has one. */
 export type Problem = Diagnostic & Partial<LogProblem>;
+export type Place = Pick<LogProblem, "input" | "line">;
 
 interface Cause {
   readonly code: string;
@@ -19,7 +20,6 @@ interface Cause {
 
 /** The normalizer's diagnostics that cost a whole hook. */
 const DROPPED = new Set(["bad_payload", "no_session_id", "unknown_agent", "internal_error"]);
-const MAX_EXAMPLES = 1000;
 const MAX_TRACE_IDS = 100_000;
 const SHOWN = 10;
 const ROLES: readonly [Role, string][] = [

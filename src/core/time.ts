@@ -2,7 +2,8 @@ import type { Micros } from "./events.ts";
 
 /** RFC 3339, and the liberties that `date` and Python take with it: a space, a comma, `+0100`, ` UTC`. */
 const DATE_TIME =
-  /^(\d{4}-\d\d-\d\d)[T _](?:[01]\d|2[0-3]):[0-5]\d:(?:[0-5]\d|60)(?:[.,](\d+))? ?(?:Z|UTC|GMT|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)$/i;
+  /^\d{4}-\d\d-\d\d[T _](?:[01]\d|2[0-3]):[0-5]\d:(?:[0-5]\d|60)(?:[.,]\d+)? ?(?:Z|UTC|GMT|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)$/i;
+const OFFSET = /([+-])(\d\d):?(\d\d)?$/;
 const DECIMAL = /^(\d{1,20})(?:[.,](\d+))?$/;
 
 /**
@@ -29,7 +30,7 @@ export function formatTime(at: Micros): string {
   if (second !== formatted.second) {
     formatted = { second, text: new Date(second / 1000).toISOString().slice(0, 20) };
   }
-  return `${formatted.text}${String(fraction).padStart(6, "0")}Z`;
+  return `${formatted.text}${String((1e6 + fraction) | 0).slice(1)}Z`;
 }
 
 /** The power of ten that turns a count of this size into microseconds. */
@@ -40,20 +41,30 @@ function exponentOfUnit(count: number): number {
 }
 
 function fromText(text: string): number {
-  const match = DATE_TIME.exec(text);
-  if (!match) return fromDecimal(text);
-  const [, date = "", fraction = "", sign, hours = "", minutes = ""] = match;
+  if (!DATE_TIME.test(text)) return fromDecimal(text);
+  const date = text.slice(0, 10);
   if (date !== parsed.date) parsed = { date, millis: midnightOf(date) };
-  const offsetMinutes = (digits(hours, 0, 2) * 60 + digits(minutes, 0, 2)) * (sign === "-" ? -1 : 1);
-  const seconds = (digits(text, 11, 2) * 60 + digits(text, 14, 2) - offsetMinutes) * 60 + digits(text, 17, 2);
-  return parsed.millis * 1000 + seconds * 1e6 + digits(fraction, 0, 6);
+  const seconds =
+    (digits(text, 11, 2) * 60 + digits(text, 14, 2) - offsetMinutes(text)) * 60 + digits(text, 17, 2);
+  const fraction = text[19] === "." || text[19] === "," ? digits(text, 20, 6) : 0;
+  return parsed.millis * 1000 + seconds * 1e6 + fraction;
 }
 
-/** Zeros stand in past the text's end. Several times faster than `Number` on a slice. */
+function offsetMinutes(text: string): number {
+  const offset = text.endsWith("Z") ? null : OFFSET.exec(text);
+  if (!offset) return 0;
+  const [, sign, hours, minutes = 0] = offset;
+  return (Number(hours) * 60 + Number(minutes)) * (sign === "-" ? -1 : 1);
+}
+
+/** Zeros stand in past the last digit. Several times faster than `Number` on a slice. */
 function digits(text: string, start: number, count: number): number {
   let value = 0;
-  for (let at = start; at < start + count; at++)
-    value = value * 10 + (at < text.length ? text.charCodeAt(at) - 48 : 0);
+  for (let at = start; at < start + count; at++) {
+    const digit = text.charCodeAt(at) - 48;
+    if (digit < 0 || digit > 9) return value * 10 ** (start + count - at);
+    value = value * 10 + digit;
+  }
   return value;
 }
 

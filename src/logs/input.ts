@@ -19,6 +19,19 @@ export function fileInput(path: string): Input {
   return { name: path, open: () => createReadStream(path, { highWaterMark: 256 * 1024 }) };
 }
 
+/** The same input, whose reading `onBytes` hears of. */
+export function metered(input: Input, onBytes: (bytes: number) => void): Input {
+  return {
+    name: input.name,
+    async *open(): AsyncGenerator<Buffer> {
+      for await (const chunk of input.open()) {
+        onBytes(chunk.length);
+        yield chunk;
+      }
+    },
+  };
+}
+
 /**
  * Yields an input's bytes, unpacked if they are gzip. Damaged gzip yields all that precedes the damage and then
  * calls `onDamage`. Throws `InputError`.

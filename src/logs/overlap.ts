@@ -4,13 +4,17 @@ import type { LogRecord } from "./records.ts";
 /** A record makes up to six entries, so this remembers at least the last 50,000 records. */
 const GENERATION_SIZE = 300_000;
 
-/** Equal for equal payloads, whatever their envelope and layout. */
-export function fingerprintOf(record: LogRecord): string {
+/** Equal for equal payloads and an equal `salt`, whatever their envelope and layout. */
+export function fingerprintOf(record: LogRecord, salt = ""): string {
+  return hash("sha1", salt + textOf(record), "base64");
+}
+
+function textOf({ payload, input, line, bytes }: LogRecord): string {
   try {
-    return hash("sha1", JSON.stringify(record.payload), "base64");
+    return JSON.stringify(payload);
   } catch {
     // Too deep to serialise, so it equals only the same place in the same file.
-    return `${record.input}:${record.line}:${record.bytes}`;
+    return `${input}:${line}:${bytes}`;
   }
 }
 

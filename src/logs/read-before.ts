@@ -1,4 +1,4 @@
-import { hash } from "node:crypto";
+import { fingerprintOf } from "./overlap.ts";
 import type { LogRecord } from "./records.ts";
 
 /** For each log, by the hash of its first record: the hash of every record that has been read, in order. */
@@ -7,8 +7,7 @@ export type ReadLogs = Record<string, string>;
 const HASH_LENGTH = 4;
 const MAX_LOGS = 10_000;
 
-const hashOf = ({ payload, time }: LogRecord): string =>
-  hash("sha1", `${time}${JSON.stringify(payload)}`, "base64");
+const hashOf = (record: LogRecord): string => fingerprintOf(record, String(record.time));
 
 /**
  * Knows logs by their records rather than their names, so that one which has grown, been renamed or compressed,

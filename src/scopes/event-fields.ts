@@ -9,7 +9,14 @@ import { isReported } from "./tree.ts";
 /** A version 8 UUID: the same `identity` always gives the same one. */
 export function uuidOf(identity: string): string {
   const hex = hash("sha256", identity);
-  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(13, 16)}-a${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
+  // `join` gives a flat string. A concatenation would be walked piece by piece in every line that holds it.
+  return [
+    hex.slice(0, 8),
+    hex.slice(8, 12),
+    `8${hex.slice(13, 16)}`,
+    `a${hex.slice(17, 20)}`,
+    hex.slice(20, 32),
+  ].join("-");
 }
 
 interface Origin {

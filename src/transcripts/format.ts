@@ -51,7 +51,8 @@ export interface TranscriptFormat {
 export type Place = Pick<Observation, "since" | "runKey" | "attempt" | "subagentId" | "subagentType">;
 
 export function recorded(at: Micros, place: Place, ...signals: Signal[]): Observation {
-  return { source: "transcript", at, ...place, signals };
+  const { since, runKey, attempt, subagentId, subagentType } = place;
+  return { source: "transcript", at, since, runKey, attempt, subagentId, subagentType, signals };
 }
 
 export const CUT_OFF = "no_result_recorded";

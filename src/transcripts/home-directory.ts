@@ -31,6 +31,7 @@ export class HomeDirectory {
   readonly path: string;
   readonly format: TranscriptFormat;
   readonly #listings = new Map<string, Listing>();
+  #realPath: string | undefined;
 
   constructor(path: string, format: TranscriptFormat) {
     this.path = resolve(path);
@@ -77,9 +78,7 @@ export class HomeDirectory {
     let descriptor: number | undefined;
     try {
       const real = realpathSync.native(path);
-      if (!real.startsWith(realpathSync.native(this.path) + sep)) {
-        throw new UnreadableError("it is outside the agent's home");
-      }
+      if (!this.#holds(real)) throw new UnreadableError("it is outside the agent's home");
       // Without O_NONBLOCK, opening a named pipe would wait for a writer.
       descriptor = openSync(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
       const stats = fstatSync(descriptor);
@@ -103,6 +102,13 @@ export class HomeDirectory {
       return undefined;
     }
   };
+
+  /** The home itself may be a link, which is followed again before anything is refused. */
+  #holds(real: string): boolean {
+    if (this.#realPath && real.startsWith(this.#realPath)) return true;
+    this.#realPath = realpathSync.native(this.path) + sep;
+    return real.startsWith(this.#realPath);
+  }
 
   #list(folder: string): Listing | undefined {
     const modified = statOf(folder)?.mtimeMs;

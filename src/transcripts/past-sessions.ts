@@ -12,7 +12,6 @@ import { parseRow } from "./transcript-file.ts";
 export interface PastSession {
   readonly agent: string;
   readonly sessionId: string;
-  readonly home: HomeDirectory;
   /** The main file first. */
   readonly paths: string[];
   cwd?: string;
@@ -38,34 +37,55 @@ interface Glance {
 const FIRST_WINDOW = 8 * 1024;
 const LAST_WINDOW = 32 * 1024 * 1024;
 
-/** The whole rows at one end of a file. The window grows until `suffices`, since one row can be very long. */
-function rowsAt(file: number, size: number, end: "head" | "tail", suffices: (row: Row) => boolean): Row[] {
+/** The whole lines at one end of a file, in windows that grow, since one row can be very long. */
+function* windowsAt(file: number, size: number, end: "head" | "tail"): Generator<string[]> {
   for (let window = FIRST_WINDOW; ; window *= 8) {
     const buffer = Buffer.allocUnsafe(Math.min(window, size));
     const length = readSync(file, buffer, 0, buffer.length, end === "head" ? 0 : size - buffer.length);
     const lines = buffer.toString("utf8", 0, length).split("\n");
     if (length < size) lines.splice(end === "head" ? -1 : 0, 1);
-    const rows = lines.map(parseRow).filter(isObject);
-    if (rows.some(suffices) || length >= size || window >= LAST_WINDOW) return rows;
+    yield lines;
+    if (length >= size || window >= LAST_WINDOW) return;
   }
 }
 
 const timeOf = (row: Row): Micros | undefined => parseTime(row.timestamp);
 
+/** Enough rows to tell whose file it is and when it began. */
+function firstRows(file: number, size: number): Row[] {
+  let rows: Row[] = [];
+  for (const lines of windowsAt(file, size, "head")) {
+    rows = [];
+    for (const line of lines) {
+      const row = parseRow(line);
+      if (!isObject(row)) continue;
+      rows.push(row);
+      if ((row.cwd || row.type === "session_meta") && timeOf(row)) return rows;
+    }
+    if (rows.some((row) => (row.cwd ?? row.payload ?? row.message) !== undefined)) break;
+  }
+  return rows;
+}
+
+function lastTime(file: number, size: number): Micros | undefined {
+  for (const lines of windowsAt(file, size, "tail")) {
+    for (const line of lines.reverse()) {
+      const row = parseRow(line);
+      const at = isObject(row) ? timeOf(row) : undefined;
+      if (at) return at;
+    }
+  }
+  return undefined;
+}
+
 function glance(home: HomeDirectory, path: string): Glance {
   return home.withFile(path, (file, bytes) => {
-    const head = rowsAt(
-      file,
-      bytes,
-      "head",
-      (row) => row.cwd !== undefined || row.payload !== undefined || row.message !== undefined,
-    );
-    const tail = rowsAt(file, bytes, "tail", (row) => timeOf(row) !== undefined);
+    const head = firstRows(file, bytes);
     return {
       identity: home.format.identify(path, head),
       bytes,
       firstAt: head.map(timeOf).find(Boolean),
-      lastAt: tail.map(timeOf).findLast(Boolean),
+      lastAt: lastTime(file, bytes),
     };
   });
 }
@@ -93,7 +113,6 @@ function sessionsOf(agent: string, home: HomeDirectory, report: Report): PastSes
       const session = sessions.get(sessionId) ?? {
         agent,
         sessionId,
-        home,
         paths: [],
         bytes: 0,
         firstAt: Number.POSITIVE_INFINITY,
@@ -120,6 +139,5 @@ function sessionsOf(agent: string, home: HomeDirectory, report: Report): PastSes
 export function findPastSessions(homes: ReadonlyMap<string, HomeDirectory>, report: Report): PastSession[] {
   return [...homes]
     .flatMap(([agent, home]) => sessionsOf(agent, home, report))
-
     .sort((a, b) => a.firstAt - b.firstAt || a.lastAt - b.lastAt);
 }

@@ -169,7 +169,10 @@ const MAX_TORN_STARTS = 8;
 
 /** An agent that was killed in mid-line starts its next row on the same line when it resumes. */
 export function parseRow(line: string): unknown {
-  let row = parseJson(line.trim());
+  const text = line.trim();
+  // A failed parse costs as much as many good ones, and every file's last line is empty.
+  if (text === "") return undefined;
+  let row = parseJson(text);
   if (row !== undefined) return row;
   const starts =
     /\{"(?:parentUuid"|timestamp":"[^"]*","(?:ordinal|type)"|type":"[\w-]+","(?:id|sessionId|operation)")/g;

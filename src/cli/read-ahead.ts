@@ -1,0 +1,51 @@
+/** Reading, classifying and masking are about half of a batch command's work, so a large input gets a thread for them. */
+import { once } from "node:events";
+import { availableParallelism } from "node:os";
+import type { MessagePort } from "node:worker_threads";
+
+export interface ThreadData {
+  readonly reader: "logs" | "transcripts";
+  readonly port: MessagePort;
+}
+
+/** Takes a plan and yields batches. Both are plain data, so they are the same on any thread. */
+export type Reader<Plan, Batch> = (plan: Plan) => AsyncIterable<Batch> | Iterable<Batch>;
+
+/** Below this, starting the thread and warming up its code cost more than it saves. */
+const WORTHWHILE_BYTES = 16 * 2 ** 20;
+const YOUNG_GENERATION_MB = 24;
+
+/** Starts `reader-thread.ts`, for one reading, unless the input is small or there is only one core. */
+export function threadedReader<Plan, Batch>(
+  reader: ThreadData["reader"],
+  bytes: number,
+): Reader<Plan, Batch> | undefined {
+  if (!(bytes >= WORTHWHILE_BYTES && availableParallelism() > 1)) return undefined;
+  const { MessageChannel, Worker } = process.getBuiltinModule("node:worker_threads");
+  const { port1: port, port2 } = new MessageChannel();
+  const thread = new Worker(new URL("./reader-thread.js", import.meta.url), {
+    workerData: { reader, port: port2 } satisfies ThreadData,
+    transferList: [port2],
+    resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
+  });
+  const failure = new AbortController();
+  thread.on("error", (error) => failure.abort(error));
+  port.on("messageerror", (error) => failure.abort(error));
+
+  return async function* (plan): AsyncGenerator<Batch> {
+    port.postMessage(plan);
+    try {
+      for (;;) {
+        // One at a time, since batches that wait as objects keep the garbage collector busy.
+        const [batch] = await once(port, "message", { signal: failure.signal });
+        if (batch === undefined) return;
+        port.postMessage("taken");
+        yield batch;
+      }
+    } catch (error) {
+      throw failure.signal.reason ?? error;
+    } finally {
+      void thread.terminate();
+    }
+  };
+}

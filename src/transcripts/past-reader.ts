@@ -1,0 +1,129 @@
+/** The first half of an import: past sessions in, masked observations out. Memory follows one session, not the sum. */
+import { type Diagnostic, WaitingDiagnostics } from "../core/diagnostics.ts";
+import type { Micros } from "../core/events.ts";
+import { type PackedObservation, packObservation } from "../core/packing.ts";
+import { type Observation, type SessionRef, wrap } from "../core/signals.ts";
+import { Intake, type IntakeCounts, type IntakeOptions } from "../pipeline/intake.ts";
+import { sessionKey } from "../scopes/session-store.ts";
+import { Claims, type SavedClaims } from "./claims.ts";
+import { recorded } from "./format.ts";
+import { openHomes } from "./formats.ts";
+import type { HomeDirectory } from "./home-directory.ts";
+import type { AgentHomes } from "./homes.ts";
+import type { PastSession } from "./past-sessions.ts";
+import { SessionFiles } from "./session-files.ts";
+import type { Bookmark } from "./transcript-file.ts";
+
+/** Observations in a portion. Each may hold a tool's whole result, and several portions wait at once. */
+const PORTION = 128;
+/** Scopes are written this many observations behind the reading, so that other files can still add to them. */
+const HELD_BACK = 512;
+
+/** What an import remembers for the next. It holds no content. */
+export interface ImportState {
+  readonly sessions: Record<string, { bytes: number; closed: boolean; bookmarks: Record<string, Bookmark> }>;
+  readonly claims: SavedClaims;
+}
+
+export interface PastPlan extends Pick<IntakeOptions, "content" | "mask"> {
+  readonly homes: AgentHomes;
+  readonly sessions: readonly PastSession[];
+  /** The sessions before this one are read without their content. */
+  readonly firstWithContent: number;
+  /** Whether a later import will carry on from this one. */
+  readonly keepsState: boolean;
+  /** A session that was active after this may go on, and so is left open. */
+  readonly openAfter?: Micros;
+  readonly earlier?: ImportState;
+}
+
+/** A stretch of one session. */
+export interface Portion {
+  /** The session's place in the plan. */
+  readonly index: number;
+  readonly session: SessionRef;
+  readonly observations: readonly PackedObservation[];
+  readonly diagnostics: readonly Diagnostic[];
+  /** How many more bytes of the session's files have been read. */
+  readonly bytes: number;
+  readonly counts: IntakeCounts;
+  /** Nothing more will come of the session. */
+  readonly isOver?: boolean;
+  /** On the last portion of all, if the plan keeps it. */
+  readonly state?: ImportState;
+}
+
+export function* readPastSessions(plan: PastPlan): Generator<Portion> {
+  const { sessions, content, mask, openAfter, earlier } = plan;
+  const homes = openHomes(plan.homes);
+  const known = structuredClone(earlier?.sessions ?? {});
+  const claims = new Claims(earlier?.claims);
+  const diagnostics = new WaitingDiagnostics();
+  const intake = new Intake({ content, mask, onDiagnostic: diagnostics.add });
+  const { report } = intake;
+
+  for (const [index, past] of sessions.entries()) {
+    const session = intake.sessionRef(past.agent, past.sessionId);
+    const key = sessionKey(session);
+    const mayGoOn = openAfter !== undefined && past.lastAt > openAfter;
+    const before = known[key] ?? { bytes: 0, closed: false, bookmarks: {} };
+    const isNew = before.bytes !== past.bytes || !(before.closed || mayGoOn);
+    const observations: PackedObservation[] = [];
+    let reported = 0;
+
+    function portion(bytesRead: number): Portion {
+      const bytes = bytesRead - reported;
+      reported = bytesRead;
+      const read = { observations: observations.splice(0), diagnostics: diagnostics.take() };
+      return { index, session, ...read, bytes, counts: intake.counts() };
+    }
+
+    if (isNew) {
+      known[key] = { bytes: past.bytes, closed: !mayGoOn, bookmarks: before.bookmarks };
+      const home = homes.get(past.agent) as HomeDirectory;
+      const files = new SessionFiles({ home, report, claim: claims.forSession(key) }, before.bookmarks);
+      for (const path of past.paths) files.add(path);
+      for (const observation of observationsOf(past, files, mayGoOn)) {
+        observations.push(packObservation(intake.mask(observation, index >= plan.firstWithContent)));
+        if (observations.length === PORTION) yield portion(files.bytesRead());
+      }
+      for (const { problem } of files.files.values()) {
+        const message = `A ${past.agent} transcript was skipped: ${problem}.`;
+        if (problem) report({ code: "transcript_unavailable", message });
+      }
+    }
+    const savesState = plan.keepsState && index === sessions.length - 1;
+    const state = savesState ? { sessions: known, claims: claims.snapshot() } : undefined;
+    yield { ...portion(past.bytes), isOver: isNew && !mayGoOn, state };
+  }
+}
+
+/** All that the files have to tell, with word now and then of how far they have been read. */
+function* observationsOf(past: PastSession, files: SessionFiles, mayGoOn: boolean): Generator<Observation> {
+  const readUpTo = (at: Micros): Observation =>
+    recorded(at, {}, { type: "transcript", following: true, readUpTo: at });
+  let [count, earlier, latest] = [0, 0, 0];
+  for (const isLast of mayGoOn ? [false] : [false, true]) {
+    if (isLast) files.finish();
+    for (let head = files.peek(); head; head = files.peek()) {
+      const { file, observation } = head;
+      file.take();
+      if (count++ === 0) {
+        const details = wrap("cwd", past.cwd);
+        const start = { type: "session.start", details, inferred: "start_not_reported" } as const;
+        yield recorded(
+          observation.since ?? observation.at,
+          {},
+          { type: "transcript", following: true },
+          start,
+        );
+      }
+      yield observation;
+      latest = Math.max(latest, observation.at);
+      if (count % HELD_BACK !== 0) continue;
+      yield readUpTo(earlier);
+      earlier = latest;
+    }
+  }
+  if (mayGoOn && count > 0) yield readUpTo(latest);
+}
