@@ -12,6 +12,9 @@ interface Prompt {
   readonly text: string;
 }
 
+/** Far more than are sent while one row waits to be written. */
+const MAX_HELD_REQUESTS = 32;
+
 function outcomeOfResult(row: Row, text: string | undefined): Outcome {
   if (row.toolCallEnded === "stopped_during_run" || text?.startsWith("[Request interrupted"))
     return "interrupted";
@@ -28,6 +31,8 @@ export class ClaudeThread {
   #prompt: Prompt | undefined;
   #unsentPrompt: string | undefined;
   #state: "idle" | "working" | "stopped" = "idle";
+  /** Requests that rows of an earlier time may still follow. */
+  readonly #held: Request[] = [];
   #request: Request | undefined;
   #reply: Reply | undefined;
   #lastReply: Reply | undefined;
@@ -57,7 +62,25 @@ export class ClaudeThread {
     this.#prompt = undefined;
   }
 
-  request(request: Request): void {
+  /** The terminal (2.1.358) can write a request before the rows that led to it, so it is held until `catchUp`. */
+  request(request: Request, afterCopy: boolean): void {
+    // What is sure to open does so now, ahead of the hooks that the reply will fire.
+    if (!afterCopy) this.#openUnanswered();
+    if (this.#state === "stopped") this.#work(request.at);
+    if (this.#held.push(request) > MAX_HELD_REQUESTS) this.#send(this.#held.shift() as Request);
+  }
+
+  /** Takes up the requests that were sent by `at`, or up to the one that a reply names. False if there are none. */
+  catchUp(at: Micros, answeredId?: string): boolean {
+    const last = this.#held.findLastIndex(
+      (request) => request.at <= at || (answeredId !== undefined && request.id === answeredId),
+    );
+    if (last < 0) return false;
+    for (const request of this.#held.splice(0, last + 1)) this.#send(request);
+    return true;
+  }
+
+  #send(request: Request): void {
     this.#closeCall({ outcome: "error" }, request.at);
     this.#work(request.at);
     this.#request = { ...request, input: this.#takePrompt() };
@@ -147,7 +170,7 @@ export class ClaudeThread {
     const reply = this.#reply;
     if (!reply) return;
     this.#emit(recorded(reply.at, { ...this.#place, since: reply.request.at }, endOfReply(reply, true)));
-    if (this.#isSubagent && reply.stopReason === "end_turn") {
+    if (this.#isSubagent && reply.stopReason === "end_turn" && this.#held.length === 0) {
       this.#tell(reply.at, { type: "subagent.end", outcome: "ok", output: wrap("answer", reply.text) });
     }
   }

@@ -58,7 +58,7 @@ class ClaudeReader implements RowReader {
       case "api-request":
         return this.#request(row);
       case "system":
-        return this.#inCopy ? undefined : this.#system(row);
+        return this.#system(row);
       case "cost-state":
         return this.#cost(row);
     }
@@ -70,13 +70,25 @@ class ClaudeReader implements RowReader {
 
   finish(): void {
     for (const thread of this.#threads.values()) {
+      if (thread.catchUp(Number.POSITIVE_INFINITY)) this.#inCopy = false;
       if (this.#inCopy) thread.forgetPrompt();
       thread.finish();
     }
   }
 
-  /** Older versions keep subagents in the main file, as side chains. */
+  /** The row's thread, once it has taken up the requests that came before the row in time. */
   #thread(row: Row): ClaudeThread {
+    const thread = this.#threadOf(row);
+    // Within one millisecond, a prompt comes before its request, and a reply after.
+    const at = row.type === "user" ? this.#at - 1 : this.#at;
+    // A copy holds no requests.
+    if (thread.catchUp(row.timestamp ? at : Number.POSITIVE_INFINITY, asText(row.requestRef)))
+      this.#inCopy = false;
+    return thread;
+  }
+
+  /** Older versions keep subagents in the main file, as side chains. */
+  #threadOf(row: Row): ClaudeThread {
     const id =
       this.#fileSubagent ??
       (row.isSidechain === true ? (asText(row.agentId) ?? this.#chainOf(row)) : undefined);
@@ -126,19 +138,21 @@ class ClaudeReader implements RowReader {
   }
 
   #user(row: Row, content: unknown): void {
-    const thread = this.#thread(row);
     const results = Array.isArray(content)
       ? content.filter((block) => isObject(block) && block.type === "tool_result")
       : [];
-    for (const block of results) thread.toolResult(row, block, this.#at);
+    for (const block of results) this.#thread(row).toolResult(row, block, this.#at);
     if (results.length > 0 || row.isCompactSummary === true) return;
 
     const said = textOf(content) ?? "";
+    // A command's output can be dated after the next prompt's request.
+    if (/^<(?:local-command-|bash-std)/.test(said) && row.isMeta !== true)
+      return this.#threadOf(row).forgetPrompt();
+    const thread = this.#thread(row);
     if (said.startsWith("Stop hook feedback:")) return this.#inCopy ? undefined : thread.blockStop();
     if (row.isMeta === true) return;
     if (said.startsWith("[Request interrupted by user"))
       return this.#inCopy ? undefined : thread.interrupt(this.#at);
-    if (/^<(?:local-command-|bash-std)/.test(said)) return thread.forgetPrompt();
     const key = asText(row.promptId) ?? asText(row.uuid) ?? `at-${this.#at}`;
     thread.prompt({ at: this.#at, key, text: said }, this.#inCopy);
   }
@@ -147,12 +161,13 @@ class ClaudeReader implements RowReader {
     const source = asText(row.querySource);
     // Other sources run beside the conversation, and their replies are not written here.
     if (source !== undefined && !MAIN_SOURCE.test(source)) return;
-    this.#inCopy = false;
     const model = isObject(row.params) ? asText(row.params.model) : undefined;
-    this.#thread(row).request({ id: asText(row.id), at: this.#at, model });
+    this.#threadOf(row).request({ id: asText(row.id), at: this.#at, model }, this.#inCopy);
   }
 
   #system(row: Row): void {
+    const thread = this.#thread(row);
+    if (this.#inCopy) return;
     if (row.subtype === "api_error") {
       const error = apiError.parse(row.error);
       const failure = {
@@ -160,11 +175,11 @@ class ClaudeReader implements RowReader {
         httpStatus: error?.status,
         error: error?.formatted ?? error?.message,
       } as const;
-      this.#thread(row).fail(failure, this.#at, false);
+      thread.fail(failure, this.#at, false);
     } else if (Array.isArray(row.hookAdditionalContext) && row.hookAdditionalContext.length > 0) {
-      this.#thread(row).blockStop();
+      thread.blockStop();
     } else if (row.subtype === "stop_hook_summary" || row.subtype === "turn_duration") {
-      this.#thread(row).stopHooksRan();
+      thread.stopHooksRan();
     }
   }
 
@@ -194,7 +209,7 @@ class ClaudeReader implements RowReader {
 
   /** The row holds running totals, which go on across resumes. */
   #cost(row: Row): void {
-    this.#thread(row).processEnded();
+    this.#threadOf(row).processEnded();
     const totals = runningCost.safeParse(row).data;
     if (!totals?.totalCostUSD || totals.hasUnknownModelCost) return;
     const outputTokens = Object.values(totals.modelUsage).reduce(

@@ -112,31 +112,35 @@ test("Claude Code's terminal shows nothing of a gateway that dies in mid-turn, a
     hooks: { PostToolUseFailure: [{ hooks: [{ type: "command", command: "echo ΦΦΦ >&2; false" }] }] },
   };
   box.write("../project/.claude/settings.json", JSON.stringify(failing));
-  const terminal = await claudeTerminal(box);
-  const meanwhile = new Promise<string>((resolve) =>
-    box.model.script(
-      { tools: [CLAUDE_CODE.shell("echo one")] },
-      () => killGateway(box, file).then(() => ({ tools: [CLAUDE_CODE.shell("echo two")] })),
-      { text: "ΩΩΩ", tools: [CLAUDE_CODE.shell("echo three")] },
-      async () => {
-        await terminal.shows("ΩΩΩ");
-        await eventually(() => box.network.get("http://127.0.0.1:4040/healthz"));
-        resolve(terminal.screen());
-        return { tools: [CLAUDE_CODE.shell("exit 3")] };
-      },
-      { text: "Done." },
-    ),
+  box.model.script(
+    { tools: [CLAUDE_CODE.shell("echo one")] },
+    () => killGateway(box, file).then(() => ({ tools: [CLAUDE_CODE.shell("echo two")] })),
+    { tools: [CLAUDE_CODE.shell("echo three")] },
+    { text: "ΩΩΩ" },
+    { tools: [CLAUDE_CODE.shell("exit 3")] },
+    { text: "ΨΨΨ" },
   );
+  const endedTurns = (count: number): Promise<void> =>
+    eventually(async () => {
+      const { stdout } = await box.run("grep", "-rho", "turn_duration", join(box.home, ".claude/projects"));
+      expect(stdout).toBe("turn_duration\n".repeat(count));
+    });
+  const terminal = await claudeTerminal(box);
 
   await terminal.enter("Go.");
-
-  expect(await meanwhile).not.toMatch(/failed|hook (?:error|problem)|ECONN/i);
+  await terminal.shows("ΩΩΩ");
+  await endedTurns(1);
+  expect(terminal.screen()).not.toMatch(/failed|hook (?:error|problem)|ECONN/i);
+  await eventually(() => box.network.get("http://127.0.0.1:4040/healthz"));
+  await terminal.enter("Now fail.");
   await terminal.shows("ΦΦΦ");
-  const endedTurns = ["grep", "-rq", "turn_duration", join(box.home, ".claude/projects")] as const;
-  await eventually(async () => expect((await box.run(...endedTurns)).code).toBe(0));
+  await endedTurns(2);
   await terminal.exit();
+
   const trace = await awaitTrace(file, 1);
-  expect(trace.all("run")).toMatchObject([{ input: { prompt: "Go." }, metadata: { outcome: "ok" } }]);
+  expect(trace.all("run")).toMatchObject(
+    ["Go.", "Now fail."].map((prompt) => ({ input: { prompt }, metadata: { outcome: "ok" } })),
+  );
   expect(valuesOf(trace.all("tool"), "outcome")).toEqual(["ok", "ok", "ok", "error"]);
   expectModelCalls(trace, box.model.calls);
 });
