@@ -20,7 +20,8 @@ export function onDemandPaths(state: string): Record<"settings" | "log" | "pid" 
   return {
     settings: join(state, "on-demand.json"),
     log: join(state, "on-demand.log"),
-    pid: join(state, "on-demand.pid"),
+    // The pid follows in the name, since a full disk takes only an empty file.
+    pid: join(state, "on-demand.pid."),
     // The hook script knows this name too. The file stays if a start fails.
     starting: join(state, "starting"),
   };

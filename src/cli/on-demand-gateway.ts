@@ -1,5 +1,5 @@
 /** The gateway that hooks start. It ends when `install` or `uninstall` changes its settings. */
-import { rmSync, watch, writeFileSync } from "node:fs";
+import { readdirSync, rmSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onDemandPaths, readOnDemand } from "../agents/on-demand.ts";
 import { PRIVATE, readIfPresent } from "../state/private-file.ts";
@@ -24,7 +24,10 @@ async function serve(state: string): Promise<void> {
     { host: "127.0.0.1", port: settings.port },
     { state, sharedCounters: join(state, "sessions"), policy: await policyOf(settings.policy) },
   );
-  writeFileSync(paths.pid, String(process.pid), { mode: PRIVATE });
+  for (const path of readdirSync(state).map((name) => join(state, name))) {
+    if (path.startsWith(paths.pid)) rmSync(path);
+  }
+  writeFileSync(paths.pid + process.pid, "", { mode: PRIVATE });
   rmSync(paths.starting, { force: true });
   // The starter may have given up waiting.
   process.send?.("listening", () => {});
@@ -32,5 +35,8 @@ async function serve(state: string): Promise<void> {
   await signals.cutShort(changed);
   await signals.withGrace(local.close({ timeoutMs: 2000 }));
 }
+
+// Both go to the log. Without a listener, a write that a full disk refuses would end the process.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 await serve(process.argv[2] as string).then(() => exit(0), exitWith);

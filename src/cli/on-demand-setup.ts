@@ -10,7 +10,6 @@ import { type OnDemandSettings, onDemandPaths } from "../agents/on-demand.ts";
 import { messageOf } from "../core/diagnostics.ts";
 import { endpointOf } from "../exporters/otel/settings.ts";
 import { lockHolder } from "../state/lock.ts";
-import { readIfPresent } from "../state/private-file.ts";
 import { EXIT, Failure } from "./exit.ts";
 import { otlpOptionsOf } from "./outputs.ts";
 import { GATEWAY_FLAGS, type WiringFlags } from "./wiring-flags.ts";
@@ -101,9 +100,7 @@ async function defaultPort(state: string, reserved: readonly number[]): Promise<
 /** The process that holds the state directory, and whether a hook started it. */
 export function runningGateway(state: string): { pid: number; isOnDemand: boolean } | undefined {
   const pid = lockHolder(state);
-  return pid === undefined
-    ? undefined
-    : { pid, isOnDemand: readIfPresent(onDemandPaths(state).pid) === String(pid) };
+  return pid === undefined ? undefined : { pid, isOnDemand: existsSync(onDemandPaths(state).pid + pid) };
 }
 
 /** It notices by itself that its settings have changed. No hook may reach it once we have reported success. */

@@ -1,10 +1,12 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "@decimalturn/toml-patch";
 import { expect, test } from "vitest";
 import { jsonFile, sealed } from "../../src/agents/files/seal.ts";
+import { runningGateway } from "../../src/cli/on-demand-setup.ts";
 import { lockHolder } from "../../src/state/lock.ts";
+import { requestOf, session } from "../gateway/support/hooks.ts";
 import { freePort, listening, Machine } from "./machine.ts";
 
 const PI = ".pi/agent/extensions/turnscope";
@@ -247,6 +249,25 @@ test("the gateway that hooks start stops for new outputs, and with the last unin
   await machine.turnscope("uninstall", "pi");
   expect(lockHolder(machine.state)).toBe(pid);
   await machine.turnscope("uninstall", "all");
+  expect(lockHolder(machine.state)).toBeUndefined();
+});
+
+test("the gateway that hooks start serves on a full disk, and uninstall still waits for it", async () => {
+  const machine = new Machine();
+  const port = await freePort();
+  await machine.turnscope("install", "pi", "--port", port);
+  const { start, token } = JSON.parse(machine.read(`${PI}/link.json`));
+  execFileSync(start[0], start.slice(1));
+  await machine.turnscope("install", "pi", "--atof", "new.jsonl");
+
+  // Files can be made, but take no byte. That includes its log.
+  execFileSync("/bin/sh", ["-c", 'ulimit -f 0; exec "$@"', "sh", ...start]);
+
+  for (const hook of session("s"))
+    expect((await fetch(requestOf(`http://127.0.0.1:${port}`, token, hook))).status).toBe(200);
+  expect(runningGateway(machine.state)).toMatchObject({ isOnDemand: true });
+  expect(readdirSync(machine.state).filter((name) => name.startsWith("on-demand.pid"))).toHaveLength(1);
+  await machine.turnscope("uninstall", "pi");
   expect(lockHolder(machine.state)).toBeUndefined();
 });
 

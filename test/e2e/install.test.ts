@@ -1,6 +1,7 @@
 import { readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { lockHolder } from "../../src/state/lock.ts";
 import { AGENTS, CLAUDE_CODE, CODEX, claudeCodeAgent, codexAgent, OLD_PI } from "./support/agents.ts";
 import { expectConversation, holdConversation, sandboxFor } from "./support/conversations.ts";
 import type { Sandbox } from "./support/sandbox.ts";
@@ -12,7 +13,7 @@ const stateOf = (box: Sandbox): string => join(box.home, ".local/state/turnscope
 async function killGateway(box: Sandbox, trace: string): Promise<void> {
   // pi does not wait for it to start.
   await eventually(() => expect(readFileSync(trace, "utf8")).toContain('"scope_role":"session"'));
-  process.kill(Number(readFileSync(join(stateOf(box), "on-demand.pid"), "utf8")), "SIGKILL");
+  process.kill(lockHolder(stateOf(box)) as number, "SIGKILL");
 }
 
 test.for([...AGENTS, OLD_PI])(
