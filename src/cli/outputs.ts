@@ -74,7 +74,7 @@ export async function openOutputs(flags: OutputFlags, context: OutputContext): P
 
   if (flags.html !== undefined) {
     const { openPage } = await import("./page-output.ts");
-    const [page, file] = await openPage(flags.html, flags, { mode, inputs }).catch(cannotWrite(flags.html));
+    const [page, file] = await openPage(flags.html, flags, context).catch(cannotWrite(flags.html));
     addLocal(whole(page, "page"), file);
   }
 

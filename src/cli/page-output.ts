@@ -5,15 +5,15 @@ import type { Exporter } from "../exporters/exporter.ts";
 import { SIGNATURE } from "../exporters/page/frame.ts";
 import { htmlExporter } from "../exporters/page/html.ts";
 import { EXIT, Failure } from "./exit.ts";
-import type { NamedInput } from "./inputs.ts";
 import { claimFile, type OutputFile } from "./output-file.ts";
-import type { OutputFlags, OutputMode } from "./output-flags.ts";
+import type { OutputFlags } from "./output-flags.ts";
+import type { OutputContext } from "./outputs.ts";
 
-/** `--html`. A batch command replaces an earlier page without asking, as it can be made again, but no other file. */
+/** `--html`. An earlier page is replaced without asking only if the command can make it again, and no other file is. */
 export async function openPage(
   target: string,
   flags: OutputFlags,
-  { mode, inputs }: { mode: OutputMode; inputs: readonly NamedInput[] },
+  { mode, inputs = [], carried }: OutputContext,
 ): Promise<[Exporter, OutputFile?]> {
   if (target === "-" || (flags.atof !== undefined && resolve(flags.atof) === resolve(target))) {
     throw new Failure("--html needs a file of its own", EXIT.unusable);
@@ -24,11 +24,15 @@ export async function openPage(
     if (isForeign) throw new Failure(`${target} is not a trace page; choose another file`, EXIT.unusable);
     return [livePage(target, content)];
   }
-  const existed = existsSync(target);
+  const earlier = statSync(target, { throwIfNoEntry: false });
+  // With `--state`, the new page lacks the sessions of the earlier one.
+  const keepsEarlier = carried && earlier?.size && !flags.overwrite;
   const file = claimFile(target, flags.overwrite || !isForeign, inputs);
   const page = watchedPage(file.path, content);
   function settle(complete: boolean): void {
-    if (!complete && page.isEmpty() && !existed) rmSync(target, { force: true });
+    if (!complete && page.isEmpty() && !earlier) rmSync(target, { force: true });
+    if (keepsEarlier && page.isEmpty()) return file.settle(false);
+    if (keepsEarlier && complete && existsSync(target)) moveAside(realpathSync(target));
     file.settle(complete);
   }
   return [page, { path: file.path, settle }];

@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { json, mockCollector } from "../exporters/support/collector.ts";
 import { GITHUB, RANDOM } from "../masking/samples.ts";
 import { type Result, scratch, turnscope } from "./running.ts";
 
@@ -41,6 +42,52 @@ test("unusable input makes no page, and spares an earlier one", async () => {
   const earlier = readFileSync(path, "utf8");
   expect((await replay("junk\n", path)).code).toBe(2);
   expect([readdirSync(folder), readFileSync(path, "utf8")]).toEqual([["trace.html"], earlier]);
+});
+
+function pagesIn(folder: string): string[][] {
+  const sessionsIn = (name: string): Set<string> =>
+    new Set(readFileSync(join(folder, name), "utf8").match(/marker-[a-z]\b/g));
+  return readdirSync(folder).map((name) => [name, ...sessionsIn(name)]);
+}
+
+test("with --state, an earlier page is kept under a number, unless the run fails, finds nothing or may overwrite", async () => {
+  const [state, folder] = [scratch(), scratch()];
+  const daily = (id: string, ...flags: string[]): Promise<Result> =>
+    replay(LOG.replace('"s"', `"${id}"`), join(folder, "page.html"), "--state", state, "--close", ...flags);
+  for (const id of ["marker-a", "marker-b", "marker-b"]) expect((await daily(id)).code).toBe(0);
+  expect((await daily("marker-c", "--otlp", (await mockCollector(json(400))).url)).code).toBe(1);
+  expect(pagesIn(folder)).toEqual([
+    ["page.1.html", "marker-a"],
+    ["page.html", "marker-b"],
+  ]);
+  await daily("marker-c", "--overwrite");
+  expect(pagesIn(folder)).toEqual([
+    ["page.1.html", "marker-a"],
+    ["page.html", "marker-c"],
+  ]);
+});
+
+test("import --state keeps the earlier page too", async () => {
+  const [state, folder, home] = [scratch(), scratch(), scratch()];
+  const row = { type: "user", timestamp: "2020-01-01T00:00:00Z", message: { content: "Hello." } };
+  mkdirSync(join(home, "projects/p"), { recursive: true });
+  for (const id of ["marker-a", "marker-b"]) {
+    writeFileSync(join(home, `projects/p/${id}.jsonl`), `${JSON.stringify(row)}\n`);
+    await turnscope([
+      "import",
+      "--agent-home",
+      home,
+      "--state",
+      state,
+      "--close",
+      "--html",
+      join(folder, "page.html"),
+    ]);
+  }
+  expect(pagesIn(folder)).toEqual([
+    ["page.1.html", "marker-a"],
+    ["page.html", "marker-b"],
+  ]);
 });
 
 test("a path that cannot serve gets one plain line", async () => {
