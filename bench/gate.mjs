@@ -54,7 +54,7 @@ function workload(commandOf) {
 }
 
 async function serve(...flags) {
-  const command = ["dist/cli/main.js", "serve", "--json", "--port", "0", "--no-transcripts"];
+  const command = ["dist/bundle/turnscope.cjs", "serve", "--json", "--port", "0", "--no-transcripts"];
   const options = { cwd: ROOT, env: { TURNSCOPE_TOKEN: TOKEN }, stdio: ["ignore", "pipe", "inherit"] };
   const child = spawn(
     process.execPath,

@@ -36,7 +36,7 @@ await once(hungCollector.listen(0, "127.0.0.1").unref(), "listening");
 async function start(name, ...flags) {
   const folder = mkdtempSync(join(scratch, "server-"));
   const serve = [
-    beside("../dist/cli/main.js"),
+    beside("../dist/bundle/turnscope.cjs"),
     "serve",
     "--port",
     "0",

@@ -118,7 +118,7 @@ const MEASURES = {
 const upstream = await start("proxy/upstream.mjs");
 const bare = await start("proxy/bare-proxy.mjs", `${upstream.port}`);
 const ours = await start(
-  "../dist/cli/main.js",
+  "../dist/bundle/turnscope.cjs",
   ...["serve", "--port", "0", "--state", join(scratch, "state"), "--no-transcripts", "--atof", trace],
   ...["--anthropic-base-url", `http://127.0.0.1:${upstream.port}`],
 );

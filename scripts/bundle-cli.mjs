@@ -1,19 +1,23 @@
-// Replaces dist/cli/main.js with a bundle. Finding and loading some 200 modules took longer than a small replay.
+// Bundles the command line. src/cli/launcher.ts says why.
 import { copyFileSync, readFileSync, rmSync } from "node:fs";
-import { relative, sep } from "node:path";
+import { basename, relative, sep } from "node:path";
 import { build } from "esbuild";
 
+const BUNDLED = ["commander", "zod"];
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 /** Code finds files from its own place, so each module keeps the URL that it has outside the bundle. */
 const ownUrls = {
   name: "own-urls",
   setup(build) {
+    const isModule = build.initialOptions.format === "esm";
+    const base = isModule ? "import.meta.url" : 'require("node:url").pathToFileURL(__filename)';
     build.onLoad({ filter: /\.ts$/ }, ({ path }) => {
       const compiled = relative("src", path).replaceAll(sep, "/").replace(/\.ts$/, ".js");
-      const url = `new URL("../${compiled}", import.meta.url).href`;
       const contents = readFileSync(path, "utf8")
-        .replaceAll("import.meta.url", url)
+        // The launcher's `require` keeps a package's compiled code.
+        .replace(/createRequire\(import\.meta\.url\)(?=\("@)/, (own) => (isModule ? own : "require"))
+        .replaceAll("import.meta.url", `new URL("../${compiled}", ${base}).href`)
         // Only this form lets esbuild leave out the parts of zod that we do not use.
         .replace('import { z } from "zod"', 'import * as z from "zod"');
       return { loader: "ts", contents };
@@ -21,10 +25,7 @@ const ownUrls = {
   },
 };
 
-/**
- * Importing one of Node's modules reads all its getters, which loads parts that we never use. These members are
- * read only if they are imported.
- */
+/** Importing one of Node's modules loads it and reads all its getters. Here a member is read when it is imported. */
 const lazyBuiltins = {
   name: "lazy-builtins",
   setup(build) {
@@ -51,17 +52,41 @@ const englishOnly = {
   },
 };
 
-for (const stale of ["dist/bundle", ".cache/compiled"]) rmSync(stale, { recursive: true, force: true });
-await build({
-  entryPoints: { "cli/main": "src/cli/main.ts", "cli/reader-thread": "src/cli/reader-thread.ts" },
-  outdir: "dist",
-  chunkNames: "bundle/[name]-[hash]",
-  bundle: true,
-  splitting: true,
-  platform: "node",
-  format: "esm",
-  external: Object.keys(dependencies).filter((name) => name !== "zod"),
-  plugins: [ownUrls, lazyBuiltins, englishOnly],
-  logLevel: "warning",
+/** Leaves out all commands but the named ones. */
+const only = (...names) => ({
+  name: "only",
+  setup(build) {
+    build.onResolve({ filter: /./ }, ({ path, kind, importer }) => {
+      const isLeftOut =
+        kind === "dynamic-import" &&
+        basename(importer) === "commands.ts" &&
+        !names.includes(basename(path, ".ts"));
+      return isLeftOut ? { path, external: true } : undefined;
+    });
+  },
 });
-copyFileSync("node_modules/zod/LICENSE", "dist/bundle/zod.LICENSE");
+
+const bundle = (source, outfile, ...plugins) =>
+  build({
+    entryPoints: [`src/cli/${source}.ts`],
+    outfile,
+    bundle: true,
+    minify: true,
+    platform: "node",
+    format: outfile.endsWith(".cjs") ? "cjs" : "esm",
+    // Code that is run from a cache cannot use `import()`.
+    supported: { "dynamic-import": !outfile.endsWith(".cjs") },
+    external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+    plugins: [...plugins, ownUrls, lazyBuiltins, englishOnly],
+    logLevel: "warning",
+  });
+
+for (const stale of ["dist/bundle", ".cache/compiled"]) rmSync(stale, { recursive: true, force: true });
+await Promise.all([
+  bundle("launcher", "dist/bundle/turnscope.cjs", only()),
+  bundle("main", "dist/bundle/help.cjs", only()),
+  bundle("main", "dist/bundle/replay.cjs", only("replay")),
+  bundle("main", "dist/bundle/all.cjs"),
+  bundle("reader-thread", "dist/cli/reader-thread.js"),
+]);
+for (const name of BUNDLED) copyFileSync(`node_modules/${name}/LICENSE`, `dist/bundle/${name}.LICENSE`);

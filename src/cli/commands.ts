@@ -17,3 +17,7 @@ export const COMMANDS: readonly [name: string, summary: string, load: () => Prom
   ["doctor", "Find out why an agent is not traced", () => import("./doctor.ts")],
   ["check", "Validate an ATOF file from any producer", () => import("./check.ts")],
 ];
+
+export function commandNamedIn([, , first, second]: readonly string[]): string | undefined {
+  return first === "help" ? second : first;
+}

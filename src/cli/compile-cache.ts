@@ -1,7 +1,48 @@
+/** Keeps V8's compiled code between runs, which Node 20 cannot do by itself. */
+import { mkdirSync, readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { Script } from "node:vm";
+import type WriteFileAtomic from "write-file-atomic";
 
-/** Node 22 and later keep compiled code there, if they may write. Their default folder is shared with other users. */
-export function cacheCompiledCode(): void {
-  const modules = process.getBuiltinModule("node:module") as { enableCompileCache?(folder: string): void };
-  modules.enableCompileCache?.(fileURLToPath(new URL("../../.cache/compiled", import.meta.url)));
+/** Inside the package, so that only its owner can put code there, and an upgrade removes it. */
+const FOLDER = fileURLToPath(new URL("../../.cache/compiled", import.meta.url));
+/** Each is one large file of CommonJS. */
+const CACHED = /^\.\.\/bundle\/|^@pydantic\/genai-prices$/;
+
+const plainRequire = createRequire(import.meta.url);
+
+/** A `require` for the bundles. `use` names what the code is run for, since each use compiles other functions. */
+export function cachingRequire(use: string): (name: string) => unknown {
+  return function require(name): unknown {
+    if (!CACHED.test(name)) return plainRequire(name);
+    const filename = plainRequire.resolve(name);
+    const cache = join(FOLDER, `${basename(filename)}-${use}-${process.version}-${process.arch}`);
+    const source = `(function (exports, require, __filename) {${readFileSync(filename, "utf8")}\n})`;
+    const script = new Script(source, { filename, cachedData: readCache(cache) });
+    if (script.cachedDataRejected !== false)
+      process.once("exit", (code) => code === 0 && save(script, cache));
+    const exports = {};
+    script.runInThisContext()(exports, require, filename);
+    return exports;
+  };
+}
+
+function readCache(path: string): Buffer | undefined {
+  try {
+    return readFileSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+function save(script: Script, path: string): void {
+  try {
+    mkdirSync(FOLDER, { recursive: true, mode: 0o755 });
+    const writeFileAtomic = plainRequire("write-file-atomic") as typeof WriteFileAtomic;
+    writeFileAtomic.sync(path, script.createCachedData(), { mode: 0o644 });
+  } catch {
+    // A package that is read-only, or on a full disk, just starts more slowly.
+  }
 }

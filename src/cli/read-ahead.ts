@@ -13,7 +13,8 @@ export type Reader<Plan, Batch> = (plan: Plan) => AsyncIterable<Batch> | Iterabl
 
 /** Below this, starting the thread and warming up its code cost more than it saves. */
 const WORTHWHILE_BYTES = 16 * 2 ** 20;
-const YOUNG_GENERATION_MB = 24;
+/** The defaults would take several times the memory and the address space, and be no faster. */
+const LIMITS = { maxYoungGenerationSizeMb: 24, codeRangeSizeMb: 32 };
 
 /** Starts `reader-thread.ts`, for one reading, unless the input is small or there is only one core. */
 export function threadedReader<Plan, Batch>(
@@ -26,7 +27,7 @@ export function threadedReader<Plan, Batch>(
   const thread = new Worker(new URL("./reader-thread.js", import.meta.url), {
     workerData: { reader, port: port2 } satisfies ThreadData,
     transferList: [port2],
-    resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
+    resourceLimits: LIMITS,
   });
   const failure = new AbortController();
   thread.on("error", (error) => failure.abort(error));

@@ -1,14 +1,12 @@
 /** The thread that `read-ahead.ts` starts. It waits for a plan, and posts the reader's batches and then `undefined`. */
 import { on } from "node:events";
 import { workerData } from "node:worker_threads";
-import { cacheCompiledCode } from "./compile-cache.ts";
 import { tuneForTwoThreads } from "./heap-limits.ts";
 import type { ThreadData } from "./read-ahead.ts";
 
 /** How far it may run ahead. This is enough to even out bursts on either side. */
 const MAX_UNTAKEN = 8;
 
-cacheCompiledCode();
 const { reader, port } = workerData as ThreadData;
 const read =
   reader === "logs"

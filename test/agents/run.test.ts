@@ -199,7 +199,7 @@ test("Codex's overrides all stand before its subcommand, where none drops our ho
 
 test("a run inside a traced pi has its own gateway", async () => {
   const machine = withPi();
-  const inner = [resolve("dist/cli/main.js"), "run", "--atof", "inner.jsonl", "--", "pi", "b"];
+  const inner = [resolve("dist/bundle/turnscope.cjs"), "run", "--atof", "inner.jsonl", "--", "pi", "b"];
   const tool = `emit("tool_execution_start", { toolCallId: "2", toolName: "bash", args: {} });
     require("node:util").promisify(require("node:child_process").execFile)(process.execPath, ${JSON.stringify(inner)})`;
 

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { onTestFinished } from "vitest";
 
-export const CLI = resolve("dist/cli/main.js");
+export const CLI = resolve("dist/bundle/turnscope.cjs");
 
 export interface Result {
   code: number | null;

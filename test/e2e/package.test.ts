@@ -40,6 +40,7 @@ test("it holds only what users need", () => {
     "CHANGELOG.md",
     "LICENSE",
     "README.md",
+    "dist/bundle/commander.LICENSE",
     "dist/bundle/zod.LICENSE",
     "package.json",
     "src/agents/gate.sh",

@@ -50,7 +50,7 @@ export async function openSandbox(agent: RealAgent): Promise<Sandbox> {
     mkdirSync(join(root, name));
     return join(root, name);
   }) as [string, string, string, string];
-  const launcher = `#!/bin/sh\nexec '${process.execPath}' '${resolve("dist/cli/main.js")}' "$@"\n`;
+  const launcher = `#!/bin/sh\nexec '${process.execPath}' '${resolve("dist/bundle/turnscope.cjs")}' "$@"\n`;
   writeFileSync(join(bin, "turnscope"), launcher, { mode: 0o755 });
   execFileSync("git", ["init", "--quiet", project]);
 
