@@ -4,12 +4,14 @@ import { join } from "node:path";
 import { onDemandPaths, readOnDemand } from "../agents/on-demand.ts";
 import { PRIVATE, readIfPresent } from "../state/private-file.ts";
 import { exit, exitWith } from "./exit.ts";
+import { GATEWAY_HEAP, limitHeap } from "./heap-limits.ts";
 import { watchSignals } from "./interruption.ts";
 import { startGateway } from "./local-gateway.ts";
 import type { OutputFlags } from "./output-flags.ts";
 import { policyOf } from "./policy-flag.ts";
 
 async function serve(state: string): Promise<void> {
+  limitHeap(GATEWAY_HEAP);
   const signals = watchSignals();
   const paths = onDemandPaths(state);
   const text = readIfPresent(paths.settings);

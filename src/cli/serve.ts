@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { GatewayStats } from "../gateway/stats.ts";
 import { tokenPath } from "../state/token.ts";
 import { EXIT, exit, Failure } from "./exit.ts";
-import { limitHeap } from "./heap-limits.ts";
+import { GATEWAY_HEAP, limitHeap } from "./heap-limits.ts";
 import { watchSignals } from "./interruption.ts";
 import { type Address, type LocalGateway, startGateway } from "./local-gateway.ts";
 import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
@@ -53,7 +53,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   const proxy = upstreamsOf(flags);
   warnOfUnjudgedModels(rules, proxy);
   const policy = await policyOf(rules);
-  limitHeap({ slackPercent: 25, youngMegabytes: 32 });
+  limitHeap(GATEWAY_HEAP);
   const signals = watchSignals();
   const local = await startGateway(flags, flags, {
     state: flags.state,
