@@ -1,5 +1,5 @@
 /** Keeps V8's compiled code between runs, which Node 20 cannot do by itself. */
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -18,7 +18,9 @@ export function cachingRequire(use: string): (name: string) => unknown {
   return function require(name): unknown {
     if (!CACHED.test(name)) return plainRequire(name);
     const filename = plainRequire.resolve(name);
-    const cache = join(FOLDER, `${basename(filename)}-${use}-${process.version}-${process.arch}`);
+    // V8 compares only the source's length. Whole seconds survive an archive or a container image.
+    const modified = Math.floor(statSync(filename).mtimeMs / 1000);
+    const cache = join(FOLDER, [basename(filename), modified, use, process.version, process.arch].join("-"));
     const source = `(function (exports, require, __filename) {${readFileSync(filename, "utf8")}\n})`;
     const script = new Script(source, { filename, cachedData: readCache(cache) });
     if (script.cachedDataRejected !== false)

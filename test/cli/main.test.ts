@@ -6,6 +6,7 @@ import {
   statSync,
   symlinkSync,
   truncateSync,
+  utimesSync,
   writeFileSync,
 } from "node:fs";
 import { join, resolve } from "node:path";
@@ -44,7 +45,7 @@ describe("compiled code", () => {
       });
     const folder = join(root, ".cache/compiled");
     const cached = () => readdirSync(folder).map((name) => join(folder, name));
-    return { root, cached, replay: () => run("replay", CODEX, "--quiet") };
+    return { root, run, cached, replay: () => run("replay", CODEX, "--quiet") };
   }
 
   test("is kept by the first run, and accepted by the next", () => {
@@ -63,6 +64,15 @@ describe("compiled code", () => {
     for (const path of cached()) truncateSync(path, size);
     expect(replay()).toBe(first);
     for (const path of cached()) expect(statSync(path).size).toBeGreaterThan(size);
+  });
+
+  test("is not used for a bundle that has changed and kept its length", () => {
+    const { root, run } = installed();
+    const bundle = join(root, "dist/bundle/help.cjs");
+    utimesSync(bundle, 1e9, 1e9);
+    expect(run("--help")).toContain("Undo an install");
+    writeFileSync(bundle, readFileSync(bundle, "utf8").replace("Undo an install", "UNDO AN INSTALL"));
+    expect(run("--help")).toContain("UNDO AN INSTALL");
   });
 
   test("that cannot be kept changes nothing", async () => {
