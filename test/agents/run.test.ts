@@ -1,5 +1,7 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
@@ -73,6 +75,20 @@ test.for([
   machine.program("claude", `console.log(require(${file}).hooks.PostToolUse[0].hooks[0].type)`);
 
   expect((await machine.turnscope("run", "claude", ...args)).stdout).toBe(`${type}\n`);
+});
+
+test("leaves a pipe that --settings names for Claude Code to read", async () => {
+  const machine = new Machine();
+  const pipe = machine.path("settings");
+  execFileSync("mkfifo", [pipe]);
+  machine.program("claude", 'console.log(require("node:fs").readFileSync(process.argv.at(-1), "utf8"))');
+
+  const [{ stdout }] = await Promise.all([
+    machine.turnscope("run", "claude", "--settings", pipe),
+    writeFile(pipe, '{"model": "haiku"}'),
+  ]);
+
+  expect(stdout).toBe('{"model": "haiku"}\n');
 });
 
 test.for(["SIGINT", "SIGTERM", "SIGHUP"] as const)(

@@ -106,6 +106,7 @@ test.for<[RealAgent, files: Record<string, string | object>, cause: string]>([
   [CLAUDE_CODE, { [MANAGED]: { strictKnownMarketplaces: [] } }, `${MANAGED} ${BARRED}.`],
   [CLAUDE_CODE, { [MANAGED]: { blockedMarketplaces: SKILLS } }, `${MANAGED} ${BARRED}.`],
   [CLAUDE_CODE, { [MANAGED]: { strictKnownMarketplaces: SKILLS, allowedHttpHookUrls: [] } }, ""],
+  [CLAUDE_CODE, { "/etc/claude-code/managed-settings.d": "not a folder that can be listed" }, ""],
   [
     CLAUDE_CODE,
     { [MANAGED]: { allowManagedHooksOnly: false }, [DROP_IN]: { allowManagedHooksOnly: true } },

@@ -1,6 +1,6 @@
 /** Where Claude Code's settings are, and whether they let an http hook through. */
-import { existsSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { entriesOf, statOf } from "../../transcripts/home-directory.ts";
 import { Refusal, readText } from "../files/changes.ts";
 import { valueAt } from "../files/edits.ts";
 import { readJson } from "../files/json-text.ts";
@@ -12,7 +12,7 @@ const MANAGED =
 /** An administrator's files. Here and below, the earlier file wins. */
 export function managedPaths(): string[] {
   const dropIns = join(MANAGED, "managed-settings.d");
-  const names = existsSync(dropIns) ? readdirSync(dropIns).filter((name) => /^[^.].*\.json$/.test(name)) : [];
+  const names = entriesOf(dropIns).flatMap(({ name }) => (/^[^.].*\.json$/.test(name) ? [name] : []));
   return [
     join(MANAGED, "managed-settings.json"),
     ...names.sort().map((name) => join(dropIns, name)),
@@ -39,7 +39,10 @@ function givenSettings(args: readonly string[]): string[] {
 export function allowsHttpHooks(args: readonly string[], home: string, cwd: string): boolean {
   try {
     return [...managedPaths(), ...givenSettings(args), ...ownPaths(home, cwd)].every((source) => {
-      const text = /^\s*\{/.test(source) ? source : readText(resolve(cwd, source));
+      const path = /^\s*\{/.test(source) ? undefined : resolve(cwd, source);
+      // A pipe can be read only once, and that must be by the agent.
+      if (path && statOf(path)?.isFile() === false) return false;
+      const text = path ? readText(path) : source;
       const settings = readJson(text ?? "", source);
       return settings.allowedHttpHookUrls === undefined && !valueAt(settings, ["sandbox", "enabled"]);
     });
