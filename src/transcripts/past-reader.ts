@@ -14,8 +14,8 @@ import type { PastSession } from "./past-sessions.ts";
 import { SessionFiles } from "./session-files.ts";
 import type { Bookmark } from "./transcript-file.ts";
 
-/** Observations in a portion. Each may hold a tool's whole result, and several portions wait at once. */
-const PORTION = 128;
+/** A portion ends at either, since an observation may hold a tool's whole result and several portions wait at once. */
+const PORTION = { observations: 128, bytes: 2 ** 20 };
 /** Scopes are written this many observations behind the reading, so that other files can still add to them. */
 const HELD_BACK = 512;
 
@@ -69,23 +69,28 @@ export function* readPastSessions(plan: PastPlan): Generator<Portion> {
     const before = known[key] ?? { bytes: 0, closed: false, bookmarks: {} };
     const isNew = before.bytes !== past.bytes || !(before.closed || mayGoOn);
     const observations: PackedObservation[] = [];
-    let reported = 0;
+    let [read, reported] = [0, 0];
 
     function portion(bytesRead: number): Portion {
       const bytes = bytesRead - reported;
       reported = bytesRead;
-      const read = { observations: observations.splice(0), diagnostics: diagnostics.take() };
-      return { index, session, ...read, bytes, counts: intake.counts() };
+      const found = { observations: observations.splice(0), diagnostics: diagnostics.take() };
+      return { index, session, ...found, bytes, counts: intake.counts() };
     }
 
     if (isNew) {
       known[key] = { bytes: past.bytes, closed: !mayGoOn, bookmarks: before.bookmarks };
       const home = homes.get(past.agent) as HomeDirectory;
-      const files = new SessionFiles({ home, report, claim: claims.forSession(key) }, before.bookmarks);
+      const claim = claims.forSession(key);
+      const files = new SessionFiles(
+        { home, report, claim, onRead: (bytes) => (read += bytes) },
+        before.bookmarks,
+      );
       for (const path of past.paths) files.add(path);
       for (const observation of observationsOf(past, files, mayGoOn)) {
         observations.push(packObservation(intake.mask(observation, index >= plan.firstWithContent)));
-        if (observations.length === PORTION) yield portion(files.bytesRead());
+        if (observations.length === PORTION.observations || read - reported >= PORTION.bytes)
+          yield portion(read);
       }
       for (const { problem } of files.files.values()) {
         const message = `A ${past.agent} transcript was skipped: ${problem}.`;

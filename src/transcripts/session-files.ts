@@ -36,10 +36,6 @@ export class SessionFiles {
     return file;
   }
 
-  bytesRead(): number {
-    return [...this.files.values()].reduce((sum, file) => sum + file.bytesRead, 0);
-  }
-
   refresh(): void {
     for (const file of this.files.values()) file.refresh();
     this.#forgetHeads();

@@ -25,6 +25,8 @@ export interface FileContext {
   readonly home: HomeDirectory;
   readonly report: Report;
   readonly claim?: (id: string) => boolean;
+  /** Hears how many more bytes have been read. */
+  readonly onRead?: (bytes: number) => void;
 }
 
 /** The observations of one file, which may still be growing. It is read only as far as they are asked for. */
@@ -127,6 +129,7 @@ export class TranscriptFile {
       return;
     }
     this.#offset += chunk.length;
+    this.#context.onRead?.(chunk.length);
     for (const line of this.#splitter.push(chunk)) {
       if (this.#earlyRow) this.#earlyRow = false;
       else this.#readLine(line);

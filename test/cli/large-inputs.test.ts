@@ -4,6 +4,8 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { checkAtof } from "../../src/check/atof-checker.ts";
+import { createImport } from "../../src/import-sessions.ts";
+import { readPastSessions } from "../../src/transcripts/past-reader.ts";
 import { recordings } from "../support/recordings.ts";
 import { tokensOf, tokensOfTruth } from "../support/truth.ts";
 import { CLAUDE, CODEX, eventsOf, scratch, start, turnscope } from "./running.ts";
@@ -39,6 +41,27 @@ async function sameWhenLarge(path, args) {
   expect([large.code, checkAtof(large.stdout).violations]).toEqual([0, []]);
   return large;
 }
+
+test("long rows make short portions, so that few of them wait in memory", () => {
+  const home = scratch();
+  cpSync(recording("claude-code/01").home, home, { recursive: true });
+  const transcript = readdirSync(home, { recursive: true }).find((file) => file.endsWith(".jsonl"));
+  const row = (type, at, content) =>
+    `${JSON.stringify({ type, uuid: `${type}${at}`, timestamp: 1.8e12 + at, message: { id: `m${at}`, content } })}\n`;
+  const text = "word ".repeat(12_000);
+  for (let at = 0; at < 100; at++) {
+    appendFileSync(
+      join(home, transcript),
+      row("user", at, text) + row("assistant", at, [{ type: "text", text }]),
+    );
+  }
+  const { plan } = createImport({ homes: { "claude-code": home }, exporters: [] });
+
+  const sizes = [...readPastSessions(plan)].map(({ observations }) => JSON.stringify(observations).length);
+
+  expect(sizes.reduce((sum, size) => sum + size)).toBeGreaterThan(200 * text.length);
+  expect(Math.max(...sizes)).toBeLessThan(3 * 2 ** 20);
+});
 
 describe.skipIf(availableParallelism() === 1)("on two threads", () => {
   test.each([[[]], [["--no-content"]], [["--mask", "echo \\w+"]]])(
