@@ -35,6 +35,8 @@ interface Glance {
 }
 
 const FIRST_WINDOW = 8 * 1024;
+/** After each of this many rows, it is worth asking whether the rest need be parsed. */
+const USUAL_HEAD_ROWS = 16;
 const LAST_WINDOW = 32 * 1024 * 1024;
 
 /** The whole lines at one end of a file, in windows that grow, since one row can be very long. */
@@ -52,7 +54,7 @@ function* windowsAt(file: number, size: number, end: "head" | "tail"): Generator
 const timeOf = (row: Row): Micros | undefined => parseTime(row.timestamp);
 
 /** Enough rows to tell whose file it is and when it began. */
-function firstRows(file: number, size: number): Row[] {
+function firstRows(file: number, size: number, tellAll: (rows: Row[]) => boolean): Row[] {
   let rows: Row[] = [];
   for (const lines of windowsAt(file, size, "head")) {
     rows = [];
@@ -60,7 +62,7 @@ function firstRows(file: number, size: number): Row[] {
       const row = parseRow(line);
       if (!isObject(row)) continue;
       rows.push(row);
-      if ((row.cwd || row.type === "session_meta") && timeOf(row)) return rows;
+      if (rows.length <= USUAL_HEAD_ROWS && tellAll(rows)) return rows;
     }
     if (rows.some((row) => (row.cwd ?? row.payload ?? row.message) !== undefined)) break;
   }
@@ -80,7 +82,11 @@ function lastTime(file: number, size: number): Micros | undefined {
 
 function glance(home: HomeDirectory, path: string): Glance {
   return home.withFile(path, (file, bytes) => {
-    const head = firstRows(file, bytes);
+    const head = firstRows(
+      file,
+      bytes,
+      (rows) => Boolean(home.format.identify(path, rows)?.cwd) && rows.some(timeOf),
+    );
     return {
       identity: home.format.identify(path, head),
       bytes,
