@@ -1,5 +1,6 @@
 /** Reading, classifying and masking are about half of a batch command's work, so a large input gets a thread for them. */
 import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import type { MessagePort } from "node:worker_threads";
 
@@ -13,15 +14,22 @@ export type Reader<Plan, Batch> = (plan: Plan) => AsyncIterable<Batch> | Iterabl
 
 /** Below this, starting the thread and warming up its code cost more than it saves. */
 const WORTHWHILE_BYTES = 16 * 2 ** 20;
-/** The defaults would take several times the memory and the address space, and be no faster. */
-const LIMITS = { maxYoungGenerationSizeMb: 24, codeRangeSizeMb: 32 };
+const PROCESS_LIMITS = "/proc/self/limits";
+/** The default would take several times the memory, and be no faster. */
+const LIMITS = { maxYoungGenerationSizeMb: 24 };
 
-/** Starts `reader-thread.ts`, for one reading, unless the input is small or there is only one core. */
+/** Under `ulimit -v`, V8 aborts the whole process if it cannot reserve room for a thread. Only Linux enforces that. */
+function hasRoomForThread(): boolean {
+  const limits = existsSync(PROCESS_LIMITS) ? readFileSync(PROCESS_LIMITS, "utf8") : "";
+  return availableParallelism() > 1 && !/^Max address space +\d/m.test(limits);
+}
+
+/** Starts `reader-thread.ts`, for one reading, unless the input is small or the machine has no room for it. */
 export function threadedReader<Plan, Batch>(
   reader: ThreadData["reader"],
   bytes: number,
 ): Reader<Plan, Batch> | undefined {
-  if (!(bytes >= WORTHWHILE_BYTES && availableParallelism() > 1)) return undefined;
+  if (!(bytes >= WORTHWHILE_BYTES && hasRoomForThread())) return undefined;
   const { MessageChannel, Worker } = process.getBuiltinModule("node:worker_threads");
   const { port1: port, port2 } = new MessageChannel();
   const thread = new Worker(new URL("./reader-thread.js", import.meta.url), {

@@ -1,4 +1,5 @@
 /** A large input is read on a second thread. Blank lines make a recording large without changing what it says. */
+import { spawnSync } from "node:child_process";
 import { appendFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
@@ -8,7 +9,7 @@ import { createImport } from "../../src/import-sessions.ts";
 import { readPastSessions } from "../../src/transcripts/past-reader.ts";
 import { recordings } from "../support/recordings.ts";
 import { tokensOf, tokensOfTruth } from "../support/truth.ts";
-import { CLAUDE, CODEX, eventsOf, scratch, start, turnscope } from "./running.ts";
+import { CLAUDE, CLI, CODEX, eventsOf, scratch, start, turnscope } from "./running.ts";
 
 const PADDING = `${" ".repeat(1023)}\n`.repeat(17 * 1024);
 const ONE_LINE = expect.stringMatching(/^turnscope: [^\n]+\n$/);
@@ -152,6 +153,23 @@ describe.skipIf(availableParallelism() === 1)("on two threads", () => {
       NODE_OPTIONS: "--max-old-space-size=100",
     });
     expect(JSON.parse(stdout)).toMatchObject({ hooks: 17, skipped: 3e6 });
+  });
+
+  test("a secret is masked before it leaves the reader", async () => {
+    const secret = ["ghp", "A1b2".repeat(9)].join("_");
+    const path = saved(hook({ session_id: secret, hook_event_name: "UserPromptSubmit", prompt: secret }));
+    const result = await sameWhenLarge(path, ["replay", path]);
+    expect(result.summary.masked).toBe(2);
+    expect(JSON.stringify(result)).not.toContain("A1b2");
+  });
+
+  test.runIf(process.platform === "linux")("a cap on the address space keeps it to one thread", () => {
+    const command = [process.execPath, CLI, "replay", saved(contentOf(CODEX) + PADDING), "--json"];
+    const { stdout, stderr } = spawnSync("prlimit", ["--as=8000000000", ...command], {
+      env: { PATH: process.env.PATH, NODE_DEBUG: "worker" },
+      encoding: "utf8",
+    });
+    expect([JSON.parse(stdout).hooks, stderr.includes("created Worker")]).toEqual([17, false]);
   });
 
   test("an input that cannot be read gives one line and exit 2", async () => {
