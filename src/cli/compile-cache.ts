@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Script } from "node:vm";
+import { crc32 } from "node:zlib";
 import type WriteFileAtomic from "write-file-atomic";
 
 /** Inside the package, so that only its owner can put code there, and an upgrade removes it. */
@@ -31,9 +32,16 @@ export function cachingRequire(use: string): (name: string) => unknown {
   };
 }
 
+/** V8 would run damaged code, so it is stored with its checksum. */
+function checksumOf(code: Buffer): Buffer {
+  return Buffer.from(Uint32Array.of(crc32(code)).buffer);
+}
+
 function readCache(path: string): Buffer | undefined {
   try {
-    return readFileSync(path);
+    const stored = readFileSync(path);
+    const code = stored.subarray(0, -Uint32Array.BYTES_PER_ELEMENT);
+    return checksumOf(code).equals(stored.subarray(code.length)) ? code : undefined;
   } catch {
     return undefined;
   }
@@ -43,7 +51,8 @@ function save(script: Script, path: string): void {
   try {
     mkdirSync(FOLDER, { recursive: true, mode: 0o755 });
     const writeFileAtomic = plainRequire("write-file-atomic") as typeof WriteFileAtomic;
-    writeFileAtomic.sync(path, script.createCachedData(), { mode: 0o644 });
+    const code = script.createCachedData();
+    writeFileAtomic.sync(path, Buffer.concat([code, checksumOf(code)]), { mode: 0o644 });
   } catch {
     // A package that is read-only, or on a full disk, just starts more slowly.
   }

@@ -66,6 +66,13 @@ describe("compiled code", () => {
     for (const path of cached()) expect(statSync(path).size).toBeGreaterThan(size);
   });
 
+  test("that is damaged in the middle is not run", () => {
+    const { replay, cached } = installed();
+    const first = replay();
+    for (const path of cached()) writeFileSync(path, readFileSync(path).fill(0xaa, 1000, 100_000));
+    expect(replay()).toBe(first);
+  });
+
   test("is not used for a bundle that has changed and kept its length", () => {
     const { root, run } = installed();
     const bundle = join(root, "dist/bundle/help.cjs");
