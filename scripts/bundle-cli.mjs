@@ -44,6 +44,16 @@ const lazyBuiltins = {
   },
 };
 
+/** commander loads this for subcommands that are programs of their own, and we have none. */
+const noChildProcess = {
+  name: "no-child-process",
+  setup(build) {
+    build.onLoad({ filter: /commander.lib.command\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace("require('node:child_process')", "undefined"),
+    }));
+  },
+};
+
 /** Over half of zod is its messages in other languages. English is imported apart from this list. */
 const englishOnly = {
   name: "english-only",
@@ -77,7 +87,7 @@ const bundle = (source, outfile, ...plugins) =>
     // Code that is run from a cache cannot use `import()`.
     supported: { "dynamic-import": !outfile.endsWith(".cjs") },
     external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
-    plugins: [...plugins, ownUrls, lazyBuiltins, englishOnly],
+    plugins: [...plugins, ownUrls, lazyBuiltins, noChildProcess, englishOnly],
     logLevel: "warning",
   });
 

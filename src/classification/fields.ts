@@ -64,8 +64,8 @@ export function compiled<Output>(schema: z.ZodType<Output>): z.ZodType<Output> {
   let fast: z.ZodType<Output> | undefined;
   return z.withParser(schema, (value) => {
     if (!fast && ++uses > USES_BEFORE_COMPILING) fast = z.compile(schema);
-    const result = fast?.safeParse(value);
-    return result?.success ? result.data : z.INVALID;
+    const result = fast ? fast.safeParse(value) : schema.safeParse(value, { jitless: true });
+    return result.success ? result.data : z.INVALID;
   });
 }
 
