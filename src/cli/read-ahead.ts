@@ -50,6 +50,8 @@ export function threadedReader<Plan, Batch>(
         if (batch === undefined) return;
         port.postMessage("taken");
         yield batch;
+        // A port delivers up to a thousand messages in a row, while signals, timers and exporters wait.
+        await new Promise(setImmediate);
       }
     } catch (error) {
       throw failure.signal.reason ?? error;
