@@ -30,10 +30,12 @@ resend() {
 # Leaves in `reply` what `ask` would print, and fails as curl would.
 direct() {
   LC_ALL=C
-  payload=$(cat)
+  # This spares a process, but only from bash 4.1.
+  IFS= read -r -N 65537 payload
+  [ $? -gt 1 ] && payload=$(cat)
   # A larger write could block for good, on a gateway that has stopped reading.
   if [ ${#payload} -gt 65536 ]; then
-    reply=$(printf %s "$payload" | ask)
+    reply=$({ printf %s "$payload"; cat; } | ask)
     return
   fi
   trap '' PIPE

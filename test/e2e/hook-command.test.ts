@@ -127,3 +127,17 @@ describe.for([
     expect([await hook("gate"), await hook("post")]).toEqual([{ code: 0, output: verdict }, QUIET]);
   });
 });
+
+test.for([65_535, 65_536, 65_537, 65_538])("bash sends each byte of a payload of %i", async (size) => {
+  // The last character lies across the place where bash stops reading and curl takes over.
+  const start = '\u0001\u007f \\ \n\t"';
+  const payload = `${start.padEnd(size - 3, "x")}日`;
+  const bodies: string[] = [];
+  const { url } = await listening(async (request, response) => {
+    bodies.push(await text(request));
+    response.end();
+  });
+
+  expect(await hookWith(["/bin/bash", "-p"], payload, { url }).hook("post")).toEqual(QUIET);
+  expect([Buffer.byteLength(payload), bodies]).toEqual([size, [payload]]);
+});
