@@ -18,16 +18,45 @@ export interface Rates {
 const PERIOD: Micros = 15 * 60e6;
 const MAX_REMEMBERED = 1000;
 
-let library: typeof PriceLibrary | undefined;
-const remembered = new Map<string, PriceLibrary.ModelPrice | null>();
+/** `null` for a model that the library does not know. */
+export type ListedPrice = PriceLibrary.ModelPrice | null;
 
-function lookUp({ model, provider, at }: PricedCall): PriceLibrary.ModelPrice | null {
+/** Holds prices that are the same at all times. */
+export interface PriceCache {
+  get(key: string): ListedPrice | undefined;
+  set(key: string, price: ListedPrice): void;
+}
+
+let library: typeof PriceLibrary | undefined;
+let cache: PriceCache | undefined;
+const remembered = new Map<string, ListedPrice>();
+
+/** For a program that is often over sooner than the library could be loaded. */
+export function usePriceCache(given: PriceCache): void {
+  cache = given;
+}
+
+function calculate(
+  library: typeof PriceLibrary,
+  { model, provider, at }: PricedCall,
+): PriceLibrary.PriceCalculationResult {
+  const timestamp = new Date(at / 1000);
+  const byProvider = provider ? library.calcPrice({}, model, { providerId: provider, timestamp }) : null;
+  return byProvider ?? library.calcPrice({}, model, { timestamp });
+}
+
+function lookUp(call: PricedCall): ListedPrice {
+  const key = JSON.stringify([call.provider, call.model]);
+  const cached = cache?.get(key);
+  if (cached !== undefined) return cached;
   // Loading takes 30 ms, which a trace with no model calls should not pay.
   library ??= createRequire(import.meta.url)("@pydantic/genai-prices") as typeof PriceLibrary;
-  const timestamp = new Date(at / 1000);
   try {
-    const byProvider = provider ? library.calcPrice({}, model, { providerId: provider, timestamp }) : null;
-    return (byProvider ?? library.calcPrice({}, model, { timestamp }))?.model_price ?? null;
+    const found = calculate(library, call);
+    const price = found?.model_price ?? null;
+    // A list holds prices for different dates or times of day.
+    if (!Array.isArray(found?.model.prices)) cache?.set(key, price);
+    return price;
   } catch {
     return null;
   }
