@@ -9,7 +9,7 @@ import { claimFile, type OutputFile } from "./output-file.ts";
 import type { OutputFlags } from "./output-flags.ts";
 import type { OutputContext } from "./outputs.ts";
 
-/** `--html`. An earlier page is replaced without asking only if the command can make it again, and no other file is. */
+/** `--html`. A batch command with no `--state` replaces an earlier page without asking, but no other file. */
 export async function openPage(
   target: string,
   flags: OutputFlags,
