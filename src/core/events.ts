@@ -1,4 +1,5 @@
 /** What the scope engine writes and every exporter reads. Events are plain data and never change. */
+import type { Billing } from "./billing.ts";
 
 /** Microseconds since the Unix epoch, as an integer. */
 export type Micros = number;
@@ -47,13 +48,15 @@ export interface Metadata {
   reason?: string;
 }
 
-export interface EndMetadata extends Metadata {
+export interface EndMetadata extends Metadata, Billing {
   outcome: Outcome;
 
   // Tools
   exit_code?: number;
   /** The policy's rule that blocked the call. */
   rule?: string;
+  /** The part of the call's time in which it waited for a person's approval. */
+  approval_wait_ms?: number;
 
   // Subagents
   spawned_by?: string;
@@ -68,6 +71,8 @@ export interface EndMetadata extends Metadata {
   time_to_first_token_ms?: number;
   usage?: Usage;
   cost_usd?: number;
+  /** `usage` and `cost_usd` are only lower bounds. */
+  partial_usage?: true;
 
   // Runs
   attempts?: number;
@@ -80,9 +85,9 @@ export interface EndMetadata extends Metadata {
   // Every scope that holds model calls
   total_usage?: Usage;
   total_cost_usd?: number;
-  /** How many calls `total_usage` lacks. Absent when it is complete. */
+  /** How many calls `total_usage` lacks, wholly or in part. Missing history counts as one. Absent when it is complete. */
   calls_without_usage?: number;
-  /** How many calls `total_cost_usd` lacks. Absent when it is complete. */
+  /** The same for `total_cost_usd`. */
   calls_without_cost?: number;
 }
 

@@ -1,4 +1,5 @@
 /** What hooks, transcripts and model traffic say, in words that no agent owns. Signals are plain JSON. */
+import type { Billing } from "./billing.ts";
 import type { Json, JsonObject, Micros, Outcome, TraceParent, Usage } from "./events.ts";
 
 export type Signal =
@@ -22,6 +23,7 @@ export type Signal =
   | SubagentEnd
   | MarkSignal
   | CostReport
+  | HistoryGap
   | TranscriptProgress;
 
 /** One hook, one row of a transcript, or one side of a model request. */
@@ -194,6 +196,9 @@ export interface LlmEnd extends LlmCall, Ending {
   usage?: Usage;
   /** The part of the cache writes that was kept for an hour, which costs more. */
   longCacheWriteTokens?: number;
+  billing?: Billing;
+  /** The true counts are higher than `usage`, by an amount that the source does not show. */
+  partialUsage?: boolean;
   costUsd?: number;
   /** Perhaps nothing was sent, so it makes no scope unless a call is open. */
   maybeUnsent?: boolean;
@@ -216,7 +221,10 @@ export interface WireStart extends LlmCall {
 /** The outcome `blocked` means that it was never sent. */
 export interface WireEnd
   extends Ending,
-    Pick<LlmEnd, "model" | "responseId" | "finishReason" | "httpStatus" | "usage" | "longCacheWriteTokens"> {
+    Pick<
+      LlmEnd,
+      "model" | "responseId" | "finishReason" | "httpStatus" | "usage" | "longCacheWriteTokens" | "billing"
+    > {
   type: "wire.end";
   id: string;
   firstTokenAt?: Micros;
@@ -260,6 +268,13 @@ export interface CostReport {
   costUsd: number;
   /** Shows whether the figure covers the same calls as the trace. */
   outputTokens: number;
+}
+
+/** Model calls were made that no source shows, so the sums above this point are lower bounds. */
+export interface HistoryGap {
+  type: "gap";
+  /** A snake_case cause, such as `transcript_truncated`. It is not content. */
+  reason: string;
 }
 
 /**

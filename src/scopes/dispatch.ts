@@ -1,5 +1,5 @@
 import { type Signal, wrap } from "../core/signals.ts";
-import { addMark } from "./marks.ts";
+import { addMark, markGap } from "./marks.ts";
 import { endCall, noteProgress, startCall } from "./model-calls.ts";
 import { endAttempt, endRun, endTurn, startAttempt, startRun, startTurn } from "./runs.ts";
 import { endSession, noteCost, noteTranscript, startSession } from "./sessions.ts";
@@ -34,6 +34,8 @@ export function dispatch(step: Step, signal: Signal): void {
       return;
     case "mark":
       return addMark(step, signal);
+    case "gap":
+      return markGap(step, signal);
     case "cost":
       return noteCost(step, signal);
     case "transcript":

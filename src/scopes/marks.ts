@@ -1,10 +1,11 @@
-import type { Ending, MarkSignal } from "../core/signals.ts";
+import type { Ending, HistoryGap, MarkSignal } from "../core/signals.ts";
 import { LIMITS } from "./limits.ts";
 import { ensureTurn, findRun, findTurn, wasClosed } from "./placement.ts";
 import type { Memo } from "./recent-ids.ts";
 import { isUnplaced } from "./release.ts";
 import { rootOf } from "./root.ts";
 import type { Scope, Step, Tool } from "./state.ts";
+import { countGap } from "./totals.ts";
 import { countRepeat, withTimeReason } from "./tree.ts";
 import { writeMark } from "./writing.ts";
 
@@ -64,6 +65,11 @@ export function addMark(step: Step, signal: MarkSignal): void {
       code: "marks_dropped",
       message: "A subagent with no known parent had too many marks.",
     });
+}
+
+export function markGap(step: Step, { reason }: HistoryGap): void {
+  countGap(innermost(step));
+  addMark(step, { type: "mark", name: "history_missing", reason });
 }
 
 /** An end for a scope that is already written: a repeat if the agent had reported one, else news. */

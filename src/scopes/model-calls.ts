@@ -61,6 +61,8 @@ function describe(step: Step, call: Llm, signal: CallSignal): void {
     facts.httpStatus ??= signal.httpStatus;
     facts.usage = signal.usage ?? facts.usage;
     facts.longCacheWriteTokens = signal.longCacheWriteTokens ?? facts.longCacheWriteTokens;
+    facts.billing = signal.billing ?? facts.billing;
+    if (signal.usage) facts.partialUsage = signal.partialUsage;
     facts.costUsd = signal.costUsd ?? facts.costUsd;
   }
   const run = runOf(call);

@@ -1,4 +1,5 @@
 /** A session is a tree of scopes that may change until they are written. Written scopes leave it. */
+import type { Billing } from "../core/billing.ts";
 import type { Report } from "../core/diagnostics.ts";
 import type {
   Attributes,
@@ -116,6 +117,8 @@ export interface Facts {
     firstTokenAt?: Micros;
     usage?: Usage;
     longCacheWriteTokens?: number;
+    billing?: Billing;
+    partialUsage?: boolean;
     costUsd?: number;
     hidesFailures?: boolean;
   };
@@ -240,6 +243,7 @@ export interface PricedCall {
   readonly provider?: string;
   readonly usage: Usage;
   readonly longCacheWriteTokens?: number;
+  readonly billing?: Billing;
   readonly at: Micros;
 }
 

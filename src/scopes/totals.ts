@@ -10,9 +10,16 @@ function totalsOfCall({ facts }: Llm): Totals {
   return {
     usage: facts.usage,
     costUsd: facts.costUsd,
-    withoutUsage: facts.usage ? 0 : gap,
-    withoutCost: facts.costUsd === undefined ? gap : 0,
+    withoutUsage: facts.usage && !facts.partialUsage ? 0 : gap,
+    withoutCost: facts.costUsd === undefined || facts.partialUsage ? gap : 0,
   };
+}
+
+/** How many calls are missing is not known, so they count as one. */
+export function countGap(scope: Scope): void {
+  scope.totals ??= { withoutUsage: 0, withoutCost: 0 };
+  scope.totals.withoutUsage++;
+  scope.totals.withoutCost++;
 }
 
 /** Tells the scopes above that `scope` was written with `outcome`. */

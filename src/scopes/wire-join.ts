@@ -118,6 +118,8 @@ function merge(step: Step, call: Llm, request: WireRequest): End {
     if (!isDeepStrictEqual(counts(facts.usage), counts())) facts.costUsd = undefined;
     facts.usage = seen.usage;
     facts.longCacheWriteTokens = seen.longCacheWriteTokens ?? facts.longCacheWriteTokens;
+    facts.billing = seen.billing ?? facts.billing;
+    facts.partialUsage = undefined;
   }
   Object.assign(call, {
     at,

@@ -115,7 +115,7 @@ export function writeEnd(step: Step, scope: Scope, end: End): void {
 }
 
 function price(step: Step, { facts, at }: Llm): void {
-  const { model, provider, usage, longCacheWriteTokens } = facts;
+  const { model, provider, usage, longCacheWriteTokens, billing } = facts;
   if (model && usage)
-    facts.costUsd ??= step.effects.price({ model, provider, usage, longCacheWriteTokens, at });
+    facts.costUsd ??= step.effects.price({ model, provider, usage, longCacheWriteTokens, billing, at });
 }
