@@ -47,6 +47,7 @@ const OUR_KEYS: Record<keyof EndMetadata | "details" | "error", true> = {
   usage: true,
   cost_usd: true,
   partial_usage: true,
+  inference_geo: true,
   service_tier: true,
   web_searches: true,
   attempts: true,

@@ -22,6 +22,8 @@ export interface ReadRequest extends Caller {
   /** Codex opens a WebSocket with a request that generates nothing. */
   readonly isWarmUp: boolean;
   readonly model?: string;
+  /** Set for ChatGPT's backend, which answers `default` whichever tier it bills. */
+  readonly serviceTier?: string;
   readonly input?: JsonObject;
   /** To be taken out of whatever the provider echoes. */
   readonly credentials: readonly string[];
@@ -46,6 +48,7 @@ export function readRequest({ url, headers = {}, body: sent }: ModelRequest): Re
     framing: isFrame ? "frames" : undefined,
     isWarmUp: isFrame && body.generate === false,
     model: wordOf(body.model),
+    serviceTier: header("chatgpt-account-id") ? wordOf(body.service_tier) : undefined,
     input: promptOf(body),
     credentials: CREDENTIAL_HEADERS.map((name) => header(name)?.split(" ").at(-1) ?? "").filter(
       (credential) => credential.length >= SHORTEST_CREDENTIAL,

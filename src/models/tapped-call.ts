@@ -122,6 +122,7 @@ export class WireCall implements TappedCall {
       this.#reader.end();
     });
     const { outcome, error } = this.#ending(cutShort, why);
+    reply.serviceTier = this.#request.serviceTier ?? reply.serviceTier;
     const end: WireEnd = {
       type: "wire.end",
       id: this.#setting.id,
@@ -135,10 +136,33 @@ export class WireCall implements TappedCall {
       error:
         error && this.#request.credentials.reduce((text, key) => text.replaceAll(key, "[masked]"), error),
       output: reply.output(),
-      ...(reply.usage && this.#request.api.spending(reply.usage)),
+      ...(reply.usage && this.#request.api.spending(reply.usage, reply)),
     };
+    this.#tellInnerCalls();
     const closing: Signal[] = this.#request.sessionId === undefined ? [{ type: "session.end", outcome }] : [];
     this.#tell(this.#setting.now(), end, ...closing);
+  }
+
+  /** The response does not time them, so each is an instant at its end. */
+  #tellInnerCalls(): void {
+    const { usage, id: responseId, model = this.#request.model } = this.#reader.reply;
+    const calls = (usage && this.#request.api.innerCalls?.(usage, { model, responseId })) ?? [];
+    const provider = this.#setting.provider ?? this.#request.api.provider;
+    for (const [index, { purpose, ...call }] of calls.entries()) {
+      const id = `${this.#setting.id}/${index}`;
+      this.#tell(
+        this.#setting.now(),
+        {
+          type: "wire.start",
+          id,
+          model: call.model,
+          provider,
+          purpose,
+          hooksFollow: this.#request.hooksFollow,
+        },
+        { type: "wire.end", id, outcome: "ok", ...call },
+      );
+    }
   }
 
   #ending(cutShort: Outcome | undefined, why: string | undefined): Ending {

@@ -1,9 +1,16 @@
 /** The providers' token counts, in our terms. */
 import { z } from "zod";
 import { compiled, count, lenient } from "../classification/fields.ts";
+import { billingOf } from "../core/billing.ts";
+import { isObject } from "../core/json.ts";
 import type { LlmEnd } from "../core/signals.ts";
 
-export type Spending = Pick<LlmEnd, "usage" | "longCacheWriteTokens">;
+export type Spending = Pick<LlmEnd, "usage" | "longCacheWriteTokens" | "billing">;
+
+/** A call that the provider made while it answered another, and billed apart from it. */
+export type InnerCall = Spending & Pick<LlmEnd, "model" | "purpose" | "responseId">;
+
+const word = lenient(z.string());
 
 const anthropicUsage = compiled(
   z.object({
@@ -13,6 +20,10 @@ const anthropicUsage = compiled(
     cache_creation_input_tokens: count,
     cache_creation: lenient(z.object({ ephemeral_1h_input_tokens: count })),
     output_tokens_details: lenient(z.object({ thinking_tokens: count })),
+    server_tool_use: lenient(z.object({ web_search_requests: count })),
+    speed: word,
+    service_tier: word,
+    inference_geo: word,
   }),
 );
 
@@ -30,7 +41,45 @@ export function anthropicSpending(value: unknown): Spending {
       reasoning_tokens: usage.output_tokens_details?.thinking_tokens,
     },
     longCacheWriteTokens: usage.cache_creation?.ephemeral_1h_input_tokens,
+    billing: billingOf({
+      tier: usage.speed === "fast" ? usage.speed : usage.service_tier,
+      webSearches: usage.server_tool_use?.web_search_requests,
+      geo: usage.inference_geo,
+    }),
   };
+}
+
+const INNER_PURPOSES = new Map<unknown, string>([
+  ["advisor_message", "advisor"],
+  ["compaction", "compaction"],
+]);
+
+/**
+ * The `iterations` that Anthropic leaves out of a response's own counts: an advisor's, a compaction's, and
+ * those of a model that declined before a fallback answered. Every source gives such a call the same id.
+ */
+export function anthropicInnerCalls(
+  value: unknown,
+  outer: Pick<LlmEnd, "model" | "responseId">,
+): InnerCall[] {
+  if (!isObject(value) || !Array.isArray(value.iterations)) return [];
+  const iterations = value.iterations.filter(isObject);
+  const fallbackAt = iterations.findLastIndex(({ type }) => type === "fallback_message");
+  const servedBy = iterations[fallbackAt]?.model;
+  return iterations.flatMap((iteration, index) => {
+    const { type, model, output_tokens } = iteration;
+    // A model that declines before it writes anything is billed only in rare cases, which usage does not show.
+    const declined = index < fallbackAt && model !== servedBy && output_tokens;
+    const purpose = INNER_PURPOSES.get(type) ?? (declined ? "declined" : undefined);
+    if (!purpose) return [];
+    const ownModel = word.parse(model) ?? outer.model;
+    // A speed is the outer model's, while the place holds for the whole request.
+    const { speed, service_tier, inference_geo } = value;
+    const terms = { speed: ownModel === outer.model ? speed : undefined, service_tier, inference_geo };
+    const spending = anthropicSpending({ ...terms, ...iteration });
+    const responseId = outer.responseId && `${outer.responseId}/${index}`;
+    return spending.usage ? [{ ...spending, model: ownModel, purpose, responseId }] : [];
+  });
 }
 
 const inputDetails = lenient(z.object({ cached_tokens: count, cache_write_tokens: count }));
@@ -50,7 +99,10 @@ const openAiUsage = z.object({
 });
 
 /** Responses and Chat Completions give the same counts, cache included, under different names. */
-export function openAiSpending(value: unknown): Spending {
+export function openAiSpending(
+  value: unknown,
+  { serviceTier, webSearches }: { serviceTier?: unknown; webSearches?: number } = {},
+): Spending {
   const usage = openAiUsage.safeParse(value).data;
   const input = usage?.input_tokens ?? usage?.prompt_tokens;
   const output = usage?.output_tokens ?? usage?.completion_tokens;
@@ -64,5 +116,12 @@ export function openAiSpending(value: unknown): Spending {
       cache_write_tokens: cache?.cache_write_tokens,
       reasoning_tokens: (usage.output_tokens_details ?? usage.completion_tokens_details)?.reasoning_tokens,
     },
+    billing: billingOf({ tier: serviceTier, webSearches }),
   };
+}
+
+/** Whether an item of a response is a search. Opening a page, or looking in one, has no fee. */
+export function isWebSearch({ type, action, status }: Readonly<Record<string, unknown>>): boolean {
+  const kind = isObject(action) ? action.type : "search";
+  return type === "web_search_call" && kind === "search" && status !== "failed";
 }

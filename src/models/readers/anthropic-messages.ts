@@ -1,10 +1,13 @@
-import { anthropicSpending } from "../usage.ts";
+import { anthropicInnerCalls, anthropicSpending } from "../usage.ts";
 import { type Fields, fieldsOf, listOf, type ModelApi, type Reply, wordOf } from "./reply.ts";
 
 function readBlock(index: unknown, block: Fields, reply: Reply): void {
   if (block.type === "text") {
     reply.breakText();
     reply.addText(block.text);
+  } else if (block.type === "fallback") {
+    // The stream began under the name of the model that declined.
+    reply.model = wordOf(fieldsOf(block.to).model) ?? reply.model;
   } else if (block.type === "tool_use") {
     // A streamed call starts with empty arguments, which its deltas replace.
     const isEmpty = Object.keys(fieldsOf(block.input)).length === 0;
@@ -22,6 +25,7 @@ export const anthropicMessages: ModelApi = {
   provider: "anthropic",
   saysWhenOver: true,
   spending: anthropicSpending,
+  innerCalls: anthropicInnerCalls,
 
   readEvent(event, reply): void {
     const delta = fieldsOf(event.delta);

@@ -1,4 +1,4 @@
-import { openAiSpending } from "../usage.ts";
+import { isWebSearch, openAiSpending } from "../usage.ts";
 import { type Fields, fieldsOf, listOf, type ModelApi, type Reply, wordOf } from "./reply.ts";
 
 function isToolCall(item: Fields): boolean {
@@ -17,6 +17,7 @@ function readResponse(response: Fields, reply: Reply): void {
   if (items.length > 0) reply.forgetContent();
   for (const item of items) {
     if (isToolCall(item)) readToolCall(item, reply);
+    if (isWebSearch(item)) reply.webSearches++;
     if (item.type !== "message") continue;
     reply.breakText();
     for (const part of listOf(item.content)) reply.addText(part.text ?? part.refusal);
@@ -45,6 +46,7 @@ export const openAiResponses: ModelApi = {
       case "response.output_item.done":
         reply.hasToken = true;
         if (isToolCall(item)) readToolCall(item, reply);
+        if (isWebSearch(item)) reply.webSearches++;
         return;
       case "response.created":
         return reply.describe(fieldsOf(event.response));

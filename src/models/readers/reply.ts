@@ -2,7 +2,7 @@ import { replyOf } from "../../classification/pi-messages.ts";
 import type { JsonObject } from "../../core/events.ts";
 import { isObject, parseJson } from "../../core/json.ts";
 import { asObject } from "../../core/signals.ts";
-import type { Spending } from "../usage.ts";
+import type { InnerCall, Spending } from "../usage.ts";
 
 export type Fields = Readonly<Record<string, unknown>>;
 
@@ -16,7 +16,8 @@ export interface ModelApi {
   readEvent(event: Fields, reply: Reply): void;
   /** Reads an answer that was not streamed. */
   readWhole(body: Fields, reply: Reply): void;
-  spending(usage: Fields): Spending;
+  spending(usage: Fields, reply: Reply): Spending;
+  innerCalls?(usage: Fields, outer: Pick<InnerCall, "model" | "responseId">): InnerCall[];
 }
 
 interface ToolCall {
@@ -41,6 +42,9 @@ export class Reply {
   finishReason: string | undefined;
   /** As the provider gave it. */
   usage: Fields | undefined;
+  /** OpenAI gives these two beside the usage. */
+  serviceTier: string | undefined;
+  webSearches = 0;
   error: string | undefined;
   /** The model has begun to write. */
   hasToken = false;
@@ -51,9 +55,10 @@ export class Reply {
   readonly #toolCalls = new Map<unknown, ToolCall>();
 
   /** Takes what the three APIs spell alike. */
-  describe({ id, model, usage }: Fields): void {
+  describe({ id, model, usage, service_tier }: Fields): void {
     this.id ??= wordOf(id);
     this.model ??= wordOf(model);
+    this.serviceTier = wordOf(service_tier) ?? this.serviceTier;
     if (isObject(usage)) this.usage = usage;
   }
 
@@ -82,6 +87,7 @@ export class Reply {
     this.#text = "";
     this.#room = MAX_CONTENT;
     this.#toolCalls.clear();
+    this.webSearches = 0;
   }
 
   fail(error: unknown): void {
