@@ -30,6 +30,11 @@ export interface ReaderContext {
   readonly readJson: (path: string) => unknown;
   /** False if another session has used this id, which makes the row a copy of that session's. */
   readonly claim: (id: string) => boolean;
+  /**
+   * Whether the home holds the session that this file was forked from, given its id or its recorded path. If not, the
+   * copied calls are the fork's to keep, each if `claim` grants it. The answer for a file never changes.
+   */
+  readonly hasSource: (idOrPath: string) => boolean;
 }
 
 /** Where an agent keeps its sessions, and how to read them. */

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { readSync } from "node:fs";
 import { messageOf, type Report } from "../core/diagnostics.ts";
 import { isObject, parseJson } from "../core/json.ts";
@@ -19,6 +20,8 @@ export interface Bookmark {
   taken: number;
   /** The counts of rows at which it was declared finished, although it then grew. */
   finishedAt?: number[];
+  /** Whether each session that it was forked from was in the home, when that was first asked. */
+  sources?: Record<string, boolean>;
 }
 
 export interface FileContext {
@@ -58,6 +61,7 @@ export class TranscriptFile {
       path,
       readJson: context.home.readJson,
       claim: context.claim ?? (() => true),
+      hasSource: (idOrPath) => this.#hasSource(idOrPath),
       emit: (observation) => {
         const counted = !this.#pausing;
         if (!counted || ++this.#produced > bookmark.taken) this.#queue.push({ observation, counted });
@@ -108,6 +112,19 @@ export class TranscriptFile {
         message: "A transcript's last line is half written.",
       });
     }
+  }
+
+  /** The answer is kept, since a source that is deleted later has been counted. */
+  #hasSource(idOrPath: string): boolean {
+    const { bookmark } = this;
+    const { home } = this.#context;
+    const id = home.format.idInName(idOrPath.replace(/^.*[\\/]/s, "")) ?? idOrPath;
+    const key = hash("sha1", id).slice(0, 12);
+    // A bookmark that is past this row with no answer is of a release that left every copy out.
+    const isPast = this.#produced < bookmark.taken;
+    const found = bookmark.sources?.[key] ?? (isPast || ![undefined, this.path].includes(home.find(id)));
+    bookmark.sources = { ...bookmark.sources, [key]: found };
+    return found;
   }
 
   #readChunk(): void {
