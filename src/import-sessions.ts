@@ -5,8 +5,9 @@ import { checkOptions, PIPELINE_OPTIONS, type PipelineOptions } from "./pipeline
 import { Pipeline, type Stats } from "./pipeline/pipeline.ts";
 import { SILENCE } from "./scopes/limits.ts";
 import type { Snapshot } from "./scopes/snapshot.ts";
-import { openHomes } from "./transcripts/formats.ts";
-import { AGENT_NAMES, type AgentHomes, agentHomes } from "./transcripts/homes.ts";
+import { HOMES_OPTION, openHomes } from "./transcripts/formats.ts";
+import { findGivenSessions } from "./transcripts/given-files.ts";
+import { type AgentHomes, agentHomes } from "./transcripts/homes.ts";
 import { applyPortion } from "./transcripts/importer.ts";
 import {
   type ImportState,
@@ -19,6 +20,8 @@ import { findPastSessions, type PastSession, passes } from "./transcripts/past-s
 export interface ImportOptions extends PipelineOptions {
   /** Default: each agent's own home. */
   readonly homes?: AgentHomes;
+  /** Session files to read in place of the homes. Each one's agent is told by its shape, and its subagents' files are read too. */
+  readonly files?: readonly string[];
   /** Keeps the sessions that were active at or after this time. */
   readonly since?: Date | string | number;
   /** Keeps the sessions that began in this directory or below it. */
@@ -45,7 +48,8 @@ export interface Import extends Pick<Normalizer, "ready" | "shutdown" | "stats" 
 
 const IMPORT_OPTIONS = {
   ...PIPELINE_OPTIONS,
-  homes: z.partialRecord(z.enum(AGENT_NAMES), z.string().min(1)).optional(),
+  homes: HOMES_OPTION.optional(),
+  files: z.array(z.string().min(1)).optional(),
   since: z.custom((value) => parseTime(value) !== undefined, "Expected a time").optional(),
   project: z.string().min(1).optional(),
   resumable: z.boolean().optional(),
@@ -53,9 +57,11 @@ const IMPORT_OPTIONS = {
 
 export function createImport(options: ImportOptions): Import {
   checkOptions(IMPORT_OPTIONS, options);
-  const { homes = agentHomes(), project, resumable, restore } = options;
+  const { files, project, resumable, restore } = options;
   const pipeline = new Pipeline(options);
-  const found = findPastSessions(openHomes(homes), pipeline.report);
+  const given = files && findGivenSessions(files, pipeline.report);
+  const homes = given?.homes ?? options.homes ?? agentHomes();
+  const found = given?.sessions ?? findPastSessions(openHomes(homes), pipeline.report);
   const since = parseTime(options.since);
   const openAfter = resumable ? Date.now() * 1000 - SILENCE.idleSession : undefined;
   const sessions = found.filter((session) => passes(session, { since, project }));

@@ -17,7 +17,8 @@ import { type Runs, watchRuns } from "./pipeline/run-watch.ts";
 import type { Snapshot } from "./scopes/snapshot.ts";
 import type { FollowState } from "./transcripts/follow-state.ts";
 import { TranscriptFollower } from "./transcripts/follower.ts";
-import { AGENT_NAMES, type AgentHomes, agentHomes } from "./transcripts/homes.ts";
+import { HOMES_OPTION } from "./transcripts/formats.ts";
+import { type AgentHomes, agentHomes } from "./transcripts/homes.ts";
 
 export interface NormalizerOptions extends PipelineOptions {
   /**
@@ -33,7 +34,7 @@ const directory = z.string().min(1);
 export const NORMALIZER_OPTIONS = {
   ...PIPELINE_OPTIONS,
   timers: z.boolean().optional(),
-  transcripts: z.union([z.boolean(), directory, z.partialRecord(z.enum(AGENT_NAMES), directory)]).optional(),
+  transcripts: z.union([z.boolean(), directory, HOMES_OPTION]).optional(),
 };
 
 export function followerOf(

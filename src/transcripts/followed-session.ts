@@ -1,8 +1,9 @@
 import type { Micros } from "../core/events.ts";
 import type { Observation } from "../core/signals.ts";
 import type { FollowState } from "./follow-state.ts";
-import { statOf } from "./home-directory.ts";
+import { statOf, storedPath } from "./home-directory.ts";
 import { SessionFiles } from "./session-files.ts";
+import { announcedBy } from "./subagent-roll.ts";
 import type { FileContext, TranscriptFile } from "./transcript-file.ts";
 
 const MILLISECOND = 1e3;
@@ -35,7 +36,7 @@ export class FollowedSession {
   constructor(state: FollowState, context: FileContext) {
     this.state = state;
     this.context = context;
-    this.hasHome = statOf(context.home.path) !== undefined;
+    this.hasHome = context.home.paths.some(statOf);
     this.files = new SessionFiles(context, state.bookmarks);
     for (const path of Object.keys(state.bookmarks)) this.files.add(path);
   }
@@ -108,13 +109,12 @@ export class FollowedSession {
     return row.at > this.state.hookAt && row.at > hook.at - SECOND && hook.signals[0]?.type === "run.start";
   }
 
-  #addSubagentFile({ subagentId, signals: [signal] }: Observation): void {
+  #addSubagentFile(observation: Observation): void {
     const { home } = this.context;
-    const spawned = signal?.type === "tool.end" ? signal.spawned?.id : undefined;
-    const id = signal?.type === "subagent.start" ? subagentId : spawned;
+    const id = announcedBy(observation);
     if (id === undefined || this.state.mainPath === undefined) return;
     const path = home.format.subagentFile?.(id, this.state.mainPath, (name) => home.find(name));
-    if (path && statOf(path)) this.files.add(path);
+    if (path && statOf(storedPath(path))) this.files.add(path);
   }
 
   /** The time of the row that matches a hook which has none of its own. */

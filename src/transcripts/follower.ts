@@ -17,7 +17,7 @@ import {
 import { FollowedSession, type Limit } from "./followed-session.ts";
 import { recorded } from "./format.ts";
 import { openHomes } from "./formats.ts";
-import { type HomeDirectory, statOf } from "./home-directory.ts";
+import { type HomeDirectory, MISSING, statOf, storedPath } from "./home-directory.ts";
 import { type AgentHomes, agentHomes } from "./homes.ts";
 
 const SECOND = 1e6;
@@ -65,7 +65,7 @@ export class TranscriptFollower {
     const { homes = agentHomes(), deliver, restore = [] } = options;
     this.#maxHistoryBytes = options.maxHistoryBytes;
     this.#pipeline = pipeline;
-    this.#homes = openHomes(homes);
+    this.#homes = openHomes(homes, true);
     this.#deliver = deliver;
     for (const state of structuredClone(restore)) this.#follow(state);
   }
@@ -257,6 +257,8 @@ export class TranscriptFollower {
       pass();
     }
 
+    this.#markUnreadable(followed);
+
     const { now = limit.until } = limit;
     const isOverdue = isLast ? state.sawRun : now - (state.repliedAt ?? now) > ROW_LAG;
     if (isOverdue && (!followed.main || followed.main.problem)) return this.#lose(followed);
@@ -269,13 +271,28 @@ export class TranscriptFollower {
       this.#tell(followed, { type: "transcript", following: true, readUpTo });
   }
 
+  /** A main file of which nothing was read is left to `#lose`: its session then has no sums to be short. */
+  #markUnreadable(followed: FollowedSession): void {
+    for (const file of followed.files.newlyUnreadable()) {
+      const isMain = file === followed.main;
+      if (isMain && file.bytesRead === 0) continue;
+      // Codex moves a rollout when its thread is archived, and writes no more to it.
+      if (file.problem === MISSING && (followed.state.ended || !isMain)) continue;
+      const message = `${storedPath(file.path)} cannot be followed: ${file.problem}.`;
+      if (!isMain) this.#pipeline.report({ code: UNAVAILABLE, message });
+      this.#tell(followed, { type: "gap", reason: "transcript_unreadable" });
+    }
+  }
+
   #lose(followed: FollowedSession, cause = followed.main?.problem): void {
     const { state } = followed;
     state.lost = true;
     const reason =
       cause ??
       (followed.hasHome ? "it was not found in the agent's home" : "the agent's home does not exist");
-    const message = `A ${state.session.agent} session is traced from its hooks alone. Its transcript is unavailable: ${reason}.`;
+    const { agent, sessionId } = state.session;
+    const file = state.mainPath === undefined ? "" : ` ${storedPath(state.mainPath)}`;
+    const message = `The ${agent} session ${sessionId} is traced from its hooks alone. Its transcript${file} is unavailable: ${reason}.`;
     this.#pipeline.report({ code: UNAVAILABLE, message });
     this.#tell(
       followed,

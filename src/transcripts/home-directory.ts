@@ -2,6 +2,7 @@ import {
   closeSync,
   constants,
   type Dirent,
+  existsSync,
   fstatSync,
   openSync,
   readdirSync,
@@ -10,84 +11,87 @@ import {
   type Stats,
   statSync,
 } from "node:fs";
-import { join, resolve, sep } from "node:path";
+import { join, relative, resolve, sep } from "node:path";
 import { parseJson } from "../core/json.ts";
 import type { TranscriptFormat } from "./format.ts";
 
 const MAX_JSON_BYTES = 1 << 20;
+const COMPRESSED = ".zst";
+const TRANSCRIPT_NAME = /\.jsonl(?:\.record)?$/;
+export const MISSING = "it does not exist";
 
 /** Says why a file cannot be read, and names no path. */
 export class UnreadableError extends Error {}
 
+export interface OpenFile {
+  readonly descriptor: number;
+  readonly size: number;
+  readonly isCompressed: boolean;
+}
+
 interface Listing {
   modified: number;
   folders: string[];
-  /** By the id in their names. */
-  files: Map<string, string>;
+  files: Set<string>;
+  byId: Map<string, string>;
 }
 
-/** One agent's home. A path from a hook is untrusted, so only regular files inside it are ever opened. */
+/** The directories that hold one agent's sessions. A transcript is known by its plain name, even while compressed. */
 export class HomeDirectory {
-  readonly path: string;
+  readonly paths: readonly string[];
   readonly format: TranscriptFormat;
+  readonly #isGuarded: boolean;
   readonly #listings = new Map<string, Listing>();
-  #realPath: string | undefined;
+  #realPaths: string[] = [];
 
-  constructor(path: string, format: TranscriptFormat) {
-    this.path = resolve(path);
+  /** A path from a hook is untrusted, so a guarded home opens nothing outside itself. */
+  constructor(paths: readonly string[], format: TranscriptFormat, isGuarded: boolean) {
+    this.paths = paths.map((path) => resolve(path));
     this.format = format;
+    this.#isGuarded = isGuarded;
   }
 
   /** Where a recorded path, perhaps from another machine, would be here. */
   locate(recordedPath: string): string | undefined {
-    if (!recordedPath.endsWith(".jsonl")) return undefined;
-    if (resolve(recordedPath).startsWith(this.path + sep)) return resolve(recordedPath);
-    const parts = recordedPath.split(/[\\/]/);
+    const plain = plainPath(recordedPath);
+    if (!plain.endsWith(".jsonl")) return undefined;
+    if (this.paths.some((home) => isBelow(resolve(plain), home))) return resolve(plain);
+    const parts = plain.split(/[\\/]/);
     const folder = parts.findLastIndex((part) => this.format.folders.includes(part));
-    return folder === -1 ? undefined : join(this.path, ...parts.slice(folder));
+    const places = folder === -1 ? [] : this.paths.map((home) => join(home, ...parts.slice(folder)));
+    return places.find((place) => statOf(storedPath(place))) ?? places[0];
   }
 
   /** The file with this session or thread id in its name. */
-  find(
-    id: string,
-    folders = this.format.folders.map((folder) => join(this.path, folder)),
-  ): string | undefined {
-    for (const folder of folders) {
-      const listing = this.#list(folder);
-      const found = listing && (listing.files.get(id) ?? this.find(id, listing.folders));
-      if (found) return found;
-    }
+  find(id: string): string | undefined {
+    for (const [{ byId }] of this.#walk()) if (byId.has(id)) return byId.get(id);
     return undefined;
   }
 
-  /** Every transcript, in no order. Links are not followed. */
-  allFiles(): string[] {
-    const files: string[] = [];
-    const folders = this.format.folders.map((folder) => join(this.path, folder));
-    for (const folder of folders) {
-      for (const entry of entriesOf(folder)) {
-        if (entry.isDirectory()) folders.push(join(folder, entry.name));
-        else if (/\.jsonl(?:\.record)?$/.test(entry.name)) files.push(join(folder, entry.name));
-      }
-    }
-    return files;
+  /** Every file that may be a transcript, in no order. A stray one lies outside the agent's usual folders. */
+  allFiles(): { path: string; isStray: boolean }[] {
+    return [...this.#walk()].flatMap(([{ files, byId }, isStray]) =>
+      [...(isStray ? byId.values() : files)].map((path) => ({ path, isStray })),
+    );
   }
 
   /** Runs `use` on the open file. Throws `UnreadableError`. */
-  withFile<Result>(path: string, use: (descriptor: number, size: number) => Result): Result {
+  withFile<Result>(path: string, use: (file: OpenFile) => Result): Result {
     let descriptor: number | undefined;
     try {
-      const real = realpathSync.native(path);
-      if (!this.#holds(real)) throw new UnreadableError("it is outside the agent's home");
+      const stored = storedPath(path);
+      const real = realpathSync.native(stored);
+      if (this.#isGuarded && !this.#holds(path, real))
+        throw new UnreadableError("it is outside the agent's home");
       // Without O_NONBLOCK, opening a named pipe would wait for a writer.
       descriptor = openSync(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
       const stats = fstatSync(descriptor);
       if (!stats.isFile()) throw new UnreadableError("it is not a regular file");
-      return use(descriptor, stats.size);
+      return use({ descriptor, size: stats.size, isCompressed: stored.endsWith(COMPRESSED) });
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
       if (!code) throw error;
-      throw new UnreadableError(code === "ENOENT" ? "it does not exist" : `it cannot be read (${code})`);
+      throw new UnreadableError(code === "ENOENT" ? MISSING : `it cannot be read (${code})`);
     } finally {
       if (descriptor !== undefined) closeSync(descriptor);
     }
@@ -95,33 +99,93 @@ export class HomeDirectory {
 
   readonly readJson = (path: string): unknown => {
     try {
-      return this.withFile(path, (file, size) =>
-        size > MAX_JSON_BYTES ? undefined : parseJson(readFileSync(file, "utf8")),
+      return this.withFile(path, ({ descriptor, size }) =>
+        size > MAX_JSON_BYTES ? undefined : parseJson(readFileSync(descriptor, "utf8")),
       );
     } catch {
       return undefined;
     }
   };
 
-  /** The home itself may be a link, which is followed again before anything is refused. */
-  #holds(real: string): boolean {
-    if (this.#realPath && real.startsWith(this.#realPath)) return true;
-    this.#realPath = realpathSync.native(this.path) + sep;
-    return real.startsWith(this.#realPath);
+  /** The home, its session folders and the project folders in them may be links, which are followed again before a refusal. */
+  #holds(path: string, real: string): boolean {
+    if (this.#realPaths.some((home) => isBelow(real, home))) return true;
+    this.#realPaths = this.paths.flatMap((home) => realPathOf(home) ?? []);
+    const projects = this.#sessionFolders()
+      .filter((folder) => isBelow(path, folder))
+      .map((folder) => [folder, ...relative(folder, path).split(sep).slice(0, -1).slice(0, 1)])
+      .flatMap((parts) => realPathOf(join(...parts)) ?? []);
+    return [...this.#realPaths, ...projects].some((folder) => isBelow(real, folder));
   }
 
-  #list(folder: string): Listing | undefined {
-    const modified = statOf(folder)?.mtimeMs;
+  #sessionFolders(): string[] {
+    return this.paths.flatMap((home) => this.format.folders.map((folder) => join(home, folder)));
+  }
+
+  /** Each folder once, however many links lead to it: the usual ones to any depth, then the homes and their children. */
+  *#walk(): Generator<[Listing, isStray: boolean]> {
+    const seen = new Set<string>();
+    const visit = (folder: string): Listing | undefined => {
+      const stats = statOf(folder);
+      const identity = `${stats?.dev}/${stats?.ino}`;
+      if (!stats || seen.has(identity)) return undefined;
+      seen.add(identity);
+      return this.#list(folder, stats.mtimeMs);
+    };
+    // The latest names first, since Codex files its rollouts by date.
+    const waiting = this.#sessionFolders().reverse();
+    for (let folder = waiting.pop(); folder !== undefined; folder = waiting.pop()) {
+      const listing = visit(folder);
+      if (listing) yield [listing, false];
+      for (const inner of listing?.folders ?? []) waiting.push(inner);
+    }
+    for (const home of this.paths.map(visit)) {
+      if (!home) continue;
+      for (const listing of [home, ...home.folders.map(visit)]) if (listing) yield [listing, true];
+    }
+  }
+
+  #list(folder: string, modified: number): Listing {
     const known = this.#listings.get(folder);
-    if (modified === undefined || known?.modified === modified) return known;
-    const listing: Listing = { modified, folders: [], files: new Map() };
+    if (known?.modified === modified) return known;
+    const listing: Listing = { modified, folders: [], files: new Set(), byId: new Map() };
     for (const entry of entriesOf(folder)) {
-      const id = this.format.idInName(entry.name);
-      if (entry.isDirectory()) listing.folders.unshift(join(folder, entry.name));
-      else if (id !== undefined) listing.files.set(id, join(folder, entry.name));
+      const path = join(folder, entry.name);
+      const name = plainPath(entry.name);
+      if (entry.isDirectory() || (entry.isSymbolicLink() && this.#leadsToSessions(path))) {
+        listing.folders.push(path);
+      } else if (TRANSCRIPT_NAME.test(name)) {
+        listing.files.add(plainPath(path));
+        const id = this.format.idInName(name);
+        if (id !== undefined) listing.byId.set(id, plainPath(path));
+      }
     }
     this.#listings.set(folder, listing);
     return listing;
+  }
+
+  /** A link back to the home, or above it, would bring in all else that is there. */
+  #leadsToSessions(link: string): boolean {
+    const target = statOf(link)?.isDirectory() ? realPathOf(link) : undefined;
+    return target !== undefined && !this.paths.some((home) => isBelow(`${realPathOf(home)}${sep}`, target));
+  }
+}
+
+export const plainPath = (path: string): string =>
+  path.endsWith(COMPRESSED) ? path.slice(0, -COMPRESSED.length) : path;
+
+/** The file on disk. Codex has both for a moment, and appends only to the plain one. */
+export const storedPath = (path: string): string =>
+  existsSync(path) || !existsSync(path + COMPRESSED) ? path : path + COMPRESSED;
+
+export const isBelow = (path: string, folder: string): boolean =>
+  path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+
+export function realPathOf(path: string): string | undefined {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return undefined;
   }
 }
 

@@ -1,4 +1,5 @@
 /** The first half of an import: past sessions in, masked observations out. Memory follows one session, not the sum. */
+import { basename } from "node:path";
 import { type Diagnostic, WaitingDiagnostics } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
 import { type PackedObservation, packObservation } from "../core/packing.ts";
@@ -8,10 +9,11 @@ import { sessionKey } from "../scopes/session-store.ts";
 import { Claims, type SavedClaims } from "./claims.ts";
 import { recorded } from "./format.ts";
 import { openHomes } from "./formats.ts";
-import type { HomeDirectory } from "./home-directory.ts";
+import { type HomeDirectory, storedPath } from "./home-directory.ts";
 import type { AgentHomes } from "./homes.ts";
-import type { PastSession } from "./past-sessions.ts";
+import { type PastSession, yieldsNothing } from "./past-sessions.ts";
 import { SessionFiles } from "./session-files.ts";
+import { SubagentRoll } from "./subagent-roll.ts";
 import type { Bookmark } from "./transcript-file.ts";
 
 /** A portion ends at either, since an observation may hold a tool's whole result and several portions wait at once. */
@@ -79,22 +81,34 @@ export function* readPastSessions(plan: PastPlan): Generator<Portion> {
     }
 
     if (isNew) {
-      known[key] = { bytes: past.bytes, closed: !mayGoOn, bookmarks: before.bookmarks };
+      const bookmarks = movedBookmarks(before.bookmarks, past.paths);
+      known[key] = { bytes: past.bytes, closed: !mayGoOn, bookmarks };
       const home = homes.get(past.agent) as HomeDirectory;
-      const claim = claims.forSession(key);
+      const roll = new SubagentRoll();
+      const silent = new Set(past.paths);
       const files = new SessionFiles(
-        { home, report, claim, onRead: (bytes) => (read += bytes) },
-        before.bookmarks,
+        {
+          home,
+          report,
+          claim: claims.forSession(key),
+          onRead: (bytes) => (read += bytes),
+          onObservation: (observation, path) => {
+            silent.delete(path);
+            roll.note(observation, path);
+          },
+        },
+        bookmarks,
       );
       for (const path of past.paths) files.add(path);
-      for (const observation of observationsOf(past, files, mayGoOn)) {
+      for (const observation of observationsOf(past, { files, roll, mayGoOn })) {
         observations.push(packObservation(intake.mask(observation, index >= plan.firstWithContent)));
         if (observations.length === PORTION.observations || read - reported >= PORTION.bytes)
-          yield portion(read);
+          yield portion(Math.min(read, past.bytes));
       }
-      for (const { problem } of files.files.values()) {
-        const message = `A ${past.agent} transcript was skipped: ${problem}.`;
+      for (const { path, problem, bytesRead } of files.files.values()) {
+        const message = `${bytesRead > 0 ? "The rest of " : ""}${storedPath(path)} was skipped: ${problem}.`;
         if (problem) report({ code: "transcript_unavailable", message });
+        else if (silent.has(path) && !mayGoOn) report(yieldsNothing(path));
       }
     }
     const savesState = plan.keepsState && index === sessions.length - 1;
@@ -103,8 +117,26 @@ export function* readPastSessions(plan: PastPlan): Generator<Portion> {
   }
 }
 
+/** Codex moves a rollout when its thread is archived, and a project folder may be renamed. */
+function movedBookmarks(
+  earlier: Record<string, Bookmark>,
+  paths: readonly string[],
+): Record<string, Bookmark> {
+  const arrived = new Map(paths.filter((path) => !earlier[path]).map((path) => [basename(path), path]));
+  const stayed = new Set(paths);
+  return Object.fromEntries(
+    Object.entries(earlier).map(([path, bookmark]) => [
+      stayed.has(path) ? path : (arrived.get(basename(path)) ?? path),
+      bookmark,
+    ]),
+  );
+}
+
 /** All that the files have to tell, with word now and then of how far they have been read. */
-function* observationsOf(past: PastSession, files: SessionFiles, mayGoOn: boolean): Generator<Observation> {
+function* observationsOf(
+  past: PastSession,
+  { files, roll, mayGoOn }: { files: SessionFiles; roll: SubagentRoll; mayGoOn: boolean },
+): Generator<Observation> {
   const readUpTo = (at: Micros): Observation =>
     recorded(at, {}, { type: "transcript", following: true, readUpTo: at });
   let [count, earlier, latest] = [0, 0, 0];
@@ -124,11 +156,15 @@ function* observationsOf(past: PastSession, files: SessionFiles, mayGoOn: boolea
         );
       }
       yield observation;
+      if (roll.missingFrom(observation) !== undefined)
+        yield recorded(observation.at, {}, { type: "gap", reason: "subagent_transcript_unavailable" });
       latest = Math.max(latest, observation.at);
       if (count % HELD_BACK !== 0) continue;
       yield readUpTo(earlier);
       earlier = latest;
     }
   }
+  if (count > 0 && files.newlyUnreadable().length > 0)
+    yield recorded(latest, {}, { type: "gap", reason: "transcript_unreadable" });
   if (mayGoOn && count > 0) yield readUpTo(latest);
 }

@@ -1,13 +1,11 @@
 /** Finds the sessions in agents' homes, looking only at the two ends of each file. */
-import { readSync } from "node:fs";
 import { basename, resolve, sep } from "node:path";
-import { messageOf, type Report } from "../core/diagnostics.ts";
+import { type Diagnostic, messageOf, type Report } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
-import { isObject } from "../core/json.ts";
-import { parseTime } from "../core/time.ts";
-import type { FileIdentity, Row } from "./format.ts";
-import { type HomeDirectory, statOf } from "./home-directory.ts";
-import { parseRow } from "./transcript-file.ts";
+import type { FileIdentity } from "./format.ts";
+import { agentOfRows } from "./formats.ts";
+import { type Glance, glance } from "./glance.ts";
+import { type HomeDirectory, realPathOf, statOf, storedPath } from "./home-directory.ts";
 
 export interface PastSession {
   readonly agent: string;
@@ -27,73 +25,9 @@ export interface SessionFilter {
   readonly project?: string;
 }
 
-interface Glance {
-  identity: FileIdentity | undefined;
-  bytes: number;
-  firstAt: Micros | undefined;
-  lastAt: Micros | undefined;
-}
-
-const FIRST_WINDOW = 8 * 1024;
-/** After each of this many rows, it is worth asking whether the rest need be parsed. */
-const USUAL_HEAD_ROWS = 16;
-const LAST_WINDOW = 32 * 1024 * 1024;
-
-/** The whole lines at one end of a file, in windows that grow, since one row can be very long. */
-function* windowsAt(file: number, size: number, end: "head" | "tail"): Generator<string[]> {
-  for (let window = FIRST_WINDOW; ; window *= 8) {
-    const buffer = Buffer.allocUnsafe(Math.min(window, size));
-    const length = readSync(file, buffer, 0, buffer.length, end === "head" ? 0 : size - buffer.length);
-    const lines = buffer.toString("utf8", 0, length).split("\n");
-    if (length < size) lines.splice(end === "head" ? -1 : 0, 1);
-    yield lines;
-    if (length >= size || window >= LAST_WINDOW) return;
-  }
-}
-
-const timeOf = (row: Row): Micros | undefined => parseTime(row.timestamp);
-
-/** Enough rows to tell whose file it is and when it began. */
-function firstRows(file: number, size: number, tellAll: (rows: Row[]) => boolean): Row[] {
-  let rows: Row[] = [];
-  for (const lines of windowsAt(file, size, "head")) {
-    rows = [];
-    for (const line of lines) {
-      const row = parseRow(line);
-      if (!isObject(row)) continue;
-      rows.push(row);
-      if (rows.length <= USUAL_HEAD_ROWS && tellAll(rows)) return rows;
-    }
-    if (rows.some((row) => (row.cwd ?? row.payload ?? row.message) !== undefined)) break;
-  }
-  return rows;
-}
-
-function lastTime(file: number, size: number): Micros | undefined {
-  for (const lines of windowsAt(file, size, "tail")) {
-    for (const line of lines.reverse()) {
-      const row = parseRow(line);
-      const at = isObject(row) ? timeOf(row) : undefined;
-      if (at) return at;
-    }
-  }
-  return undefined;
-}
-
-function glance(home: HomeDirectory, path: string): Glance {
-  return home.withFile(path, (file, bytes) => {
-    const head = firstRows(
-      file,
-      bytes,
-      (rows) => Boolean(home.format.identify(path, rows)?.cwd) && rows.some(timeOf),
-    );
-    return {
-      identity: home.format.identify(path, head),
-      bytes,
-      firstAt: head.map(timeOf).find(Boolean),
-      lastAt: lastTime(file, bytes),
-    };
-  });
+export interface SessionFile extends Omit<Glance, "firstRows"> {
+  readonly path: string;
+  readonly identity: FileIdentity;
 }
 
 function isInside(directory: string | undefined, project: string): boolean {
@@ -104,46 +38,107 @@ export function passes({ lastAt, cwd }: PastSession, { since = 0, project }: Ses
   return lastAt >= since && (project === undefined || isInside(cwd, project));
 }
 
-function sessionsOf(agent: string, home: HomeDirectory, report: Report): PastSession[] {
+/** Looks at a file that should be of this agent. One that is neither a session's nor known to be none is reported. */
+export function sessionFile(
+  home: HomeDirectory,
+  path: string,
+  { agent, isStray, report }: { agent: string; isStray: boolean; report: Report },
+): SessionFile | undefined {
+  let seen: Glance;
+  try {
+    seen = glance(home, path);
+  } catch (error) {
+    // Its session is still known by its name, and is told of the gap when it is read.
+    const identity = isStray ? undefined : home.format.identify(path, []);
+    if (identity) return { path, identity, bytes: 0 };
+    const message = `${storedPath(path)} was skipped: ${messageOf(error)}.`;
+    if (!isStray) report({ code: "transcript_unavailable", message });
+    return undefined;
+  }
+  const { firstRows, ...extent } = seen;
+  const shape = agentOfRows(firstRows);
+  // Claude Code makes files that stay empty, or hold only summaries of other sessions.
+  const isBookkeeping =
+    shape === "claude-code" && !firstRows.some((row) => row.message ?? row.cwd ?? row.attachment);
+  if (seen.bytes === 0 || isBookkeeping || (isStray && shape !== agent)) return undefined;
+  const identity = home.format.identify(path, firstRows);
+  if (identity) return { path, identity, ...extent };
+  if (shape === undefined && home.format.idInName(basename(path)) !== undefined) report(yieldsNothing(path));
+  return undefined;
+}
+
+export function yieldsNothing(path: string): Diagnostic {
+  const message = `${storedPath(path)} yields nothing: no prompt or model call of its own was found in it.`;
+  return { code: "transcript_empty", message };
+}
+
+/** One file may be reached by two links, or have a copy in a second home or folder. The longer copy is the later. */
+function withoutCopies(files: readonly SessionFile[]): SessionFile[] {
+  const byRealPath = new Map<string, SessionFile>();
+  for (const file of files) {
+    const real = realPathOf(storedPath(file.path)) ?? file.path;
+    // A link may have any name, and Claude Code's sessions are known by theirs.
+    if (!byRealPath.has(real) || basename(real) === basename(file.path)) byRealPath.set(real, file);
+  }
+  const byName = new Map<string, SessionFile>();
+  for (const file of byRealPath.values()) {
+    const key = `${file.identity.sessionId}/${basename(file.path)}/${file.firstAt}`;
+    if (file.bytes > (byName.get(key)?.bytes ?? -1)) byName.set(key, file);
+  }
+  return [...byName.values()];
+}
+
+export function filesOf(agent: string, home: HomeDirectory, report: Report): SessionFile[] {
+  const files = home.allFiles().flatMap(({ path, isStray }) => {
+    const file = sessionFile(home, path, { agent, isStray, report });
+    return file ? [file, ...(isStray ? relatedFiles(agent, home, file, report) : [])] : [];
+  });
+  return files.sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+export function relatedFiles(
+  agent: string,
+  home: HomeDirectory,
+  main: SessionFile,
+  report: Report,
+): SessionFile[] {
+  return (home.format.relatedFiles?.(main.path) ?? []).flatMap(
+    (path) => sessionFile(home, path, { agent, isStray: false, report }) ?? [],
+  );
+}
+
+export function sessionsOf(agent: string, files: readonly SessionFile[]): PastSession[] {
   const sessions = new Map<string, PastSession>();
-  // Older Codex names only a subagent's parent. Its files sort by time, so the parent has been seen.
-  const sessionOfThread = new Map<string, string>();
-  for (const path of home.allFiles().sort()) {
-    try {
-      const { identity, bytes, firstAt, lastAt } = glance(home, path);
-      if (!identity) continue;
-      const { isMain, cwd, threadId } = identity;
-      const sessionId = sessionOfThread.get(identity.sessionId) ?? identity.sessionId;
-      if (threadId) sessionOfThread.set(threadId, sessionId);
-      const modified = (statOf(path)?.mtimeMs ?? 0) * 1000;
-      const session = sessions.get(sessionId) ?? {
-        agent,
-        sessionId,
-        paths: [],
-        bytes: 0,
-        firstAt: Number.POSITIVE_INFINITY,
-        lastAt: 0,
-      };
-      sessions.set(sessionId, session);
-      if (isMain) session.paths.unshift(path);
-      else session.paths.push(path);
-      session.cwd = isMain ? (cwd ?? session.cwd) : (session.cwd ?? cwd);
-      session.bytes += bytes;
-      session.firstAt = Math.min(session.firstAt, firstAt ?? modified);
-      session.lastAt = Math.max(session.lastAt, lastAt ?? modified);
-    } catch (error) {
-      report({
-        code: "transcript_unavailable",
-        message: `${basename(path)} was skipped: ${messageOf(error)}.`,
-      });
-    }
+  // Older Codex names only a subagent's parent.
+  const parents = new Map(files.map(({ identity }) => [identity.threadId, identity.sessionId]));
+  for (const { path, identity, bytes, firstAt, lastAt } of withoutCopies(files)) {
+    const { isMain, cwd } = identity;
+    const lineage = new Set([identity.sessionId]);
+    for (const id of lineage) lineage.add(parents.get(id) ?? id);
+    const sessionId = [...lineage].at(-1) as string;
+    const modified = (statOf(storedPath(path))?.mtimeMs ?? 0) * 1000;
+    const session = sessions.get(sessionId) ?? {
+      agent,
+      sessionId,
+      paths: [],
+      bytes: 0,
+      firstAt: Number.POSITIVE_INFINITY,
+      lastAt: 0,
+    };
+    sessions.set(sessionId, session);
+    if (isMain) session.paths.unshift(path);
+    else session.paths.push(path);
+    session.cwd = isMain ? (cwd ?? session.cwd) : (session.cwd ?? cwd);
+    session.bytes += bytes;
+    session.firstAt = Math.min(session.firstAt, firstAt ?? modified);
+    session.lastAt = Math.max(session.lastAt, lastAt ?? modified);
   }
   return [...sessions.values()];
 }
 
 /** Oldest first. A fork begins with its source's rows and ends later, so the source comes before it. */
+export const byAge = (a: PastSession, b: PastSession): number => a.firstAt - b.firstAt || a.lastAt - b.lastAt;
+
 export function findPastSessions(homes: ReadonlyMap<string, HomeDirectory>, report: Report): PastSession[] {
-  return [...homes]
-    .flatMap(([agent, home]) => sessionsOf(agent, home, report))
-    .sort((a, b) => a.firstAt - b.firstAt || a.lastAt - b.lastAt);
+  return [...homes].flatMap(([agent, home]) => sessionsOf(agent, filesOf(agent, home, report))).sort(byAge);
 }

@@ -1,4 +1,5 @@
 import type { Observation } from "../core/signals.ts";
+import { MISSING } from "./home-directory.ts";
 import { type Bookmark, type FileContext, TranscriptFile } from "./transcript-file.ts";
 
 export interface Head {
@@ -44,10 +45,16 @@ export class SessionFiles {
   /** The earliest observation not yet taken, and the only one that may be. On a tie, the file added first wins. */
   peek(): Head | undefined {
     const latest = this.#heads.pop();
-    if (latest) this.#enqueue(latest.file);
-    if (this.#unread.size > 0) {
-      for (const file of this.#unread) this.#enqueue(file);
-      this.#unread.clear();
+    try {
+      if (latest) this.#enqueue(latest.file);
+    } catch (error) {
+      // The read was put off.
+      if (latest) this.#unread.add(latest.file);
+      throw error;
+    }
+    for (const file of this.#unread) {
+      this.#enqueue(file);
+      this.#unread.delete(file);
     }
     return this.#heads.at(-1);
   }
@@ -56,6 +63,16 @@ export class SessionFiles {
   finish(): void {
     for (const file of this.files.values()) if (!file.peek()) file.finish();
     this.#forgetHeads();
+  }
+
+  /** The files that hold more than could be read, each named once. One that never existed holds nothing. */
+  newlyUnreadable(): TranscriptFile[] {
+    const files = [...this.files.values()].filter(
+      ({ problem, bytesRead, bookmark }) =>
+        problem && !bookmark.wasUnreadable && (problem !== MISSING || bytesRead > 0),
+    );
+    for (const { bookmark } of files) bookmark.wasUnreadable = true;
+    return files;
   }
 
   #enqueue(file: TranscriptFile): void {

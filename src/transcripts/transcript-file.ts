@@ -1,35 +1,53 @@
 import { hash } from "node:crypto";
-import { readSync } from "node:fs";
 import { messageOf, type Report } from "../core/diagnostics.ts";
+import type { Micros } from "../core/events.ts";
 import { isObject, parseJson } from "../core/json.ts";
 import type { Observation } from "../core/signals.ts";
 import { type Line, LineSplitter } from "../logs/lines.ts";
-import type { RowReader } from "./format.ts";
-import { type HomeDirectory, statOf, UnreadableError } from "./home-directory.ts";
-
-/** All files share it, since each read is split into lines at once. New buffers would keep the collector busy. */
-const readBuffer = Buffer.allocUnsafe(256 * 1024);
-/** All of a session's files are begun at once, and what has been read waits in memory for its turn. */
-const FIRST_READ_BYTES = 16 * 1024;
+import { type Chunk, type Edge, FileBytes } from "./file-bytes.ts";
+import { type RowReader, recorded } from "./format.ts";
+import { type HomeDirectory, plainPath, statOf, storedPath } from "./home-directory.ts";
+import { mayHoldUsage, parseRow } from "./rows.ts";
 
 /** How far a file has been passed on. Reading it again from `start` gives the same observations, so this is all. */
 export interface Bookmark {
   /** The byte at which reading began. */
   start: number;
-  /** How many observations have been taken. */
+  /** How many observations have been taken, and the latest time among them. */
   taken: number;
+  latest?: Micros;
+  edge?: Edge;
+  /** The file took the place of one that had been passed on up to this time, so only what is later counts. */
+  after?: Micros;
   /** The counts of rows at which it was declared finished, although it then grew. */
   finishedAt?: number[];
   /** Whether each session that it was forked from was in the home, when that was first asked. */
   sources?: Record<string, boolean>;
+  /** The trace already says that it could not be read. */
+  wasUnreadable?: boolean;
 }
 
 export interface FileContext {
   readonly home: HomeDirectory;
   readonly report: Report;
   readonly claim?: (id: string) => boolean;
+  /** Called before each read. It may throw to put the read off, and nothing is lost by that. */
+  readonly beforeRead?: () => void;
   /** Hears how many more bytes have been read. */
   readonly onRead?: (bytes: number) => void;
+  /** Sees every observation as it is read, those taken in an earlier reading too. */
+  readonly onObservation?: (observation: Observation, path: string) => void;
+}
+
+/** One pass over a file, from its bookmark's start. */
+interface Reading {
+  readonly bytes: FileBytes;
+  readonly splitter: LineSplitter;
+  readonly reader: RowReader;
+  rows: number;
+  produced: number;
+  /** The last row was whole before its newline came. */
+  hasEarlyRow: boolean;
 }
 
 /** The observations of one file, which may still be growing. It is read only as far as they are asked for. */
@@ -39,38 +57,24 @@ export class TranscriptFile {
   /** Why the latest attempt to read it failed. */
   problem: string | undefined;
   readonly #context: FileContext;
-  readonly #reader: RowReader;
-  readonly #splitter = new LineSplitter();
-  /** Those that a pause produced depend on when we looked, so they are not counted. */
+  #current: Reading | undefined;
+  /** Gaps, and what a pause produces, depend on when we looked, so they are not counted. */
   #queue: { observation: Observation; counted: boolean }[] = [];
   #next = 0;
-  #offset: number;
-  #rows = 0;
-  #produced = 0;
   #pausing = false;
   #atEnd = false;
-  /** The last row, if it was whole before its newline came. */
-  #earlyRow = false;
+  #last: Observation | undefined;
+  /** The reason for a gap that came before any row with a time. */
+  #earlyGap: string | undefined;
 
   constructor(path: string, context: FileContext, bookmark: Bookmark = { start: 0, taken: 0 }) {
     this.path = path;
     this.bookmark = bookmark;
     this.#context = context;
-    this.#offset = bookmark.start;
-    this.#reader = context.home.format.reader({
-      path,
-      readJson: context.home.readJson,
-      claim: context.claim ?? (() => true),
-      hasSource: (idOrPath) => this.#hasSource(idOrPath),
-      emit: (observation) => {
-        const counted = !this.#pausing;
-        if (!counted || ++this.#produced > bookmark.taken) this.#queue.push({ observation, counted });
-      },
-    });
   }
 
   get bytesRead(): number {
-    return this.#offset;
+    return this.#current?.bytes.offset ?? this.bookmark.start;
   }
 
   /** Lets the next `peek` look for rows that have been written since. */
@@ -89,7 +93,10 @@ export class TranscriptFile {
   }
 
   take(): void {
-    if (this.#queue[this.#next++]?.counted) this.bookmark.taken++;
+    const taken = this.#queue[this.#next++];
+    if (!taken?.counted) return;
+    this.bookmark.taken++;
+    this.bookmark.latest = Math.max(this.bookmark.latest ?? 0, taken.observation.at);
   }
 
   /** The first observation still to come that fits. Everything before it is held in memory. */
@@ -103,103 +110,144 @@ export class TranscriptFile {
 
   /** Declares that the agent has stopped writing. Call it when `peek` finds nothing. */
   finish(): void {
-    if (this.problem || this.bookmark.finishedAt?.at(-1) === this.#rows) return;
-    this.bookmark.finishedAt = [...(this.bookmark.finishedAt ?? []), this.#rows];
-    this.#reader.finish();
-    if (this.#splitter.pending() && !this.#earlyRow) {
-      this.#context.report({
-        code: "bad_transcript_row",
-        message: "A transcript's last line is half written.",
-      });
-    }
+    const { bookmark } = this;
+    const { reader, rows, splitter, hasEarlyRow } = this.#reading;
+    if (this.problem || bookmark.finishedAt?.at(-1) === rows) return;
+    bookmark.finishedAt = [...(bookmark.finishedAt ?? []), rows];
+    const rest = splitter.pending();
+    if (rest && !hasEarlyRow) this.#skip(rest, "it is half written");
+    reader.finish();
+  }
+
+  /** Begun late, since a recovery may still move the bookmark. */
+  get #reading(): Reading {
+    const { path, bookmark } = this;
+    const { home, claim = () => true } = this.#context;
+    this.#current ??= {
+      bytes: new FileBytes(path, home, bookmark),
+      splitter: new LineSplitter(),
+      reader: home.format.reader({
+        path,
+        readJson: home.readJson,
+        claim,
+        hasSource: (idOrPath) => this.#hasSource(idOrPath),
+        emit: (observation) => this.#emit(observation),
+      }),
+      rows: 0,
+      produced: 0,
+      hasEarlyRow: false,
+    };
+    return this.#current;
+  }
+
+  /** Whether the reading has come to rows that no earlier one passed on. */
+  get #isNews(): boolean {
+    return this.#reading.produced >= this.bookmark.taken;
+  }
+
+  #emit(observation: Observation): void {
+    const { taken, after = -1 } = this.bookmark;
+    this.#context.onObservation?.(observation, this.path);
+    if (observation.at <= after) return;
+    this.#last = observation;
+    const counted = !this.#pausing;
+    if (counted && ++this.#reading.produced <= taken) return;
+    this.#queue.push({ observation, counted });
+    if (this.#earlyGap) this.#gap(this.#earlyGap);
+  }
+
+  #gap(reason: string): void {
+    const at = this.#last?.at ?? this.bookmark.after;
+    this.#earlyGap = at === undefined ? reason : undefined;
+    if (at !== undefined)
+      this.#queue.push({ observation: recorded(at, {}, { type: "gap", reason }), counted: false });
   }
 
   /** The answer is kept, since a source that is deleted later has been counted. */
   #hasSource(idOrPath: string): boolean {
     const { bookmark } = this;
     const { home } = this.#context;
-    const id = home.format.idInName(idOrPath.replace(/^.*[\\/]/s, "")) ?? idOrPath;
+    const id = home.format.idInName(plainPath(idOrPath).split(/[\\/]/).at(-1) ?? "") ?? idOrPath;
     const key = hash("sha1", id).slice(0, 12);
     // A bookmark that is past this row with no answer is of a release that left every copy out.
-    const isPast = this.#produced < bookmark.taken;
-    const found = bookmark.sources?.[key] ?? (isPast || ![undefined, this.path].includes(home.find(id)));
-    bookmark.sources = { ...bookmark.sources, [key]: found };
+    const found = bookmark.sources?.[key] ?? (!this.#isNews || (home.find(id) ?? this.path) !== this.path);
+    if (bookmark.sources?.[key] === undefined) bookmark.sources = { ...bookmark.sources, [key]: found };
     return found;
   }
 
   #readChunk(): void {
-    // One stat is all that an idle file costs.
-    this.#atEnd = this.#offset > 0 && statOf(this.path)?.size === this.#offset;
+    const reading = this.#reading;
+    this.#atEnd = reading.bytes.isIdle();
     if (this.#atEnd) return;
-    let chunk: Buffer;
+    this.#context.beforeRead?.();
+    let chunk: Chunk | "replaced";
     try {
-      chunk = this.#context.home.withFile(this.path, (descriptor, size) => {
-        const wanted = this.#offset === this.bookmark.start ? FIRST_READ_BYTES : readBuffer.length;
-        const length = readSync(descriptor, readBuffer, 0, wanted, this.#offset);
-        this.#atEnd = length === 0 || this.#offset + length >= size;
-        return readBuffer.subarray(0, length);
-      });
+      chunk = reading.bytes.read();
       this.problem = undefined;
     } catch (error) {
-      this.problem = error instanceof UnreadableError ? error.message : messageOf(error);
+      this.problem = messageOf(error);
       this.#atEnd = true;
       return;
     }
-    this.#offset += chunk.length;
-    this.#context.onRead?.(chunk.length);
-    for (const line of this.#splitter.push(chunk)) {
-      if (this.#earlyRow) this.#earlyRow = false;
+    if (chunk === "replaced") return this.#beginAgain();
+    this.#atEnd = chunk.isLast;
+    this.#context.onRead?.(chunk.cost);
+    for (const line of reading.splitter.push(chunk.bytes)) {
+      if (reading.hasEarlyRow) reading.hasEarlyRow = false;
       else this.#readLine(line);
     }
-    if (this.#atEnd && chunk.length > 0) this.#pause();
+    if (chunk.isLast) this.#pause();
+  }
+
+  /** Rows that were written and removed since the last read are gone. The new file's are told from ours by time. */
+  #beginAgain(): void {
+    const { bookmark } = this;
+    const after = Math.max(bookmark.latest ?? 0, bookmark.after ?? 0, this.#last?.at ?? 0) || undefined;
+    // With no time to go by, all that the file holds may be history.
+    const start = after === undefined && bookmark.start > 0 ? (statOf(this.path)?.size ?? 0) : 0;
+    Object.assign(bookmark, { start, taken: 0, after, edge: undefined, finishedAt: [] });
+    for (const waiting of this.#queue) waiting.counted = false;
+    this.#current = undefined;
+    this.#context.report({
+      code: "transcript_truncated",
+      message: `${storedPath(this.path)} was cut short or replaced after it had been read, so calls may be missing.`,
+    });
+    this.#gap("transcript_truncated");
   }
 
   #pause(): void {
-    const rest = this.#earlyRow ? undefined : this.#splitter.pending();
+    const reading = this.#reading;
+    const rest = reading.hasEarlyRow ? undefined : reading.splitter.pending();
     if (rest?.trimEnd().endsWith("}") && parseJson(rest) !== undefined) {
-      this.#earlyRow = true;
+      reading.hasEarlyRow = true;
       this.#readLine(rest);
     }
     this.#pausing = true;
-    this.#reader.pause();
+    reading.reader.pause();
     this.#pausing = false;
   }
 
   #readLine(line: Line): void {
-    const { home, report } = this.#context;
-    if (line === undefined || !home.format.skipLine?.test(line.slice(0, 120))) {
-      const row = line === undefined ? undefined : parseRow(line);
+    const reading = this.#reading;
+    if (line === undefined) this.#skip(line, "it is too long");
+    else if (!this.#context.home.format.skipLine?.test(line.slice(0, 120))) {
+      const row = parseRow(line);
       try {
-        if (isObject(row)) this.#reader.read(row);
-        else if (line?.trim() !== "")
-          throw new Error(line === undefined ? "it is too long" : "it is not a JSON object");
+        if (isObject(row)) reading.reader.read(row);
+        else if (line.trim() !== "") this.#skip(line, "it is not a JSON object");
       } catch (error) {
-        // It was reported the first time that it was read.
-        const isNew = this.#produced >= this.bookmark.taken;
-        const message = `Line ${this.#rows + 1} of a transcript was skipped: ${messageOf(error).split("\n")[0]}.`;
-        if (isNew) report({ code: "bad_transcript_row", message });
+        this.#skip(line, messageOf(error).split("\n")[0]);
       }
     }
-    this.#rows++;
-    if (this.bookmark.finishedAt?.includes(this.#rows)) this.#reader.finish();
+    reading.rows++;
+    if (this.bookmark.finishedAt?.includes(reading.rows)) reading.reader.finish();
   }
-}
 
-const MAX_TORN_STARTS = 8;
-
-/** An agent that was killed in mid-line starts its next row on the same line when it resumes. */
-export function parseRow(line: string): unknown {
-  const text = line.trim();
-  // A failed parse costs as much as many good ones, and every file's last line is empty.
-  if (text === "") return undefined;
-  let row = parseJson(text);
-  if (row !== undefined) return row;
-  const starts =
-    /\{"(?:parentUuid"|timestamp":"[^"]*","(?:ordinal|type)"|type":"[\w-]+","(?:id|sessionId|operation)")/g;
-  let tries = 0;
-  for (const { index } of line.matchAll(starts)) {
-    if (index > 0) row = parseJson(line.slice(index));
-    if (row !== undefined || ++tries > MAX_TORN_STARTS) break;
+  #skip(line: Line, cause: string | undefined): void {
+    if (!this.#isNews) return;
+    const message = `Line ${this.#reading.rows + 1} of ${storedPath(this.path)} was skipped: ${cause}.`;
+    this.#context.report({ code: "bad_transcript_row", message });
+    const isMarked = this.#queue.at(-1)?.observation.signals[0]?.type === "gap";
+    if (!isMarked && mayHoldUsage(line)) this.#gap("row_unreadable");
   }
-  return row;
 }

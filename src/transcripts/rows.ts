@@ -1,0 +1,31 @@
+/** What a line of a transcript holds, whichever agent wrote it. */
+import { parseJson } from "../core/json.ts";
+import type { Line } from "../logs/lines.ts";
+
+const MAX_TORN_STARTS = 8;
+
+/** An agent that was killed in mid-line starts its next row on the same line when it resumes. */
+export function parseRow(line: string): unknown {
+  const text = line.trim();
+  // A failed parse costs as much as many good ones, and every file's last line is empty.
+  if (text === "") return undefined;
+  let row = parseJson(text);
+  if (row !== undefined) return row;
+  const starts =
+    /\{"(?:parentUuid"|timestamp":"[^"]*","(?:ordinal|type)"|type":"[\w-]+","(?:id|sessionId|operation)")/g;
+  let tries = 0;
+  for (const { index } of line.matchAll(starts)) {
+    if (index > 0) row = parseJson(line.slice(index));
+    if (row !== undefined || ++tries > MAX_TORN_STARTS) break;
+  }
+  return row;
+}
+
+/** For a line that cannot be read. It may be cut off anywhere, so only a sign of another kind of row clears it. */
+export function mayHoldUsage(line: Line): boolean {
+  if (line === undefined || /usage"|"token_count"|\0/.test(line)) return true;
+  return (
+    line.includes("{") &&
+    !/"(?:role|type)":"(?:user|toolResult|response_item|turn_context|system)"/.test(line)
+  );
+}
