@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { Outcome, Usage } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 import type { LlmStart, ToolEnd } from "../core/signals.ts";
+import { typedText } from "./codex-prompts.ts";
 import {
   compiled,
   count,
@@ -108,6 +109,11 @@ export const codex: AgentRules = {
     (runKey !== undefined && payload.prompt_id === undefined && hook !== "MessageDisplay"),
   hooks: {
     ...PROMPT_DRIVEN_HOOKS,
+    UserPromptSubmit: rule(z.object({ prompt: text }), ({ prompt }) => ({
+      type: "run.start",
+      prompt: typedText(prompt),
+      withTurn: true,
+    })),
     ...each(["PreToolUse", "toolStarted", "tool_start"], preToolUse),
     ...each(["PostToolUse", "toolEnded", "tool_end"], postToolUse),
     toolFailed: toolEndAs("error"),

@@ -1,185 +1,133 @@
-import { isSpawnTool, spawnedOf } from "../classification/codex.ts";
-import { replyOf } from "../classification/pi-messages.ts";
-import type { JsonObject, Micros } from "../core/events.ts";
-import { type Ending, type LlmEnd, type Signal, wrap } from "../core/signals.ts";
-import { parseTime } from "../core/time.ts";
-import { callOfItem, inputOfCall, resultOfOutput } from "./codex-tools.ts";
-import { CUT_OFF, type Emit, type Place, promptMessages, type Row, recorded } from "./format.ts";
+import { typedText } from "../classification/codex-prompts.ts";
+import type { Micros } from "../core/events.ts";
+import { type Ending, type Signal, wrap } from "../core/signals.ts";
+import { isWebSearch } from "../models/usage.ts";
+import { CodexCalls, type Metered } from "./codex-calls.ts";
+import { inputOfCall, nameOfCall } from "./codex-results.ts";
+import { CodexTools } from "./codex-tools.ts";
+import { type Emit, type Place, type Row, recorded } from "./format.ts";
 
-interface OpenCall {
-  readonly name: string | undefined;
-  /** It answered that it was still running, so it may outlive its turn. */
-  yielded?: boolean;
-}
+/** Rows that Codex writes in one go are closer than this, and a person is slower. */
+const AT_ONCE = 250_000;
 
-const MAX_ENDED_IDS = 1000;
-
-/** The turns, model calls and tools of one Codex thread. */
+/** The turns of one Codex thread. Until 0.92 no row marks a turn, so its prompt and its answer do. */
 export class CodexThread {
-  model: string | undefined;
-  provider: string | undefined;
+  readonly calls = new CodexCalls();
+  readonly #tools: CodexTools;
   readonly #emit: Emit;
   readonly #place: { -readonly [Key in keyof Place]: Place[Key] };
   #turnId: string | undefined;
+  #isMarked = false;
   /** A turn becomes a run only with a prompt or work: compaction and the user's own commands have turns too. */
   #turn: "none" | "empty" | "aside" | "run" = "none";
-  #prompt: string | undefined;
-  #answer: string | undefined;
-  #toolCalls: JsonObject[] = [];
-  /** The rollout has no request times, so a call is dated from the last input to it. */
-  #inputAt: Micros = 0;
+  /** Makes the keys of turns that begin in the same millisecond differ. */
+  #keyedAt: Micros = 0;
   #lastAt: Micros = 0;
-  /** A call that asked for no tool, which the next row may show to have been a compaction. */
-  #unexplained: { at: Micros; since: Micros; end: LlmEnd } | undefined;
-  readonly #open = new Map<string, OpenCall>();
-  readonly #ended = new Set<string>();
   /** How the turn would have gone if it ended now. */
   #ending: Ending = { outcome: "unknown" };
-  #script: string | undefined;
-  #aborted: { turnId?: string; at: Micros; script?: string; place: Place } | undefined;
+  /** The latest input, if the model has not replied to it. */
+  #unanswered: { prompt: string | undefined } | "tool" | undefined;
 
   constructor(emit: Emit, place: Place = {}) {
     this.#emit = emit;
     this.#place = { ...place };
+    this.#tools = new CodexTools((observation) => {
+      this.#lastAt = Math.max(this.#lastAt, observation.at);
+      emit(observation);
+    });
   }
 
   get #isSubagent(): boolean {
     return this.#place.subagentId !== undefined;
   }
 
-  startTurn(id: string | undefined, at: Micros): void {
-    this.endTurn({ inferred: "end_not_recorded" }, this.#lastAt);
-    this.#turnId = id;
-    this.#turn = "empty";
-    this.#inputAt = at;
-    this.#lastAt = at;
-    this.#script = undefined;
-    this.#ending = { outcome: "unknown" };
-    if (!this.#isSubagent) Object.assign(this.#place, { runKey: id ?? `at-${at}`, attempt: 0 });
+  markTurn(id: string | undefined, at: Micros): void {
+    this.#startTurn(at, id);
+    this.#isMarked = true;
+  }
+
+  /** Rollouts that mark no turns note each request's settings as it is sent. */
+  request(at: Micros): void {
+    if (this.#isMarked) return;
+    this.#tellCall();
+    // A request after the answer, with no prompt between, is the user's `/compact`.
+    if (this.#turn === "run" && this.#ending.outcome === "ok") this.#startTurn(at);
+    this.calls.dropReply();
+    this.calls.inputAt = at;
   }
 
   userMessage(text: string | undefined, at: Micros): void {
-    this.explainCall();
-    // Older rollouts mark no turns, so there each message starts one.
-    if (this.#turn === "run" && this.#turnId === undefined && text !== this.#prompt)
-      this.endTurn({ inferred: "end_not_recorded" }, this.#lastAt);
-    this.#inputAt = at;
-    this.#prompt = text;
-    this.#work(at, text);
+    this.#tellCall();
+    const last = at - this.calls.inputAt < AT_ONCE ? this.#unanswered : undefined;
+    // One that comes with a tool's result was typed while the tool ran, and steers the run.
+    const joins = last === "tool" || (last !== undefined && last.prompt === text);
+    if (this.#turn === "run" && !this.#isMarked && !joins) this.finish();
+    this.#work(at, typedText(text));
+    this.#unanswered = { prompt: text };
+    this.calls.inputAt = at;
+    this.calls.prompt = text;
   }
 
   blockedStop(at: Micros): void {
-    this.explainCall();
+    this.#tellCall();
     if (this.#turn !== "run" || this.#isSubagent) return;
     this.#tell(this.#lastAt, { type: "turn.end", stop: "first", outcome: "ok" });
     this.#place.attempt = (this.#place.attempt ?? 0) + 1;
-    this.#inputAt = at;
+    this.calls.inputAt = at;
     this.#tell(at, { type: "turn.start" });
   }
 
-  assistantMessage(text: string | undefined): void {
-    this.explainCall();
-    this.#answer = text;
-    this.#ending = { outcome: "ok", output: wrap("answer", text) };
+  /** `isFinal` is false for what the model says on its way to a tool. */
+  assistantMessage(text: string | undefined, isFinal: boolean, at: Micros): void {
+    this.#replyItem();
+    this.calls.answer(text, at);
+    this.#lastAt = Math.max(this.#lastAt, at);
+    this.#ending = { outcome: isFinal ? "ok" : "unknown", output: wrap("answer", text) };
   }
 
-  toolCall(id: string, name: string | undefined, item: Row, at: Micros): void {
-    this.explainCall();
-    this.#work(at);
+  toolCall(id: string, item: Row, at: Micros): void {
+    this.#replyItem();
+    const request = this.calls.awaiting;
+    this.#work(request?.since ?? at);
     this.#ending = { outcome: "unknown" };
-    const input = inputOfCall(item);
-    this.#open.set(id, { name });
-    this.#toolCalls.push({ id, name: name ?? null, arguments: input ?? {} });
-    if (name === "exec") this.#script = id;
-    this.#tell(at, {
-      type: "tool.start",
-      id,
-      name,
-      input,
-      spawns: isSpawnTool(name) ? "background" : undefined,
-    });
+    const tool = { id, name: nameOfCall(item), input: inputOfCall(item) };
+    this.calls.toolCall(tool, isWebSearch(item), at);
+    this.#tools.start(tool, this.#place, at, request);
+    // The provider runs a hosted tool within the call, so no output follows it.
+    if (item.call_id === undefined)
+      this.#tools.output(id, item.status === "failed" ? "failed" : undefined, at);
   }
 
   toolOutput(id: string, output: unknown, at: Micros): void {
-    this.#inputAt = at;
-    const call = this.#open.get(id);
-    const result = call && resultOfOutput(call.name, output);
-    if (call && !result) call.yielded = true;
-    if (!call || !result) return;
-    this.#close(id);
-    const spawned = isSpawnTool(call.name) && result.outcome === "ok" ? spawnedOf(output) : undefined;
-    this.#tell(at, { type: "tool.end", id, name: call.name, spawned, ...result });
+    this.#unanswered = "tool";
+    this.calls.toolOutput(at, this.#tools.output(id, output, at));
   }
 
   execution(id: string, item: Row, event: Row, at: Micros): void {
-    const call = callOfItem(item);
-    if (!call || this.#ended.has(id)) return;
-    const { name, input, result } = call;
-    const known = this.#open.get(id);
-    this.#close(id);
-    if (known) return this.#tell(at, { type: "tool.end", id, name: known.name, ...result });
-
-    const since = Math.min(parseTime(event.started_at_ms) ?? at, at);
-    const aborted = this.#aborted;
-    if (item.source === "user_shell") {
-      if (this.#turn === "empty") this.#turn = "aside";
-      this.#emit(
-        recorded(at, { since }, { type: "tool.end", id, name: "user_shell", input, byUser: true, ...result }),
-      );
-    } else if (aborted && aborted.turnId === event.turn_id) {
-      // It ran on after the interrupt, but the agent never saw its result.
-      const end = {
-        type: "tool.end",
-        id,
-        name,
-        input,
-        parentId: aborted.script,
-        outcome: "interrupted",
-      } as const;
-      this.#emit(recorded(aborted.at, { ...aborted.place, since }, end));
-    } else {
-      this.#emit(
-        recorded(
-          at,
-          { ...this.#place, since },
-          { type: "tool.end", id, name, input, parentId: this.#script, ...result },
-        ),
-      );
-    }
+    if (item.source === "user_shell") this.setAside();
+    this.#tools.execution(id, item, event, { place: this.#place, at });
   }
 
-  usage(call: Pick<LlmEnd, "id" | "responseId" | "usage" | "model">, at: Micros): void {
-    this.explainCall();
-    const output = replyOf(this.#answer, this.#toolCalls);
-    const end: LlmEnd = {
-      type: "llm.end",
-      ...call,
-      model: call.model ?? this.model,
-      provider: this.provider,
-      outcome: "ok",
-      finishReason: output && (this.#toolCalls.length > 0 ? "tool_calls" : "stop"),
-      input: output && promptMessages(this.#prompt),
-      output,
-      startSupposed: true,
-      hidesFailures: true,
-    };
-    this.#unexplained = { at, since: Math.min(this.#inputAt || at, at), end };
-    if (output) this.#prompt = undefined;
-    if (this.#toolCalls.length > 0) this.explainCall();
-    this.#answer = undefined;
-    this.#toolCalls = [];
-    this.#inputAt = at;
+  usage(metered: Metered, at: Micros): void {
+    this.#tellCall();
+    this.calls.count(metered, at, !this.#isMarked && metered.responseId === undefined);
+    if (this.calls.isSettled) this.#tellCall();
   }
 
-  /** Tells the call that was waiting for the next row. */
-  explainCall(purpose?: string): void {
-    const call = this.#unexplained;
-    this.#unexplained = undefined;
-    if (purpose && this.#turn === "empty") this.#turn = "aside";
-    if (!call) return;
-    if (!purpose) this.#work(call.since);
-    this.#lastAt = call.at;
-    this.#emit(recorded(call.at, { ...this.#place, since: call.since }, { ...call.end, purpose }));
+  /** Returns whether the rollout has a count for the call that wrote the summary. */
+  compacted(): boolean {
+    this.setAside();
+    this.calls.dropReply();
+    return this.#tellCall("compaction");
+  }
+
+  /** A turn that has had no prompt or work so far was not for a prompt. */
+  setAside(): void {
+    if (this.#turn === "empty") this.#turn = "aside";
+  }
+
+  gap(reason: string, at: Micros): void {
+    this.#emit(recorded(at, this.#place, { type: "gap", reason }));
   }
 
   noteError(message: string | undefined): void {
@@ -193,48 +141,66 @@ export class CodexThread {
   }
 
   endTurn(ending: Ending, at: Micros): void {
-    this.explainCall();
+    this.#tellCall();
     // A turn with nothing in it is a prompt that a hook refused.
-
-    if (this.#turn === "empty" && !ending.inferred) this.#work(this.#inputAt);
+    if (this.#turn === "empty" && this.#isMarked && !ending.inferred) this.#work(this.calls.inputAt);
     const wasRun = this.#turn === "run";
     this.#turn = "none";
+    this.#isMarked = false;
+    if (wasRun && ending.outcome === "ok" && this.calls.hasUncountedReply && !this.calls.isMetered)
+      this.gap("usage_not_recorded", at);
+    this.calls.dropReply();
     if (!wasRun) return;
-    if (ending.outcome === "interrupted") {
-      this.#aborted = { turnId: this.#turnId, at, script: this.#script, place: { ...this.#place } };
-    }
-    for (const [id, { name, yielded }] of this.#open) {
-      if (yielded && ending.outcome === "ok") continue;
-      this.#close(id);
-      this.#tell(at, {
-        type: "tool.end",
-        id,
-        name,
-        outcome: ending.outcome === "ok" ? undefined : "interrupted",
-        inferred: CUT_OFF,
-      });
-    }
-
+    this.#tools.endTurn(ending.outcome, { turnId: this.#turnId, place: this.#place, at });
     if (this.#isSubagent) return this.#tell(at, { type: "subagent.end", ...ending });
     this.#tell(at, { type: "turn.end", stop: "first", ...ending }, { type: "run.end", ...ending });
   }
 
+  /** Ends the turn, though no row does. A turn that should have had such a row was cut off, whatever it had said. */
   finish(): void {
-    this.endTurn({ inferred: "end_not_recorded", output: wrap("answer", this.#answer) }, this.#lastAt);
+    this.#tellCall();
+    const { outcome, ...ending } = this.#ending;
+    const isKnown = outcome === "error" || (outcome === "ok" && !this.#isMarked);
+    this.endTurn(
+      { ...ending, outcome: isKnown ? outcome : undefined, inferred: "end_not_recorded" },
+      this.#lastAt,
+    );
+  }
+
+  #startTurn(at: Micros, id?: string): void {
+    this.finish();
+    this.#turnId = id;
+    this.#turn = "empty";
+    this.calls.inputAt = at;
+    this.#lastAt = at;
+    this.#tools.startTurn();
+    this.#ending = { outcome: "unknown" };
+    this.#unanswered = undefined;
+    this.#keyedAt = Math.max(this.#keyedAt + 1, at);
+    if (!this.#isSubagent) Object.assign(this.#place, { runKey: id ?? `at-${this.#keyedAt}`, attempt: 0 });
+  }
+
+  #replyItem(): void {
+    this.#unanswered = undefined;
+    if (!this.calls.awaiting) this.#tellCall();
+  }
+
+  /** A call waits for the next row, which may be its reply or show it to have been a compaction. */
+  #tellCall(purpose?: string): boolean {
+    const call = this.calls.take();
+    if (!call) return false;
+    if (!purpose) this.#work(call.since);
+    this.#lastAt = Math.max(this.#lastAt, call.at);
+    this.#emit(recorded(call.at, { ...this.#place, since: call.since }, { ...call.end, purpose }));
+    return true;
   }
 
   #work(at: Micros, prompt?: string): void {
-    if (this.#turn === "none") this.startTurn(undefined, at);
+    if (this.#turn === "none") this.#startTurn(at);
     if (this.#turn !== "run" && !this.#isSubagent)
       this.#tell(at, { type: "run.start", prompt, withTurn: true });
     this.#turn = "run";
     this.#lastAt = Math.max(this.#lastAt, at);
-  }
-
-  #close(id: string): void {
-    this.#open.delete(id);
-    if (this.#ended.size >= MAX_ENDED_IDS) this.#ended.clear();
-    this.#ended.add(id);
   }
 
   #tell(at: Micros, ...signals: Signal[]): void {

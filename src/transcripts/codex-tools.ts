@@ -1,95 +1,166 @@
-/** What a Codex rollout says about how a tool call went. */
-import { outcomeOfExit, outcomeOfStatus, textOf } from "../classification/fields.ts";
-import type { JsonObject, Outcome } from "../core/events.ts";
-import { isObject, parseJson } from "../core/json.ts";
-import { asObject, type ToolEnd, wrap } from "../core/signals.ts";
-import { asText, type Row } from "./format.ts";
+import { isSpawnTool, spawnedOf } from "../classification/codex.ts";
+import { textOf } from "../classification/fields.ts";
+import type { JsonObject, Micros, Outcome } from "../core/events.ts";
+import { type ToolEnd, wrap } from "../core/signals.ts";
+import { parseTime } from "../core/time.ts";
+import {
+  callOfItem,
+  durationOf,
+  polledBy,
+  type Result,
+  resultOfOutput,
+  stillRunning,
+} from "./codex-results.ts";
+import { CUT_OFF, type Emit, type Place, type Row, recorded } from "./format.ts";
 
-export type Result = Pick<ToolEnd, "outcome" | "exitCode" | "output" | "error" | "scriptedOutcome">;
-
-export function inputOfCall({ arguments: args, input, action }: Row): JsonObject | undefined {
-  return asObject(typeof args === "string" ? (parseJson(args) ?? args) : (args ?? input ?? action), "input");
+export interface ToolRequest {
+  readonly id: string;
+  readonly name: string;
+  readonly input: JsonObject | undefined;
 }
 
-const REFUSED =
-  /^(?:Script error:\s*)?(?:[\w ]+ blocked by PreToolUse hook|\w+ failed: .{0,60}Rejected\(|[\w ]+ rejected by user)/m;
-const FAILED = /^(?:unable to|unsupported|failed|error|invalid|unknown|[\w ]{1,40} failed\b)/i;
-const EXIT_CODE = /^(?:Process exited with code|Exit code:) (-?\d+)$/m;
-
-function exitResult(exitCode: number, text: string | undefined): Result {
-  return { outcome: outcomeOfExit(exitCode), exitCode, output: wrap("result", text) };
+interface OpenCall extends ToolRequest {
+  readonly place: Place;
+  /** The times between which it began, while its start waits for its result to say when. */
+  untold?: { earliest: Micros; usual: Micros; written: Micros };
+  /** It answered that it was still running, so it may outlive its turn. */
+  yielded?: boolean;
 }
 
-function scriptResult(text: string): Result {
-  const output = wrap("result", text);
-  if (!text.startsWith("Script failed")) return { outcome: "ok", output, scriptedOutcome: "unknown" };
-  return {
-    outcome: "error",
-    output,
-    scriptedOutcome: REFUSED.test(text.slice(-2000)) ? "blocked" : "unknown",
-  };
-}
+const MAX_ENDED_IDS = 1000;
+/** Codex rounds a duration to this. */
+const DURATION_STEP = 100_000;
 
-/** From the text that the model was given. `undefined` while the command is still running. */
-export function resultOfOutput(name: string | undefined, output: unknown): Result | undefined {
-  const text = textOf(output);
-  if (text === undefined) return { outcome: "ok", output: wrap("result", output) };
-  // Only the header is Codex's own. What follows it is the command's, and could say anything.
-  const header = text.slice(0, 400).split(/^Output:/m, 1)[0] ?? "";
-  const failure = (outcome: Outcome): Result => ({ outcome, error: text, scriptedOutcome: outcome });
-  if (/^aborted(?: by user|$)/m.test(header)) return failure("interrupted");
-  if (header.startsWith("Script ")) return scriptResult(text);
-  if (REFUSED.test(header)) return failure("blocked");
+/** The tool calls of one Codex thread. Each ends in the place where it began. */
+export class CodexTools {
+  readonly #emit: Emit;
+  /** The calls of the current turn. */
+  readonly #open = new Map<string, OpenCall>();
+  /** Calls that outlived their turn, by id. */
+  readonly #leftRunning = new Map<string, OpenCall>();
+  /** The ids of calls that go on, by the name under which they are polled. */
+  readonly #polled = new Map<string, string>();
+  readonly #ended = new Set<string>();
+  #script: string | undefined;
+  #aborted: { turnId?: string; at: Micros; script?: string; place: Place } | undefined;
 
-  const exit = EXIT_CODE.exec(header)?.[1];
-  const isRunning = /^Process running with session ID/m.test(header);
-  // A poll succeeds whatever the command that it polls then does.
-  if (name === "write_stdin" && (isRunning || exit)) return { outcome: "ok", output: wrap("result", text) };
-  if (isRunning) return undefined;
-  if (exit) return exitResult(Number(exit), text);
-  if (FAILED.test(header)) return failure("error");
+  constructor(emit: Emit) {
+    this.#emit = emit;
+  }
 
-  const json = text.startsWith("{") ? parseJson(text) : undefined;
-  const metadata = isObject(json) && isObject(json.metadata) ? json.metadata : {};
-  if (typeof metadata.exit_code === "number") return exitResult(metadata.exit_code, text);
-  // Errors are given as prose, so structured or empty output is success. Other prose proves nothing.
-  const succeeded = json !== undefined || text === "" || text === "Plan updated" || Array.isArray(output);
-  return { outcome: succeeded ? "ok" : undefined, output: wrap("result", text) };
-}
+  /** `request` is given for a call that was written only with its result: the model call that asked for it. */
+  start(tool: ToolRequest, place: Place, at: Micros, request?: { since: Micros; at: Micros }): void {
+    const call: OpenCall = { ...tool, place: { ...place } };
+    this.#open.set(call.id, call);
+    if (call.name === "exec") this.#script = call.id;
+    if (request) call.untold = { earliest: request.since, usual: request.at, written: at };
+    else this.#tellStart(call, at);
+  }
 
-export interface ItemCall {
-  name: string;
-  input: JsonObject | undefined;
-  result: Result;
-}
-
-/** From the record of the execution itself, which code mode's inner calls have too. */
-export function callOfItem(item: Row): ItemCall | undefined {
-  const outcome = outcomeOfStatus(asText(item.status));
-  switch (item.type) {
-    case "CommandExecution":
-    case "exec_command_end": {
-      const text = asText(item.aggregated_output);
-      const ran = typeof item.exit_code === "number" && outcome !== "blocked";
-      const command = Array.isArray(item.command) ? item.command.at(-1) : item.command;
-      const result = ran
-        ? exitResult(item.exit_code as number, text)
-        : { outcome, output: wrap("result", text) };
-      return { name: "exec_command", input: wrap("command", command), result };
+  /** Returns when the call began, if only its result shows that. */
+  output(id: string, output: unknown, at: Micros): Micros | undefined {
+    const call = this.#open.get(id);
+    if (!call) return undefined;
+    const began = call.untold && this.#startLate(call, at, durationOf(output));
+    const running = stillRunning(output);
+    const target = polledBy(call.name, call.input);
+    if (running !== undefined && target === undefined) {
+      call.yielded = true;
+      this.#polled.set(running, id);
+      return began;
     }
-    case "FileChange":
-      return {
-        name: "apply_patch",
-        input: wrap("changes", item.changes),
-        result: { outcome, output: wrap("result", item.stdout) },
-      };
-    case "McpToolCall":
-      return {
-        name: `mcp__${item.server}__${item.tool}`,
-        input: asObject(item.arguments, "input"),
-        result: { outcome, output: wrap("result", item.result) },
-      };
-    default:
-      return undefined;
+    const result = resultOfOutput(call.name, output);
+    const text = textOf(output);
+    const isOver = running === undefined && (result.exitCode !== undefined || text?.startsWith("Script "));
+    if (target !== undefined && isOver) this.#endPolled(target, result, at);
+    // A poll succeeds whatever the command that it polls then does.
+    const hasPolled = target !== undefined && (isOver || running !== undefined);
+    const spawned = isSpawnTool(call.name) && result.outcome === "ok" ? spawnedOf(output) : undefined;
+    this.#end(call, at, hasPolled ? { outcome: "ok", output: wrap("result", text) } : { spawned, ...result });
+    return began;
+  }
+
+  /** Takes the record of an execution, which may be all that there is of a script's or the user's own call. */
+  execution(id: string, item: Row, event: Row, { place, at }: { place: Place; at: Micros }): void {
+    const call = callOfItem(item);
+    if (!call || this.#ended.has(id)) return;
+    const { name, input, result } = call;
+    const known = this.#find(id);
+    if (known) return this.#end(known, at, result);
+
+    this.#close(id);
+    const since = Math.min(parseTime(event.started_at_ms) ?? at, at);
+    const end = { type: "tool.end", id, name, input } as const;
+    const aborted = this.#aborted;
+    if (item.source === "user_shell") {
+      this.#emit(recorded(at, { since }, { ...end, name: "user_shell", byUser: true, ...result }));
+    } else if (aborted && aborted.turnId === event.turn_id) {
+      // It ran on after the interrupt, but the agent never saw its result.
+      const cutOff = { ...end, parentId: aborted.script, outcome: "interrupted" } as const;
+      this.#emit(recorded(aborted.at, { ...aborted.place, since }, cutOff));
+    } else {
+      this.#emit(recorded(at, { ...place, since }, { ...end, parentId: this.#script, ...result }));
+    }
+  }
+
+  startTurn(): void {
+    this.#script = undefined;
+  }
+
+  endTurn(outcome: Outcome | undefined, turn: { turnId?: string; place: Place; at: Micros }): void {
+    if (outcome === "interrupted")
+      this.#aborted = { ...turn, place: { ...turn.place }, script: this.#script };
+    for (const call of this.#open.values()) {
+      if (call.yielded && outcome === "ok") this.#leftRunning.set(call.id, call);
+      else
+        this.#end(call, turn.at, {
+          outcome: outcome === "ok" ? undefined : "interrupted",
+          inferred: CUT_OFF,
+        });
+    }
+    this.#open.clear();
+  }
+
+  #find(id: string): OpenCall | undefined {
+    return this.#open.get(id) ?? this.#leftRunning.get(id);
+  }
+
+  #endPolled(target: string, result: Result, at: Micros): void {
+    const call = this.#find(this.#polled.get(target) ?? "");
+    this.#polled.delete(target);
+    if (call) this.#end(call, at, result);
+  }
+
+  #startLate(call: OpenCall, endedAt: Micros, duration?: Micros): Micros | undefined {
+    if (!call.untold) return undefined;
+    const { earliest, usual, written } = call.untold;
+    call.untold = undefined;
+    // A call begins when its request ends, unless its duration shows that it ran early or waited for approval.
+    const implied = duration === undefined ? usual : endedAt - duration;
+    const began = Math.min(
+      Math.abs(implied - usual) <= DURATION_STEP ? usual : Math.max(implied, earliest),
+      written,
+    );
+    this.#tellStart(call, began);
+    return began;
+  }
+
+  #tellStart({ id, name, input, place }: OpenCall, at: Micros): void {
+    const spawns = isSpawnTool(name) ? "background" : undefined;
+    this.#emit(recorded(at, place, { type: "tool.start", id, name, input, spawns }));
+  }
+
+  #end(call: OpenCall, at: Micros, ending: Partial<ToolEnd>): void {
+    const { id, name, place } = call;
+    this.#startLate(call, at);
+    this.#close(id);
+    this.#emit(recorded(at, place, { type: "tool.end", id, name, ...ending }));
+  }
+
+  #close(id: string): void {
+    this.#open.delete(id);
+    this.#leftRunning.delete(id);
+    if (this.#ended.size >= MAX_ENDED_IDS) this.#ended.clear();
+    this.#ended.add(id);
   }
 }
