@@ -1,10 +1,12 @@
 import { join } from "node:path";
 import type { ScopeEvent } from "../core/events.ts";
+import { ContentScreen } from "../pipeline/content-screen.ts";
 import type { Snapshot } from "../scopes/snapshot.ts";
 import { privateDirectory, StateError } from "../state/directory.ts";
 import { lockState } from "../state/lock.ts";
 import { readIfPresent, removeDrafts, replaceFileSync } from "../state/private-file.ts";
 import { readStored } from "../state/stored-json.ts";
+import type { OutputFlags } from "./output-flags.ts";
 
 const FORMAT = 1;
 
@@ -25,7 +27,11 @@ export interface BatchState<Own> {
 }
 
 /** Each command has a folder of its own, so one directory can serve both, and a gateway too. It stays locked until exit. */
-export function openBatchState<Own>(directory: string, command: string): BatchState<Own> {
+export function openBatchState<Own>(
+  directory: string,
+  command: string,
+  { content, mask }: OutputFlags,
+): BatchState<Own> {
   const folder = privateDirectory(directory, command);
   const lock = lockState(folder);
   process.once("exit", () => lock.release());
@@ -36,5 +42,11 @@ export function openBatchState<Own>(directory: string, command: string): BatchSt
     throw new StateError(`${path} is damaged. Delete it to start again, which sends everything once more.`);
   }
   const carried = stored ?? { format: FORMAT, waiting: { tree: {}, page: {} } };
+  // The pipeline screens the snapshot. These events go past it, straight to the outputs.
+  const screen = new ContentScreen({ content, mask: { patterns: mask } });
+  for (const sessions of Object.values(carried.waiting)) {
+    for (const [key, events] of Object.entries(sessions))
+      sessions[key] = events.map((event) => screen.event(event));
+  }
   return { carried, save: () => replaceFileSync(path, JSON.stringify(carried)) };
 }

@@ -64,7 +64,7 @@ export async function runBatch<E extends Engine, Own = never>(
   const state =
     flags.state === undefined
       ? undefined
-      : (await import("./batch-state.ts")).openBatchState<Own>(flags.state, command);
+      : (await import("./batch-state.ts")).openBatchState<Own>(flags.state, command, flags);
   let batch: Batch<E, Own> | undefined;
   const progress = new Progress(!flags.quiet && !flags.json, () =>
     batch ? options.describeProgress(batch.engine.stats()) : "",

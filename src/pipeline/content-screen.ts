@@ -25,8 +25,8 @@ export class ContentScreen {
   }
 
   /** For content that is of use only as it is. */
-  passesWhole(value: Json): boolean {
-    return isDeepStrictEqual(this.content(value), value);
+  passesWhole(value: unknown): boolean {
+    return this.#keepsContent && isDeepStrictEqual(this.#masker.value(value), value);
   }
 
   labels(attributes: Attributes | undefined): Attributes | undefined {

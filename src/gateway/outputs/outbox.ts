@@ -1,9 +1,11 @@
 import { readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { ContentScreen } from "../../pipeline/content-screen.ts";
 import { privateDirectory } from "../../state/directory.ts";
 import { PRIVATE, removeDrafts, replaceFile } from "../../state/private-file.ts";
 import { sortable } from "../journal/segments.ts";
+import { screenRequest } from "./saved-spans.ts";
 
 /** Names a span for good: the position of the record that ended it, and its place among that record's spans. */
 export interface SpanPlace {
@@ -77,11 +79,16 @@ export class Outbox {
   sealedUpTo: SpanPlace = { position: -1, index: 0 };
   #markPath: string | undefined;
   readonly #held = new Set<Batch>();
+  readonly #inherited: WeakSet<Batch>;
+  readonly #screen: ContentScreen;
 
-  constructor(state: string) {
+  /** `screen` is for the batches that an earlier start left. */
+  constructor(state: string, screen: ContentScreen) {
     const folder = privateDirectory(state, "outbox");
     removeDrafts(folder);
     this.waiting = new Pile(folder);
+    this.#inherited = new WeakSet(this.waiting.batches);
+    this.#screen = screen;
     this.refused = new Pile(privateDirectory(state, "refused"));
     const names = readdirSync(folder).filter((name) => BATCH_NAME.test(name) || name.endsWith(MARK_SUFFIX));
     const mark = names.find((name) => name.endsWith(MARK_SUFFIX));
@@ -122,7 +129,8 @@ export class Outbox {
   }
 
   async read(batch: Batch): Promise<Buffer> {
-    return batch.body ?? readFile(this.waiting.pathOf(batch));
+    const body = batch.body ?? (await readFile(this.waiting.pathOf(batch)));
+    return this.#inherited.has(batch) ? screenRequest(body, this.#screen) : body;
   }
 
   /** Returns where the batch now lies. */

@@ -1,5 +1,6 @@
 import type { Report } from "../../core/diagnostics.ts";
 import type { Exporter } from "../../exporters/exporter.ts";
+import { ContentScreen } from "../../pipeline/content-screen.ts";
 import type { GatewaySettings } from "../options.ts";
 import { AtofFile } from "./atof-file.ts";
 import { DroppedOutputs } from "./dropped-outputs.ts";
@@ -23,7 +24,7 @@ export class Outputs {
   constructor(settings: GatewaySettings, report: Report) {
     const { state, atof, otlp, maxBytes } = settings;
     this.#report = report;
-    this.outbox = new Outbox(state);
+    this.outbox = new Outbox(state, new ContentScreen(settings));
     if (atof) this.atof = new AtofFile({ state, path: atof === true ? undefined : atof, maxBytes, report });
     if (otlp) this.spans = new SpanOutput(this.outbox, otlp, report);
     this.dropped = new DroppedOutputs(settings, this.outbox, report);

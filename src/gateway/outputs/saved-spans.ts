@@ -1,0 +1,76 @@
+/** Holds the spans that an earlier start left in the outbox to this start's `content` and masks. */
+import type { Json } from "../../core/events.ts";
+import { isObject, parseJson } from "../../core/json.ts";
+import type { ContentScreen } from "../../pipeline/content-screen.ts";
+
+interface Attribute {
+  readonly key: string;
+  readonly value: { readonly stringValue?: string };
+}
+
+interface Holder {
+  attributes: Attribute[];
+}
+
+interface SavedSpan extends Holder {
+  readonly events: Holder[];
+  readonly status: { message?: string };
+}
+
+interface SavedRequest {
+  readonly resourceSpans: {
+    readonly resource: Holder;
+    readonly scopeSpans: { readonly spans: SavedSpan[] }[];
+  }[];
+}
+
+const ERROR_KEY = "turnscope.error";
+const CONTENT_KEY =
+  /^(?:gen_ai\.(?:(?:input|output)\.messages|tool\.call\.(?:arguments|result))|turnscope\.(?:input|output|error|details))$/;
+/** The others are the caller's labels. */
+const OWN_KEY = /^(?:(?:gen_ai|turnscope)\.|session\.id$|error\.type$)/;
+
+/** Gives the same bytes if nothing is to change, and also for a damaged body, which the collector will refuse. */
+export function screenRequest(body: Buffer, screen: ContentScreen): Buffer {
+  const request = parseJson(body.toString()) as SavedRequest | undefined;
+  if (!Array.isArray(request?.resourceSpans)) return body;
+  const before = JSON.stringify(request);
+  for (const { resource, scopeSpans } of request.resourceSpans) {
+    screenAttributes(resource, screen);
+    for (const span of scopeSpans.flatMap(({ spans }) => spans)) {
+      // With content, the status repeats the error's text.
+      if (span.status.message !== undefined && span.attributes.some(({ key }) => key === ERROR_KEY)) {
+        span.status.message = screen.content(span.status.message) ?? "failed";
+      }
+      for (const holder of [span, ...span.events]) screenAttributes(holder, screen);
+    }
+  }
+  const after = JSON.stringify(request);
+  return after === before ? body : Buffer.from(after);
+}
+
+function screenAttributes(holder: Holder, screen: ContentScreen): void {
+  holder.attributes = holder.attributes.flatMap((attribute) => {
+    const { key, value } = attribute;
+    const text = value.stringValue;
+    if (text === undefined) return attribute;
+    if (CONTENT_KEY.test(key)) return textAttribute(key, screenText(text, screen));
+    if (OWN_KEY.test(key)) return attribute;
+    return Object.entries(screen.labels({ [key]: text }) ?? {}).flatMap(([name, label]) =>
+      textAttribute(name, String(label)),
+    );
+  });
+}
+
+function textAttribute(key: string, stringValue: string | undefined): Attribute[] {
+  return stringValue === undefined ? [] : [{ key, value: { stringValue } }];
+}
+
+/** JSON is masked as a value, since its escapes would hide text from a pattern. */
+function screenText(text: string, screen: ContentScreen): string | undefined {
+  const value = parseJson(text);
+  if (!isObject(value) && !Array.isArray(value)) return screen.content(text);
+  if (screen.passesWhole(value)) return text;
+  const screened = screen.content(value as Json);
+  return screened === undefined ? undefined : JSON.stringify(screened);
+}
