@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { HookHeaders } from "./classification/classifier.ts";
-import type { Attributes, Micros, TraceParent } from "./core/events.ts";
+import type { Attributes, TraceParent } from "./core/events.ts";
 import { parseTime } from "./core/time.ts";
 import type { Entry, Hook, HookEntry } from "./pipeline/intake.ts";
 import {
@@ -125,6 +125,7 @@ export function normalizerOf(
   const follower = followerOf(pipeline, options);
   const watch = watchRuns(pipeline);
   let timer: NodeJS.Timeout | undefined;
+  let heardOtherClock = false;
   let closing: Promise<void> | undefined;
 
   function tick(): void {
@@ -132,21 +133,28 @@ export function normalizerOf(
     if (now() - pipeline.engine.sweptAt >= TICK_MS * 1000) pipeline.engine.expire(now());
   }
 
-  /** Only live input lets our clock measure silence. A replay's silences are in its own times. */
-  function startTimerIfLive(at: Micros): void {
-    if (timer || options.timers === false || Math.abs(now() - at) >= LIVE_WITHIN) return;
-    timer = setInterval(tick, follower ? POLL_MS : TICK_MS).unref();
+  /**
+   * A replay's silences are in its own times. From the first live input on they are on our clock alone, so that
+   * a sender whose clock is wrong closes no scope, and loses none of its own.
+   */
+  function onClock<Kind extends Entry>(entry: Kind): Kind {
+    if (options.timers === false) return entry;
+    if (Math.abs(now() - entry.observation.at) >= LIVE_WITHIN) {
+      heardOtherClock = true;
+      return timer ? { ...entry, heardAt: now() } : entry;
+    }
+    if (!timer && heardOtherClock) pipeline.engine.restartSilences(now(), entry.session);
+    timer ??= setInterval(tick, follower ? POLL_MS : TICK_MS).unref();
+    return entry;
   }
 
   function hookOf(agent: string, payload: unknown, context: HookContext): Hook {
     const given =
       context.time === undefined ? undefined : (parseTime(context.time) ?? leaveOut("time", report));
-    const at = given ?? now();
-    startTimerIfLive(at);
     return {
       agent,
       payload,
-      at,
+      at: given ?? now(),
       timeInferred: context.timeInferred || (context.time !== undefined && given === undefined) || undefined,
       headers: context.headers,
       tenant: context.tenant === undefined ? undefined : String(context.tenant),
@@ -169,15 +177,14 @@ export function normalizerOf(
         return;
       }
       const entry = pipeline.classify(hookOf(agent, payload, context ?? {}));
-      if (entry) accept(entry);
+      if (entry) accept(onClock(entry));
     },
     traffic: {
       report,
       record(traffic): void {
         if (closing)
           return report({ code: "after_shutdown", message: "A model call outlived the shutdown." });
-        startTimerIfLive(traffic.observation.at);
-        pipeline.apply(pipeline.entryOf(traffic));
+        pipeline.apply(onClock(pipeline.entryOf(traffic)));
       },
     },
     ready: () => pipeline.exporters.call("ready"),

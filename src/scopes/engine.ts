@@ -3,7 +3,7 @@ import { hasOwnId, type Observation, type SessionRef } from "../core/signals.ts"
 import { dispatch } from "./dispatch.ts";
 import { LIMITS, SILENCE, SWEEP_INTERVAL, TWIN_WINDOW } from "./limits.ts";
 import { keepUnsettled, tieLooseEnds } from "./run-status.ts";
-import { SessionStore } from "./session-store.ts";
+import { SessionStore, sessionKey } from "./session-store.ts";
 import { expire, stopLingering } from "./sessions.ts";
 import { closeSession } from "./settlement.ts";
 import type { Effects, Session, Step } from "./state.ts";
@@ -23,6 +23,8 @@ export class ScopeEngine {
   readonly effects: Effects;
   /** When silent sessions were last looked for. */
   sweptAt: Micros = 0;
+  /** The same for each tenant whose own hooks have prompted a look since. */
+  readonly tenantsSweptAt = new Map<string, Micros>();
   /** Hears of each session that may have changed. Must not throw. */
   onChange = (_session: SessionRef): void => {};
 
@@ -59,13 +61,32 @@ export class ScopeEngine {
     }
     this.#enforceLimits(session);
     this.onChange(session);
-    if (fromHook && Math.abs(heardAt - this.sweptAt) >= SWEEP_INTERVAL) this.expire(heardAt);
+    if (fromHook) this.#expireTenant(session.tenant, heardAt);
   }
 
   /** Closes what has been silent for too long at `now`. */
   expire(now: Micros): void {
     this.sweptAt = now;
-    for (const session of this.sessions.open.values()) {
+    this.tenantsSweptAt.clear();
+    this.#expireAll(this.sessions.open.values(), now);
+  }
+
+  /** For a change of clocks: every session but one counts as heard at `now`. */
+  restartSilences(now: Micros, except: SessionRef): void {
+    for (const [key, session] of this.sessions.open) if (key !== sessionKey(except)) session.heardAt = now;
+  }
+
+  /** A hook's time may be its sender's word, which says nothing of how long other tenants have been silent. */
+  #expireTenant(tenant: string | undefined, now: Micros): void {
+    const { tenantsSweptAt } = this;
+    if (Math.abs(now - (tenantsSweptAt.get(tenant ?? "") ?? this.sweptAt)) < SWEEP_INTERVAL) return;
+    if (tenantsSweptAt.size >= LIMITS.openSessions) tenantsSweptAt.clear();
+    tenantsSweptAt.set(tenant ?? "", now);
+    this.#expireAll(this.sessions.openOf(tenant), now);
+  }
+
+  #expireAll(sessions: Iterable<Session>, now: Micros): void {
+    for (const session of sessions) {
       if (now - session.heardAt < SILENCE.stoppedRun && !session.root?.end) continue;
       this.#expireAt(session, now);
       if (!session.root) this.sessions.retire(session);

@@ -1,4 +1,6 @@
+import { isObject } from "../core/json.ts";
 import type { Ending, HistoryGap, MarkSignal } from "../core/signals.ts";
+import { noteAsking } from "./approvals.ts";
 import { LIMITS } from "./limits.ts";
 import { ensureTurn, findRun, findTurn, wasClosed } from "./placement.ts";
 import type { Memo } from "./recent-ids.ts";
@@ -23,20 +25,25 @@ export function innermost(step: Step, working = false): Scope {
   return during(run.end) && (working || during(run.facts.stopped)) ? run : rootOf(step);
 }
 
-function onlyOpenCall(worker: Scope, name: string): Tool | undefined {
+/** Among several calls of one name, the arguments tell. A request for approval may add to them. */
+function openCallNamed(worker: Scope, { toolName, details }: MarkSignal): Tool | undefined {
   if ((worker.children?.size ?? 0) > LIMITS.guessedAmong) return undefined;
-  let found: Tool | undefined;
-  for (const child of worker.children ?? []) {
-    if (child.role !== "tool" || child.end || child.name !== name) continue;
-    if (found) return undefined;
-    found = child;
-  }
-  return found;
+  const calls = [...(worker.children ?? [])].filter(
+    (child): child is Tool => child.role === "tool" && !child.end && child.name === toolName,
+  );
+  if (calls.length <= 1) return calls[0];
+  const asked = details?.tool_input;
+  if (!isObject(asked)) return undefined;
+  return calls.findLast(({ start, data = start?.data, facts }) => {
+    const given = Object.entries(data ?? {});
+    const isSame = given.every(([key, value]) => JSON.stringify(value) === JSON.stringify(asked[key]));
+    return given.length > 0 && isSame && facts.phase !== "asking";
+  });
 }
 
-function callOf({ session }: Step, { toolId, toolName }: MarkSignal, worker: Scope): Tool | undefined {
-  if (toolId !== undefined) return session.tools.get(toolId);
-  return toolName === undefined ? undefined : onlyOpenCall(worker, toolName);
+function callOf({ session }: Step, signal: MarkSignal, worker: Scope): Tool | undefined {
+  if (signal.toolId !== undefined) return session.tools.get(signal.toolId);
+  return signal.toolName === undefined ? undefined : openCallNamed(worker, signal);
 }
 
 export function addMark(step: Step, signal: MarkSignal): void {
@@ -46,6 +53,7 @@ export function addMark(step: Step, signal: MarkSignal): void {
   const worker = startsRun ? ensureTurn(step) : innermost(step, signal.working);
   const tool = callOf(step, signal, worker);
   if (tool && signal.phase) tool.facts.phase = signal.phase;
+  if (tool && signal.phase === "asking") noteAsking(step, tool);
 
   const owner = signal.onSession ? rootOf(step) : (tool ?? worker);
   const mark = {

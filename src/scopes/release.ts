@@ -10,8 +10,31 @@ export function isUnplaced(scope: Scope | undefined): boolean {
 
 /** Writes a start at once, unless more may yet be learnt about it. */
 export function announce(step: Step, scope: Scope): void {
-  const mayChange = step.session.readUpTo !== undefined && scope.role !== "session";
-  if (!mayChange && !isUnplaced(scope)) writeStart(step, scope);
+  const { session } = step;
+  if (scope.start) return;
+  if (session.readUpTo !== undefined && scope.role !== "session") {
+    if (step.fromHook || scope.hooked)
+      session.unannounced = (session.unannounced ?? new Set<Scope>()).add(scope);
+  } else if (!isUnplaced(scope)) writeStart(step, scope);
+}
+
+/** Only the end of its script shows what a scripted call hangs from. */
+function isFinalStart(scope: Scope | undefined): boolean {
+  return (
+    !scope ||
+    scope.start !== undefined ||
+    (!(scope.role === "tool" && scope.facts.scripted) && isFinalStart(scope.parent))
+  );
+}
+
+/** Shows what is running, once the transcript has been read past its start. */
+export function announceRead(step: Step): void {
+  const { unannounced, readUpTo = Number.POSITIVE_INFINITY } = step.session;
+  for (const scope of unannounced ?? []) {
+    if (scope.at > readUpTo || isUnplaced(scope)) continue;
+    unannounced?.delete(scope);
+    if (!scope.end && isFinalStart(scope)) writeStart(step, scope);
+  }
 }
 
 function branchOf(scope: Scope): Scope {

@@ -1,4 +1,5 @@
 import type { SessionRef } from "../core/signals.ts";
+import { Groups } from "./groups.ts";
 import { LIMITS } from "./limits.ts";
 import { countIds, noRecentIds } from "./recent-ids.ts";
 import { RunTable } from "./run-table.ts";
@@ -39,6 +40,7 @@ export function sessionFrom(memory: Memory): Session {
     held: 0,
     readUpTo: undefined,
     awaitingRows: undefined,
+    unannounced: undefined,
     lastKnownAt: 0,
     lastHook: undefined,
     runs: new RunTable(),
@@ -60,6 +62,16 @@ export class SessionStore {
   #ids = 0;
   /** The open session that last came with each id, since spelling a key for every hook is slow. */
   readonly #byId = new Map<string, Session>();
+  readonly #byTenant = new Groups<string | undefined, Session>();
+
+  openOf(tenant: string | undefined): Session[] {
+    return this.#byTenant.of(tenant);
+  }
+
+  add(session: Session): void {
+    this.open.set(sessionKey(session), session);
+    this.#byTenant.add(session.tenant, session);
+  }
 
   /** The session, revived or new if it is not open. */
   take(ref: SessionRef): Session {
@@ -89,13 +101,15 @@ export class SessionStore {
         recent: noRecentIds(),
       },
     );
-    this.open.set(key, session);
+    this.add(session);
     return session;
   }
 
   retire(session: Memory): void {
     const key = sessionKey(session);
     const memory = memoryOf(session);
+    const open = this.open.get(key);
+    if (open) this.#byTenant.delete(open.tenant, open);
     this.open.delete(key);
     this.#byId.delete(session.sessionId);
     this.closed.set(key, memory);

@@ -4,7 +4,7 @@ import type { CostReport, SessionEnd, SessionStart, TranscriptProgress } from ".
 import { SILENCE } from "./limits.ts";
 import { addMark } from "./marks.ts";
 import { forgetKind, REPORTED, recall, remember } from "./recent-ids.ts";
-import { announce, release, releaseRead } from "./release.ts";
+import { announce, announceRead, release, releaseRead } from "./release.ts";
 import { rootOf } from "./root.ts";
 import { closeSession, settle } from "./settlement.ts";
 import { placeByOrder } from "./spawns.ts";
@@ -68,7 +68,9 @@ export function noteCost({ session }: Step, { costUsd, outputTokens }: CostRepor
 export function noteTranscript(step: Step, { following, readUpTo }: TranscriptProgress): void {
   const { session } = step;
   session.readUpTo = following ? (readUpTo ?? session.readUpTo ?? 0) : undefined;
-  if (readUpTo !== undefined || !following) releaseRead(step);
+  if (following && readUpTo === undefined) return;
+  releaseRead(step);
+  announceRead(step);
 }
 
 function isBusy(scope: Scope): boolean {

@@ -3,7 +3,7 @@ import type { Micros } from "../core/events.ts";
 import type { ScopeEngine } from "./engine.ts";
 import type { Memo } from "./recent-ids.ts";
 import { RunTable } from "./run-table.ts";
-import { memoryOf, sessionFrom, sessionKey } from "./session-store.ts";
+import { memoryOf, sessionFrom } from "./session-store.ts";
 import { SpawnTable } from "./spawn-table.ts";
 import type { Memory, Scope, ScopeOf, Session, Spawn } from "./state.ts";
 import { attach } from "./tree.ts";
@@ -24,6 +24,7 @@ interface SavedSession extends Pick<Session, "heardAt" | "serial" | "readUpTo" |
   scopes: SavedScope[];
   runs: number[];
   awaitingRows: number[];
+  unannounced?: number[];
   tools: Table;
   calls: Table;
   subagents: Table;
@@ -34,6 +35,7 @@ interface SavedSession extends Pick<Session, "heardAt" | "serial" | "readUpTo" |
 export interface Snapshot {
   readonly format: number;
   readonly sweptAt: Micros;
+  readonly tenantsSweptAt?: readonly (readonly [tenant: string, at: Micros])[];
   readonly open: readonly unknown[];
   readonly closed: readonly unknown[];
   /** How far transcripts have been read. */
@@ -82,6 +84,7 @@ function saveSession(session: Session): SavedSession {
     scopes,
     runs: session.runs.all().map((run) => places.get(run) as number),
     awaitingRows: [...(session.awaitingRows ?? [])].flatMap((scope) => places.get(scope) ?? []),
+    unannounced: [...(session.unannounced ?? [])].flatMap((scope) => places.get(scope) ?? []),
     tools: table(session.tools),
     calls: table(session.calls),
     subagents: table(session.subagents),
@@ -110,6 +113,7 @@ function loadSession(saved: SavedSession): Session {
     held: scopes.length,
     runs: new RunTable(saved.runs.map((place) => scopes[place] as ScopeOf<"run">)),
     awaitingRows: new Set(saved.awaitingRows.map((place) => scopes[place])),
+    unannounced: new Set(saved.unannounced?.map((place) => scopes[place])),
     tools: table(saved.tools),
     calls: table(saved.calls),
     subagents: table(saved.subagents),
@@ -125,15 +129,16 @@ export function takeSnapshot(engine: ScopeEngine): Snapshot {
   return {
     format: FORMAT,
     sweptAt: engine.sweptAt,
+    tenantsSweptAt: [...engine.tenantsSweptAt],
     open: [...open.values()].map((session) => copy(saveSession(session))),
     closed: [...closed.values()].map(saveMemory),
   };
 }
 
 /** The same in small parts, to be restored in order. They share the engine's state, so store each at once. */
-export function* snapshotParts({ sessions, sweptAt }: ScopeEngine): Generator<Snapshot> {
+export function* snapshotParts({ sessions, sweptAt, tenantsSweptAt }: ScopeEngine): Generator<Snapshot> {
   const empty = { format: FORMAT, sweptAt, open: [], closed: [] };
-  yield empty;
+  yield { ...empty, tenantsSweptAt: [...tenantsSweptAt] };
   for (const memory of sessions.closed.values()) yield { ...empty, closed: [saveMemory(memory)] };
   for (const session of sessions.open.values()) yield { ...empty, open: [saveSession(session)] };
 }
@@ -145,10 +150,11 @@ export function restoreSnapshot(engine: ScopeEngine, snapshot: Snapshot): void {
     );
   }
   engine.sweptAt = snapshot.sweptAt;
+  for (const [tenant, at] of snapshot.tenantsSweptAt ?? []) engine.tenantsSweptAt.set(tenant, at);
   for (const saved of snapshot.closed) engine.sessions.retire(loadMemory(saved));
   for (const saved of snapshot.open) {
     const session = loadSession(copy(saved));
-    engine.sessions.open.set(sessionKey(session), session);
+    engine.sessions.add(session);
     engine.effects.counts.openScopes += session.held;
   }
 }

@@ -101,6 +101,9 @@ export interface Facts {
     byUser?: boolean;
     scripted?: boolean;
     phase?: "checked" | "asking" | "ran";
+    askedAt?: Micros;
+    /** When it began to run, where the agent says how long it ran. */
+    ranFrom?: Micros;
     exitCode?: number;
     rule?: string;
     /** The background task that carries its command on. `null` once that is over. */
@@ -227,6 +230,8 @@ export interface Session extends Memory {
   readUpTo: Micros | undefined;
   /** The children of the root in which an end waits for the transcript to be read further. */
   awaitingRows: Set<Scope> | undefined;
+  /** Scopes whose starts wait for the transcript to be read further. */
+  unannounced: Set<Scope> | undefined;
   /** The time of its latest hook or row. */
   lastKnownAt: Micros;
   lastHook: Observation | undefined;

@@ -1,4 +1,5 @@
 import type { ToolEnd, ToolStart } from "../core/signals.ts";
+import { noteRunningTime } from "./approvals.ts";
 import { kindOf } from "./lookup.ts";
 import { markLateEnd } from "./marks.ts";
 import { type Memo, REPORTED, recall, remember } from "./recent-ids.ts";
@@ -109,6 +110,7 @@ export function endTool(step: Step, signal: ToolEnd): void {
     tool = openTool(step, signal, step.observation.since === undefined ? "start_not_reported" : undefined);
   }
 
+  noteRunningTime(step, tool, signal.durationMs);
   if (signal.task && tool.facts.task === undefined) tool.facts.task = signal.task;
   const end = reportedEnd(step, signal);
   if (end.outcome === "error" && tool.facts.phase === "checked" && signal.durationMs === undefined) {

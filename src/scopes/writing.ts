@@ -1,5 +1,6 @@
 /** Turns scopes into events. Containment is enforced here, whatever times the signals gave. */
 import type { EndMetadata, Mark, ScopeStart } from "../core/events.ts";
+import { approvalWaitMs } from "./approvals.ts";
 import { describeEnd, metadataOf, outcomeOf, uuidOf } from "./event-fields.ts";
 import { LIMITS } from "./limits.ts";
 import { unindex } from "./lookup.ts";
@@ -39,6 +40,7 @@ export function writeStart(step: Step, scope: Scope): ScopeStart {
   };
   scope.start = start;
   scope.data = undefined;
+  session.unannounced?.delete(scope);
   effects.emit(start);
   for (const mark of scope.waitingMarks ?? []) writeMark(step, scope, mark);
   scope.waitingMarks = undefined;
@@ -87,6 +89,7 @@ export function writeEnd(step: Step, scope: Scope, end: End): void {
   }) as EndMetadata;
   metadata.outcome = outcome;
   describeEnd(scope, metadata);
+  if (scope.role === "tool") metadata.approval_wait_ms = approvalWaitMs(scope, end, at);
 
   const run = runOf(scope);
   const marks = scope.marks ?? NO_MARKS;

@@ -46,7 +46,9 @@ export async function live(log, lag, hooks = log.hooks, delayOf = (_index) => 0)
   steps.sort((a, b) => a.at - b.at);
   vi.useFakeTimers({ now: steps[0].at });
   const memory = memoryExporter();
-  const normalizer = createNormalizer({ exporters: [memory], transcripts: home });
+  const writtenAt = new Map();
+  const clock = { export: (event) => void writtenAt.set(event, Date.now() * 1000) };
+  const normalizer = createNormalizer({ exporters: [memory, clock], transcripts: home });
   for (const { at, hook, path, row } of steps) {
     vi.advanceTimersByTime(Math.max(0, Math.floor(at) - Date.now()));
     if (hook) normalizer.ingest(hook.agent, hook.payload, { time: hook.ts });
@@ -55,5 +57,5 @@ export async function live(log, lag, hooks = log.hooks, delayOf = (_index) => 0)
   vi.advanceTimersByTime(3000);
   const beforeShutdown = memory.ends();
   await normalizer.shutdown();
-  return Object.assign(memory, { beforeShutdown });
+  return Object.assign(memory, { beforeShutdown, writtenAt });
 }
