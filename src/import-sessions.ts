@@ -41,6 +41,8 @@ export interface Import extends Pick<Normalizer, "ready" | "shutdown" | "stats" 
   /** Those that pass the filters, oldest first. */
   readonly sessions: readonly PastSession[];
   readonly unfiltered: number;
+  /** All sessions, before the filters. */
+  readonly found: readonly PastSession[];
   /** What to give `readPastSessions`. */
   readonly plan: PastPlan;
   apply(portion: Portion): Promise<void>;
@@ -69,6 +71,7 @@ export function createImport(options: ImportOptions): Import {
   return {
     sessions,
     unfiltered: found.length,
+    found,
     plan: {
       homes,
       sessions,

@@ -16,7 +16,7 @@ import { Pipeline, type Stats, type TrafficSink } from "./pipeline/pipeline.ts";
 import { type Runs, watchRuns } from "./pipeline/run-watch.ts";
 import type { Snapshot } from "./scopes/snapshot.ts";
 import type { FollowState } from "./transcripts/follow-state.ts";
-import { TranscriptFollower } from "./transcripts/follower.ts";
+import { type FollowerOptions, TranscriptFollower } from "./transcripts/follower.ts";
 import { HOMES_OPTION } from "./transcripts/formats.ts";
 import { type AgentHomes, agentHomes } from "./transcripts/homes.ts";
 
@@ -42,10 +42,10 @@ export function followerOf(
   {
     transcripts,
     restore,
-    maxHistoryBytes,
+    isHeld,
   }: Pick<NormalizerOptions, "transcripts"> & {
     readonly restore?: Pick<Snapshot, "followed">;
-    readonly maxHistoryBytes?: number;
+    readonly isHeld?: FollowerOptions["isHeld"];
   },
   deliver = (entry: Entry): void => pipeline.apply(entry),
 ): TranscriptFollower | undefined {
@@ -56,7 +56,7 @@ export function followerOf(
         ? transcripts
         : agentHomes(transcripts === true ? undefined : transcripts),
     deliver,
-    maxHistoryBytes,
+    isHeld,
     restore: restore?.followed as FollowState[] | undefined,
   });
 }

@@ -1,6 +1,7 @@
 import { type Diagnostic, messageOf } from "../core/diagnostics.ts";
 import type { Attributes, Json, Micros } from "../core/events.ts";
 import { parseJson } from "../core/json.ts";
+import type { SessionRef } from "../core/signals.ts";
 import { formatTime } from "../core/time.ts";
 import { followerOf } from "../normalizer.ts";
 import type { Entry, HookEntry } from "../pipeline/intake.ts";
@@ -10,6 +11,7 @@ import { restoreSnapshot, snapshotParts } from "../scopes/snapshot.ts";
 import { StateError } from "../state/directory.ts";
 import { isOutOfRoom, replaceFileSync } from "../state/private-file.ts";
 import type { TranscriptFollower } from "../transcripts/follower.ts";
+import { type Held, HeldEntries } from "./held-entries.ts";
 import { type Checkpoint, checkpointLines, checkpointPath, readCheckpoint } from "./journal/checkpoint.ts";
 import { entryLine, type ReadHook, type ReceivedHook, readHook } from "./journal/hook-line.ts";
 import { Journal } from "./journal/journal.ts";
@@ -19,8 +21,7 @@ import { Outputs } from "./outputs/outputs.ts";
 import { SharedCounters } from "./shared-counters.ts";
 import { throttledWarnings } from "./warnings.ts";
 
-/** Filling in a transcript of this size holds up all hooks for a fraction of a second. */
-const MAX_HISTORY_BYTES = 4 * 2 ** 20;
+const CATCH_UP_MS = 2;
 
 export const now = (): Micros => Date.now() * 1000;
 
@@ -48,6 +49,10 @@ export class Recorder {
   readonly #journalSettings: JournalSettings;
   readonly keepsContent: boolean;
   readonly #shared: SharedCounters | undefined;
+  readonly #held: HeldEntries;
+  /** Transcripts hold more than the latest poll could read in its slice. */
+  #isPollBehind = false;
+  #isCatchingUp = false;
   #follower: TranscriptFollower | undefined;
   #lastDiagnostic: Diagnostic | undefined;
 
@@ -81,6 +86,7 @@ export class Recorder {
       this.journal = new Journal(state, this.#journalSettings);
       this.lastHeard = new Map(checkpoint?.lastHeard);
       this.notes = new Map(checkpoint?.notes);
+      this.#held = new HeldEntries(this.notes);
       this.checkpointed = checkpoint?.position ?? 0;
       this.#recover(checkpoint, settings);
       if (checkpoint) this.#startIfRoom();
@@ -106,25 +112,19 @@ export class Recorder {
     const { agent } = entry.session;
     this.hooks.set(agent, (this.hooks.get(agent) ?? 0) + 1);
     this.#noteHeard(entry);
-    this.#withShared((shared) => {
-      const counters = shared.handedOver(entry);
-      if (!counters) return;
-      this.#follower?.forget(entry.session);
-      this.#play({ kind: "turnscope.counters", ts: formatTime(now()), session: entry.session, counters });
-    });
-    this.#follow((follower) => follower.before(entry));
-    this.#record(line, () => {
-      acknowledge?.();
-      this.pipeline.apply(entry);
-    });
-    this.#follow((follower) => follower.after(entry));
-    this.#withShared((shared) => shared.share(entry.session));
+    const hook = { entry, line, isHook: true };
+    const isBehindOthers = this.#held.has(entry.session);
+    if (!isBehindOthers && this.#tryApply(hook, acknowledge)) return;
+    this.#hold(hook, acknowledge);
+    // A short history takes one slice, so whoever asks next finds the hook in its place.
+    if (isBehindOthers || !this.#tryApply(hook)) void this.#catchUp();
   }
 
   /** For what is learnt elsewhere than from a hook. Its observation must have passed `pipeline.mask`. */
   recordEntry(entry: Entry): void {
-    this.#record(entryLine(entry), () => this.pipeline.apply(entry));
-    this.#withShared((shared) => shared.share(entry.session));
+    const other = { entry, line: entryLine(entry), isHook: false };
+    if (this.#held.has(entry.session)) this.#hold(other);
+    else this.#apply(other);
   }
 
   /** The value must be masked. Unlike a hook, a note that the journal cannot take throws. */
@@ -148,7 +148,10 @@ export class Recorder {
     this.#withShared((shared) => {
       for (const session of shared.resumedElsewhere()) this.#follower?.forget(session);
     });
-    this.#follow((follower) => follower.poll(now()));
+    this.#poll();
+    // An exporter that is never ready must not hold hooks for good.
+    this.#applyNextHeld();
+    void this.#catchUp();
     const { engine } = this.pipeline;
     if (engine.sessions.open.size === 0 || now() - engine.sweptAt < SWEEP_INTERVAL) return;
     this.#play({ kind: "turnscope.expire", ts: formatTime(now()) });
@@ -156,6 +159,7 @@ export class Recorder {
 
   close(keepOpen: boolean): void {
     if (!keepOpen) {
+      while (!this.#held.isEmpty && !this.isClosed) this.#applyNextHeld();
       this.#follow((follower) => follower.finish());
       this.#play({ kind: "turnscope.close", ts: formatTime(now()), reason: "shutdown" });
     }
@@ -173,6 +177,82 @@ export class Recorder {
       followed: this.#follower?.snapshot(),
       parts: snapshotParts(this.pipeline.engine),
     });
+  }
+
+  /** A hook is applied only once the rows before it have been, or its counters would be false. */
+  #tryApply(held: Held, acknowledge?: () => void): boolean {
+    const { entry, isHook } = held;
+    let isDue = true;
+    if (isHook) {
+      this.#takeOver(entry);
+      this.#follow((follower) => (isDue = follower.tryBefore(entry)));
+    }
+    if (isDue) this.#apply(held, acknowledge);
+    return isDue;
+  }
+
+  #apply({ entry, line, isHook }: Held, acknowledge?: () => void): void {
+    this.#record(line, () => {
+      this.#held.applied(entry.session, line);
+      acknowledge?.();
+      this.pipeline.apply(entry);
+    });
+    if (isHook) this.#follow((follower) => follower.after(entry));
+    this.#withShared((shared) => shared.share(entry.session));
+  }
+
+  #takeOver(entry: Entry): void {
+    this.#withShared((shared) => {
+      const counters = shared.handedOver(entry);
+      if (!counters) return;
+      this.#follower?.forget(entry.session);
+      this.#play({ kind: "turnscope.counters", ts: formatTime(now()), session: entry.session, counters });
+    });
+  }
+
+  #hold(held: Held, acknowledge?: () => void): void {
+    const value = held as unknown as Json;
+    const record: NoteRecord = {
+      kind: "turnscope.note",
+      ts: formatTime(now()),
+      key: this.#held.newKey(),
+      value,
+    };
+    this.#record(JSON.stringify(record), () => {
+      this.#applyNote(record);
+      acknowledge?.();
+    });
+  }
+
+  #applyNextHeld(): void {
+    const held = this.isClosed ? undefined : this.#held.next();
+    if (held) this.#tryApply(held);
+  }
+
+  #poll(): void {
+    this.#isPollBehind = false;
+    this.#follow((follower) => (this.#isPollBehind = !follower.tryPoll(now())));
+  }
+
+  /** Fills in long transcripts a slice at a time, while hooks are answered between the slices. */
+  async #catchUp(): Promise<void> {
+    if (this.#isCatchingUp) return;
+    this.#isCatchingUp = true;
+    try {
+      while (!this.isClosed && (this.#isPollBehind || !this.#held.isEmpty)) {
+        await this.pipeline.exporters.call("ready");
+        await new Promise(setImmediate);
+        // Hooks may come several to a turn, so those that need no reading go several to a turn too.
+        const until = performance.now() + CATCH_UP_MS;
+        do this.#applyNextHeld();
+        while (!this.isClosed && !this.#held.isEmpty && performance.now() < until);
+        if (this.#isPollBehind && !this.isClosed) this.#poll();
+      }
+    } catch (error) {
+      this.#followFailed(error);
+    } finally {
+      this.#isCatchingUp = false;
+    }
   }
 
   /** On a full disk hooks are still answered and the backlog is sent, which may make room. Upkeep tries again. */
@@ -226,14 +306,20 @@ export class Recorder {
     try {
       if (this.#follower) step(this.#follower);
     } catch (error) {
-      const message = `A transcript could not be followed: ${messageOf(error)}`;
-      this.pipeline.report({ code: "internal_error", message });
+      this.#followFailed(error);
     }
+  }
+
+  #followFailed(error: unknown): void {
+    const message = `A transcript could not be followed: ${messageOf(error)}`;
+    this.pipeline.report({ code: "internal_error", message });
   }
 
   #applyNote({ key, value }: NoteRecord): void {
     if (value === null) this.notes.delete(key);
     else this.notes.set(key, value);
+    const held = this.#held.noted(key);
+    if (held?.isHook) this.#follow((follower) => follower.recallHeld(held.entry));
   }
 
   #noteHeard({ session, observation, heardAt }: HookEntry): void {
@@ -243,8 +329,10 @@ export class Recorder {
   #recover(checkpoint: Checkpoint | undefined, { transcripts }: GatewaySettings): void {
     const { pipeline, journal, outputs } = this;
     const follow = (restore?: Checkpoint): void => {
-      const options = { transcripts, restore, maxHistoryBytes: MAX_HISTORY_BYTES };
-      this.#follower = followerOf(pipeline, options, (entry) => this.recordEntry(entry));
+      const options = { transcripts, restore, isHeld: (session: SessionRef) => this.#held.has(session) };
+      this.#follower = followerOf(pipeline, options, (entry) =>
+        this.#apply({ entry, line: entryLine(entry), isHook: false }),
+      );
     };
     for (const part of checkpoint?.parts ?? []) restoreSnapshot(pipeline.engine, part);
     follow(checkpoint);
@@ -258,6 +346,7 @@ export class Recorder {
         const record = parseJson(line) as JournalRecord;
         play(pipeline, record, (entry) => {
           this.#noteHeard(entry);
+          this.#held.applied(entry.session, line);
           this.#follow((follower) => follower.recall(entry));
         });
         if (record.kind === "turnscope.journal") outputs.dropped.earlier = record;

@@ -1,7 +1,7 @@
 /** What a session's hooks have shown, by which its rows are lined up with them. */
 import type { Micros } from "../core/events.ts";
 import type { Observation, SessionRef, Signal } from "../core/signals.ts";
-import type { Bookmark } from "./transcript-file.ts";
+import type { Bookmark } from "./bookmark.ts";
 
 const MAX_RUN_KEYS = 64;
 const SLOW_START_HOOK = 1e6;

@@ -32,6 +32,8 @@ export class FollowedSession {
   /** On the clock of arrivals. */
   nextPollAt: Micros = 0;
   hooksSinceRead = 0;
+  /** While a long stretch is filled in: the rows since the engine last heard how far, and the times up to and before them. */
+  progress = { rows: 0, latest: 0, earlier: 0 };
 
   constructor(state: FollowState, context: FileContext) {
     this.state = state;
@@ -67,6 +69,8 @@ export class FollowedSession {
       file.take();
       if (verdict === "history") continue;
       this.#addSubagentFile(observation);
+      this.progress.rows++;
+      this.progress.latest = Math.max(this.progress.latest, observation.at);
       pass(observation, file);
     }
   }

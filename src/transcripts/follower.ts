@@ -4,6 +4,7 @@ import type { Entry, HookEntry } from "../pipeline/intake.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import { SILENCE } from "../scopes/limits.ts";
 import { sessionKey } from "../scopes/session-store.ts";
+import { bookmarkAt } from "./bookmark.ts";
 import { Claims } from "./claims.ts";
 import {
   type FollowState,
@@ -19,6 +20,7 @@ import { recorded } from "./format.ts";
 import { openHomes } from "./formats.ts";
 import { type HomeDirectory, MISSING, statOf, storedPath } from "./home-directory.ts";
 import { type AgentHomes, agentHomes } from "./homes.ts";
+import { Pace } from "./pace.ts";
 
 const SECOND = 1e6;
 /** A row can reach the disk this long after the hook that follows it. Claude Code's terminal takes 0.1 s. */
@@ -30,6 +32,8 @@ const QUEUE_LAG = 10 * SECOND;
 const SLOWEST_POLL = 30 * SECOND;
 const KEPT_AFTER_END = 10 * SECOND;
 const HOOKS_BETWEEN_READS = 256;
+const ROWS_HELD_BACK = 64;
+const LONG_FILE_BYTES = 4 * 2 ** 20;
 const UNAVAILABLE = "transcript_unavailable";
 
 export interface FollowerOptions {
@@ -38,8 +42,11 @@ export interface FollowerOptions {
   /** Takes each entry, in order, to apply. */
   readonly deliver: (entry: Entry) => void;
   readonly restore?: readonly FollowState[];
-  /** For hooks that wait for their answers. What a larger file held before the first of them is not read. */
-  readonly maxHistoryBytes?: number;
+  /**
+   * For hooks that wait for their answers: reading is then done in slices. It tells whether one of a session's
+   * hooks is waiting for the rows before it, which no later row may overtake.
+   */
+  readonly isHeld?: (session: SessionRef) => boolean;
 }
 
 function limitOfPoll({ ended, hookAt, runKeys }: FollowState, silence: Micros): Limit {
@@ -56,14 +63,15 @@ export class TranscriptFollower {
   readonly #pipeline: Pipeline;
   readonly #homes: Map<string, HomeDirectory>;
   readonly #deliver: (entry: Entry) => void;
-  readonly #maxHistoryBytes: number | undefined;
+  readonly #isHeld: FollowerOptions["isHeld"];
+  readonly #pace = new Pace();
   readonly #sessions = new Map<string, FollowedSession>();
   readonly #claims = new Claims();
   #polledAt: Micros = 0;
 
   constructor(pipeline: Pipeline, options: FollowerOptions) {
     const { homes = agentHomes(), deliver, restore = [] } = options;
-    this.#maxHistoryBytes = options.maxHistoryBytes;
+    this.#isHeld = options.isHeld;
     this.#pipeline = pipeline;
     this.#homes = openHomes(homes, true);
     this.#deliver = deliver;
@@ -83,7 +91,7 @@ export class TranscriptFollower {
     const { state } = followed;
     // A replay has no timer, so its hooks are the clock.
     const heardAt = entry.heardAt ?? observation.at;
-    if (!observation.timeInferred && Math.abs(heardAt - this.#polledAt) > 5 * SECOND)
+    if (!this.#isHeld && !observation.timeInferred && Math.abs(heardAt - this.#polledAt) > 5 * SECOND)
       this.poll(heardAt, followed);
 
     this.#expect(followed);
@@ -96,6 +104,19 @@ export class TranscriptFollower {
       this.#read(followed, { until: observation.at - HOOK_LAG });
     }
     return entry;
+  }
+
+  /**
+   * As `before`, for one slice of work. If that is not enough, call it again before applying the hook. A session
+   * that is new here is not read yet, so that its hook can be stored before any of its rows.
+   */
+  tryBefore(hook: HookEntry): boolean {
+    return this.#pace.slice(() => this.before(hook), this.#sessions.has(sessionKey(hook.session)));
+  }
+
+  /** As `poll`, for one slice of work. Tells whether that was enough. */
+  tryPoll(now: Micros): boolean {
+    return this.#pace.slice(() => this.poll(now));
   }
 
   /** Call it after applying a hook. */
@@ -112,9 +133,9 @@ export class TranscriptFollower {
     for (const [key, followed] of this.#sessions) {
       const { state } = followed;
       const silence = now - state.heardAt;
-      if (now < followed.nextPollAt || followed === except) continue;
-      followed.nextPollAt = now + Math.min(silence / 4, SLOWEST_POLL);
+      if (now < followed.nextPollAt || followed === except || this.#isHeld?.(state.session)) continue;
       if (state.sawRun && !state.lost) this.#read(followed, limitOfPoll(state, silence));
+      followed.nextPollAt = now + Math.min(silence / 4, SLOWEST_POLL);
       if (silence > (state.ended ? KEPT_AFTER_END : SILENCE.busySession)) this.#sessions.delete(key);
     }
   }
@@ -125,6 +146,11 @@ export class TranscriptFollower {
       if (!followed.state.ended) this.#read(followed, { until: Number.POSITIVE_INFINITY }, true);
     }
     this.#sessions.clear();
+  }
+
+  /** Learns of a hook that was held after the snapshot, and whose session's rows come before it in the journal. */
+  recallHeld(hook: HookEntry): void {
+    if (!this.#sessions.has(sessionKey(hook.session))) this.#sessionOf(hook);
   }
 
   /** Learns from an entry that was applied after the snapshot, so that no row is delivered twice. */
@@ -140,7 +166,7 @@ export class TranscriptFollower {
     if (signal?.type === "mark" && signal.name === UNAVAILABLE) followed.state.lost = true;
     if (!entry.bookmark) return;
     const { path, ...bookmark } = entry.bookmark;
-    Object.assign(followed.files.add(path).bookmark, bookmark);
+    Object.assign(followed.files.add(path).bookmark, { step: undefined }, bookmark);
   }
 
   /** Someone else has traced the session since, so its rows from then are not ours to fill in. */
@@ -159,6 +185,12 @@ export class TranscriptFollower {
       home,
       report: this.#pipeline.report,
       claim: this.#claims.forSession(sessionKey(state.session)),
+      beforeRead: this.#pace.beforeRead,
+      onRead: this.#pace.onRead,
+      notReached: () => {
+        const open = this.#pipeline.engine.sessions.open.get(sessionKey(state.session));
+        return Math.max(open?.lastKnownAt ?? 0, state.hookAt) + ROW_LAG;
+      },
     });
     this.#sessions.set(sessionKey(state.session), followed);
     return followed;
@@ -170,23 +202,17 @@ export class TranscriptFollower {
     return followed;
   }
 
-  #firstState({ session, observation, heardAt, transcriptPath }: HookEntry): FollowState {
+  #firstState({ session, observation, heardAt }: HookEntry): FollowState {
     const { open, closed } = this.#pipeline.engine.sessions;
     const key = sessionKey(session);
     // A session that we join midway is filled in from where we last knew it.
     const known = open.get(key) ?? closed.get(key);
     const from = startOf(observation) ?? known?.clock ?? 0;
-    const state = newFollowState(session, observation, {
+    return newFollowState(session, observation, {
       from,
       heardAt: heardAt ?? observation.at,
       isResumed: (known?.nextRunSeq ?? 0) > 0,
     });
-    const isUnknown = from === 0 && observation.subagentId === undefined;
-    const bookmarks = isUnknown ? this.#longHistory(session, transcriptPath) : undefined;
-    if (!bookmarks) return state;
-    const message = `A ${session.agent} session was joined midway, and is too long to fill in. turnscope import reads its earlier part.`;
-    this.#pipeline.report({ code: "history_skipped", message });
-    return { ...state, from: observation.at, bookmarks, mainPath: Object.keys(bookmarks)[0] };
   }
 
   #addNamedFile(
@@ -198,19 +224,10 @@ export class TranscriptFollower {
     if (observation.subagentId === undefined) state.mainPath ??= path;
     // A resumed session's file is all history if nothing was written since, and need not be read at all.
     const stats = startOf(observation) === observation.at ? statOf(path) : undefined;
-    const isLive =
-      heardAt !== undefined || (stats?.size ?? 0) > (this.#maxHistoryBytes ?? Number.POSITIVE_INFINITY);
+    const isLive = heardAt !== undefined || (this.#isHeld && (stats?.size ?? 0) > LONG_FILE_BYTES);
     if (stats && stats.mtimeMs * 1000 <= observation.at && isLive)
-      state.bookmarks[path] = { start: stats.size, taken: 0 };
+      state.bookmarks[path] = bookmarkAt(stats.size);
     files.add(path);
-  }
-
-  /** A bookmark at the end of a file that would hold up every hook while it was read. */
-  #longHistory({ agent }: SessionRef, named: string | undefined): FollowState["bookmarks"] | undefined {
-    if (this.#maxHistoryBytes === undefined || named === undefined) return undefined;
-    const path = this.#homes.get(agent)?.locate(named);
-    const size = (path && statOf(path)?.size) || 0;
-    return path && size > this.#maxHistoryBytes ? { [path]: { start: size, taken: 0 } } : undefined;
   }
 
   #noteHook(followed: FollowedSession, { observation, heardAt = observation.at }: HookEntry): void {
@@ -239,7 +256,7 @@ export class TranscriptFollower {
   #read(followed: FollowedSession, limit: Limit, isLast = false): void {
     const { state } = followed;
     if (state.lost) return;
-    followed.hooksSinceRead = 0;
+    if (this.#isHeld) this.#releaseFilledIn(followed, limit);
     followed.refresh();
     const pass = (): void =>
       followed.read(limit, (observation, { path, bookmark }) => {
@@ -257,6 +274,8 @@ export class TranscriptFollower {
       pass();
     }
 
+    followed.hooksSinceRead = 0;
+    followed.progress = { rows: 0, latest: 0, earlier: 0 };
     this.#markUnreadable(followed);
 
     const { now = limit.until } = limit;
@@ -268,6 +287,17 @@ export class TranscriptFollower {
     // Rows that came after the session's end have reopened it only to be counted.
     if (state.ended || isLast) this.#tell(followed, { type: "transcript", following: false });
     else if (open.readUpTo < Math.min(readUpTo, open.lastKnownAt))
+      this.#tell(followed, { type: "transcript", following: true, readUpTo });
+  }
+
+  /** Lets a long history be written as it is read, a slice behind, so that it is neither held nor written at once. */
+  #releaseFilledIn(followed: FollowedSession, { until }: Limit): void {
+    const { rows, latest, earlier } = followed.progress;
+    if (rows < ROWS_HELD_BACK) return;
+    followed.progress = { rows: 0, latest, earlier: latest };
+    const readUpTo = Math.min(earlier, until - ROW_LAG);
+    const open = this.#pipeline.engine.sessions.open.get(sessionKey(followed.state.session));
+    if (readUpTo > (open?.readUpTo ?? readUpTo))
       this.#tell(followed, { type: "transcript", following: true, readUpTo });
   }
 

@@ -1,20 +1,20 @@
 /** The first half of an import: past sessions in, masked observations out. Memory follows one session, not the sum. */
-import { basename } from "node:path";
 import { type Diagnostic, WaitingDiagnostics } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
 import { type PackedObservation, packObservation } from "../core/packing.ts";
 import { type Observation, type SessionRef, wrap } from "../core/signals.ts";
 import { Intake, type IntakeCounts, type IntakeOptions } from "../pipeline/intake.ts";
 import { sessionKey } from "../scopes/session-store.ts";
+import type { Bookmark } from "./bookmark.ts";
 import { Claims, type SavedClaims } from "./claims.ts";
 import { recorded } from "./format.ts";
 import { openHomes } from "./formats.ts";
 import { type HomeDirectory, storedPath } from "./home-directory.ts";
 import type { AgentHomes } from "./homes.ts";
+import { addSteps, movedBookmarks, wasPassedOver } from "./past-bookmarks.ts";
 import { type PastSession, yieldsNothing } from "./past-sessions.ts";
 import { SessionFiles } from "./session-files.ts";
 import { SubagentRoll } from "./subagent-roll.ts";
-import type { Bookmark } from "./transcript-file.ts";
 
 /** A portion ends at either, since an observation may hold a tool's whole result and several portions wait at once. */
 const PORTION = { observations: 128, bytes: 2 ** 20 };
@@ -69,7 +69,8 @@ export function* readPastSessions(plan: PastPlan): Generator<Portion> {
     const key = sessionKey(session);
     const mayGoOn = openAfter !== undefined && past.lastAt > openAfter;
     const before = known[key] ?? { bytes: 0, closed: false, bookmarks: {} };
-    const isNew = before.bytes !== past.bytes || !(before.closed || mayGoOn);
+    const isNew =
+      before.bytes !== past.bytes || !(before.closed || mayGoOn) || wasPassedOver(before.bookmarks);
     const observations: PackedObservation[] = [];
     let [read, reported] = [0, 0];
 
@@ -84,6 +85,7 @@ export function* readPastSessions(plan: PastPlan): Generator<Portion> {
       const bookmarks = movedBookmarks(before.bookmarks, past.paths);
       known[key] = { bytes: past.bytes, closed: !mayGoOn, bookmarks };
       const home = homes.get(past.agent) as HomeDirectory;
+      addSteps(bookmarks, before.bytes, home);
       const roll = new SubagentRoll();
       const silent = new Set(past.paths);
       const files = new SessionFiles(
@@ -115,21 +117,6 @@ export function* readPastSessions(plan: PastPlan): Generator<Portion> {
     const state = savesState ? { sessions: known, claims: claims.snapshot() } : undefined;
     yield { ...portion(past.bytes), isOver: isNew && !mayGoOn, state };
   }
-}
-
-/** Codex moves a rollout when its thread is archived, and a project folder may be renamed. */
-function movedBookmarks(
-  earlier: Record<string, Bookmark>,
-  paths: readonly string[],
-): Record<string, Bookmark> {
-  const arrived = new Map(paths.filter((path) => !earlier[path]).map((path) => [basename(path), path]));
-  const stayed = new Set(paths);
-  return Object.fromEntries(
-    Object.entries(earlier).map(([path, bookmark]) => [
-      stayed.has(path) ? path : (arrived.get(basename(path)) ?? path),
-      bookmark,
-    ]),
-  );
 }
 
 /** All that the files have to tell, with word now and then of how far they have been read. */

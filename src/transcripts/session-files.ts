@@ -1,6 +1,7 @@
 import type { Observation } from "../core/signals.ts";
+import { type Bookmark, bookmarkAt } from "./bookmark.ts";
 import { MISSING } from "./home-directory.ts";
-import { type Bookmark, type FileContext, TranscriptFile } from "./transcript-file.ts";
+import { type FileContext, TranscriptFile } from "./transcript-file.ts";
 
 export interface Head {
   readonly file: TranscriptFile;
@@ -28,7 +29,7 @@ export class SessionFiles {
   add(path: string): TranscriptFile {
     let file = this.files.get(path);
     if (!file) {
-      this.#bookmarks[path] ??= { start: 0, taken: 0 };
+      this.#bookmarks[path] ??= bookmarkAt(0);
       file = new TranscriptFile(path, this.#context, this.#bookmarks[path]);
       this.files.set(path, file);
       this.#ranks.set(file, this.files.size);

@@ -3,34 +3,20 @@ import { messageOf, type Report } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
 import { isObject, parseJson } from "../core/json.ts";
 import type { Observation } from "../core/signals.ts";
+import { parseTime } from "../core/time.ts";
 import { type Line, LineSplitter } from "../logs/lines.ts";
-import { type Chunk, type Edge, FileBytes } from "./file-bytes.ts";
+import { type Bookmark, bookmarkAt, Cursor } from "./bookmark.ts";
+import { type Chunk, FileBytes } from "./file-bytes.ts";
 import { type RowReader, recorded } from "./format.ts";
 import { type HomeDirectory, plainPath, statOf, storedPath } from "./home-directory.ts";
 import { mayHoldUsage, parseRow } from "./rows.ts";
-
-/** How far a file has been passed on. Reading it again from `start` gives the same observations, so this is all. */
-export interface Bookmark {
-  /** The byte at which reading began. */
-  start: number;
-  /** How many observations have been taken, and the latest time among them. */
-  taken: number;
-  latest?: Micros;
-  edge?: Edge;
-  /** The file took the place of one that had been passed on up to this time, so only what is later counts. */
-  after?: Micros;
-  /** The counts of rows at which it was declared finished, although it then grew. */
-  finishedAt?: number[];
-  /** Whether each session that it was forked from was in the home, when that was first asked. */
-  sources?: Record<string, boolean>;
-  /** The trace already says that it could not be read. */
-  wasUnreadable?: boolean;
-}
 
 export interface FileContext {
   readonly home: HomeDirectory;
   readonly report: Report;
   readonly claim?: (id: string) => boolean;
+  /** A time after which no row has been passed on, for a bookmark with no step. */
+  readonly notReached?: () => Micros;
   /** Called before each read. It may throw to put the read off, and nothing is lost by that. */
   readonly beforeRead?: () => void;
   /** Hears how many more bytes have been read. */
@@ -44,8 +30,8 @@ interface Reading {
   readonly bytes: FileBytes;
   readonly splitter: LineSplitter;
   readonly reader: RowReader;
+  readonly cursor: Cursor;
   rows: number;
-  produced: number;
   /** The last row was whole before its newline came. */
   hasEarlyRow: boolean;
 }
@@ -58,8 +44,8 @@ export class TranscriptFile {
   problem: string | undefined;
   readonly #context: FileContext;
   #current: Reading | undefined;
-  /** Gaps, and what a pause produces, depend on when we looked, so they are not counted. */
-  #queue: { observation: Observation; counted: boolean }[] = [];
+  /** Gaps, and what a pause produces, depend on when we looked, so they have no place for the bookmark. */
+  #queue: { observation: Observation; place?: { step: number; taken: number } }[] = [];
   #next = 0;
   #pausing = false;
   #atEnd = false;
@@ -67,7 +53,7 @@ export class TranscriptFile {
   /** The reason for a gap that came before any row with a time. */
   #earlyGap: string | undefined;
 
-  constructor(path: string, context: FileContext, bookmark: Bookmark = { start: 0, taken: 0 }) {
+  constructor(path: string, context: FileContext, bookmark: Bookmark) {
     this.path = path;
     this.bookmark = bookmark;
     this.#context = context;
@@ -94,8 +80,8 @@ export class TranscriptFile {
 
   take(): void {
     const taken = this.#queue[this.#next++];
-    if (!taken?.counted) return;
-    this.bookmark.taken++;
+    if (!taken?.place) return;
+    Object.assign(this.bookmark, taken.place);
     this.bookmark.latest = Math.max(this.bookmark.latest ?? 0, taken.observation.at);
   }
 
@@ -111,12 +97,17 @@ export class TranscriptFile {
   /** Declares that the agent has stopped writing. Call it when `peek` finds nothing. */
   finish(): void {
     const { bookmark } = this;
-    const { reader, rows, splitter, hasEarlyRow } = this.#reading;
-    if (this.problem || bookmark.finishedAt?.at(-1) === rows) return;
+    const { rows, splitter, hasEarlyRow } = this.#reading;
+    if (this.problem || rows === 0 || bookmark.finishedAt?.at(-1) === rows) return;
     bookmark.finishedAt = [...(bookmark.finishedAt ?? []), rows];
     const rest = splitter.pending();
     if (rest && !hasEarlyRow) this.#skip(rest, "it is half written");
-    reader.finish();
+    this.#finishReader();
+  }
+
+  #finishReader(): void {
+    this.#reading.reader.finish();
+    this.#reading.cursor.nextStep();
   }
 
   /** Begun late, since a recovery may still move the bookmark. */
@@ -134,33 +125,32 @@ export class TranscriptFile {
         emit: (observation) => this.#emit(observation),
       }),
       rows: 0,
-      produced: 0,
+      cursor: new Cursor(bookmark, this.#context.notReached?.()),
       hasEarlyRow: false,
     };
     return this.#current;
   }
 
-  /** Whether the reading has come to rows that no earlier one passed on. */
-  get #isNews(): boolean {
-    return this.#reading.produced >= this.bookmark.taken;
-  }
-
   #emit(observation: Observation): void {
-    const { taken, after = -1 } = this.bookmark;
+    const { after = -1 } = this.bookmark;
+    const { cursor } = this.#reading;
     this.#context.onObservation?.(observation, this.path);
     if (observation.at <= after) return;
     this.#last = observation;
-    const counted = !this.#pausing;
-    if (counted && ++this.#reading.produced <= taken) return;
-    this.#queue.push({ observation, counted });
+    if (this.#pausing) this.#queue.push({ observation });
+    else {
+      const { isNews } = cursor;
+      cursor.countObservation();
+      if (!isNews) return;
+      this.#queue.push({ observation, place: { step: cursor.step, taken: cursor.count } });
+    }
     if (this.#earlyGap) this.#gap(this.#earlyGap);
   }
 
   #gap(reason: string): void {
     const at = this.#last?.at ?? this.bookmark.after;
     this.#earlyGap = at === undefined ? reason : undefined;
-    if (at !== undefined)
-      this.#queue.push({ observation: recorded(at, {}, { type: "gap", reason }), counted: false });
+    if (at !== undefined) this.#queue.push({ observation: recorded(at, {}, { type: "gap", reason }) });
   }
 
   /** The answer is kept, since a source that is deleted later has been counted. */
@@ -170,7 +160,8 @@ export class TranscriptFile {
     const id = home.format.idInName(plainPath(idOrPath).split(/[\\/]/).at(-1) ?? "") ?? idOrPath;
     const key = hash("sha1", id).slice(0, 12);
     // A bookmark that is past this row with no answer is of a release that left every copy out.
-    const found = bookmark.sources?.[key] ?? (!this.#isNews || (home.find(id) ?? this.path) !== this.path);
+    const found =
+      bookmark.sources?.[key] ?? (!this.#reading.cursor.isNews || (home.find(id) ?? this.path) !== this.path);
     if (bookmark.sources?.[key] === undefined) bookmark.sources = { ...bookmark.sources, [key]: found };
     return found;
   }
@@ -205,8 +196,8 @@ export class TranscriptFile {
     const after = Math.max(bookmark.latest ?? 0, bookmark.after ?? 0, this.#last?.at ?? 0) || undefined;
     // With no time to go by, all that the file holds may be history.
     const start = after === undefined && bookmark.start > 0 ? (statOf(this.path)?.size ?? 0) : 0;
-    Object.assign(bookmark, { start, taken: 0, after, edge: undefined, finishedAt: [] });
-    for (const waiting of this.#queue) waiting.counted = false;
+    Object.assign(bookmark, bookmarkAt(start), { after, edge: undefined, finishedAt: [] });
+    for (const waiting of this.#queue) waiting.place = undefined;
     this.#current = undefined;
     this.#context.report({
       code: "transcript_truncated",
@@ -232,6 +223,9 @@ export class TranscriptFile {
     if (line === undefined) this.#skip(line, "it is too long");
     else if (!this.#context.home.format.skipLine?.test(line.slice(0, 120))) {
       const row = parseRow(line);
+      const { cursor } = reading;
+      if (cursor.needsTimes && isObject(row))
+        cursor.rowAt = Math.max(cursor.rowAt, parseTime(row.timestamp) ?? 0);
       try {
         if (isObject(row)) reading.reader.read(row);
         else if (line.trim() !== "") this.#skip(line, "it is not a JSON object");
@@ -240,11 +234,12 @@ export class TranscriptFile {
       }
     }
     reading.rows++;
-    if (this.bookmark.finishedAt?.includes(reading.rows)) reading.reader.finish();
+    reading.cursor.nextStep();
+    if (this.bookmark.finishedAt?.includes(reading.rows)) this.#finishReader();
   }
 
   #skip(line: Line, cause: string | undefined): void {
-    if (!this.#isNews) return;
+    if (!this.#reading.cursor.isNews) return;
     const message = `Line ${this.#reading.rows + 1} of ${storedPath(this.path)} was skipped: ${cause}.`;
     this.#context.report({ code: "bad_transcript_row", message });
     const isMarked = this.#queue.at(-1)?.observation.signals[0]?.type === "gap";

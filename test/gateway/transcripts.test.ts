@@ -7,7 +7,7 @@ import { scratch, turnscope } from "../cli/running.ts";
 import { hookLogs, trace } from "../support/recordings.ts";
 import { drawTrees, expectTokens, tokensOf, tokensOfTruth, visibleCalls } from "../support/truth.ts";
 import { embedded, PATIENCE, served } from "./support/gateways.ts";
-import { claude, linesIn } from "./support/hooks.ts";
+import { linesIn } from "./support/hooks.ts";
 
 afterEach(() => {
   vi.useRealTimers();
@@ -104,31 +104,4 @@ it("reads the agents' own homes by default, but not for a host's callers", async
     calls.push(gateway.stats().scopes.llm);
   }
   expect(calls).toEqual([2, 0, 2]);
-});
-
-it.each([
-  [10, { calls: 10, codes: [] }],
-  [50, { calls: 0, codes: ["history_skipped"] }],
-])("fills in a session joined after %i long replies only if that is quick", async (replies, history) => {
-  const home = scratch();
-  const transcript_path = join(home, "projects/p/s.jsonl");
-  mkdirSync(dirname(transcript_path), { recursive: true });
-  function converse(promptId: string, at: number): void {
-    const row = (type: string, offset: number, message: object): string =>
-      `${JSON.stringify({ type, promptId, sessionId: "s", uuid: type + promptId, timestamp: new Date(at + offset), message })}\n`;
-    const content = [{ type: "text", text: "word ".repeat(20_000) }];
-    const reply = { id: promptId, model: "m", role: "assistant", stop_reason: "end_turn", content };
-    appendFileSync(
-      transcript_path,
-      row("user", 0, { role: "user", content: "Go" }) + row("assistant", 1, reply),
-    );
-  }
-  for (let index = 0; index < replies; index++) converse(`old-${index}`, Date.now() - 1e6 + index * 1000);
-
-  const gateway = embedded({ transcripts: home });
-  await gateway.post(claude("s", "UserPromptSubmit", { prompt: "Go", prompt_id: "new", transcript_path }));
-  converse("new", Date.now());
-  await gateway.close();
-  expect(gateway.stats().scopes.llm).toBe(history.calls + 1);
-  expect(gateway.diagnostics.map(({ code }) => code)).toEqual(history.codes);
 });
