@@ -107,7 +107,7 @@ export class AtofChecker {
   }
 
   #keep(event: Record<string, unknown>, time: Micros | undefined): void {
-    const { uuid, parent_uuid: parent, scope_category: side } = event;
+    const { uuid, parent_uuid: parent = null, scope_category: side } = event;
     if (!isId(uuid)) return;
     const point: Point = {
       line: this.#line,

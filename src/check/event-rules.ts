@@ -24,7 +24,7 @@ const COMMON: FieldRule[] = [
   {
     field: "parent_uuid",
     expected: "a non-empty string or null",
-    accepts: (value) => value === null || isId(value),
+    accepts: (value) => isNothing(value) || isId(value),
   },
   { field: "name", expected: "a string", accepts: isString },
   ...["category_profile", "data", "metadata"].map((field) => ({
@@ -102,12 +102,15 @@ function timeOf(value: unknown): Micros | undefined {
   return isString(value) && RFC_3339.test(value) ? parseTime(value) : undefined;
 }
 
+/** Only the spec's own flags are bound to lowercase. A vendor's has a dotted prefix. */
 export function isFlagList(value: unknown): value is string[] {
   return (
     Array.isArray(value) &&
     value.every(
       (flag, index) =>
-        isString(flag) && flag === flag.toLowerCase() && (index === 0 || value[index - 1] < flag),
+        isString(flag) &&
+        (flag.includes(".") || flag === flag.toLowerCase()) &&
+        (index === 0 || value[index - 1] < flag),
     )
   );
 }

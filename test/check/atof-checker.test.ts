@@ -46,11 +46,24 @@ test("accepts what a later minor version may add", () => {
   expect(found(changed({ 2: novel, 4: novel, 3: { parent_uuid: null } }))).toEqual([]);
 });
 
+test.each<Record<number, object>>([
+  { 3: { parent_uuid: undefined } },
+  { 1: { parent_uuid: undefined } },
+  { 1: { parent_uuid: undefined }, 5: { parent_uuid: undefined } },
+  { 2: { attributes: ["acme.GPU"] }, 4: { attributes: ["acme.GPU"] } },
+  { 3: { name: "", category: null, category_profile: null, data: null, data_schema: null, metadata: null } },
+  { 3: { timestamp: "1970-01-01t00:00:00.000015999z" } },
+  { 1: { timestamp: "1969-12-31T23:00:00-01:00" } },
+])("accepts what the spec allows: %o", (changes) => {
+  expect(found(changed(changes))).toEqual([]);
+});
+
 test.each<[Record<number, object>, string[]]>([
   [{ 3: { kind: "span" } }, ["3 unknown_kind"]],
   [{ 3: { atof_version: "1.0" } }, ["3 bad_field"]],
   [{ 3: { uuid: "" } }, ["3 bad_field"]],
-  [{ 3: { parent_uuid: undefined } }, ["3 missing_field"]],
+  [{ 3: { parent_uuid: "" } }, ["3 bad_field"]],
+  [{ 4: { parent_uuid: undefined } }, ["4 end_differs"]],
   [{ 3: { name: 1 } }, ["3 bad_field"]],
   [{ 3: { timestamp: "1970-01-01T00:00:00" } }, ["3 bad_field"]],
   [{ 3: { timestamp: 15.5 } }, ["3 bad_field"]],
