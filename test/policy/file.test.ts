@@ -214,6 +214,17 @@ it("points out names that match no tool of a wired agent", () => {
   expect(unmatchedNames(parsed({ allowedTools: ["Read", "read"] }))).toEqual([]);
 });
 
+it("takes other agents' names for granted only beside a name of the wired agent", () => {
+  const notesOf = (...tools: string[][]) =>
+    unmatchedNames(parsed({ rules: tools.map((tool) => ({ tool, deny: "x" })) }), ["pi"]);
+  expect(notesOf(["Write", "write", "apply_patch"], ["Bash"], ["bash"])).toEqual([]);
+  expect(notesOf(["Write", "bash"], ["apply_patch"], ["bsah", "bash"])).toEqual([
+    "rules[0] names Write, which is no known tool of pi: pi calls it write.",
+    "rules[1] names apply_patch, which is no known tool of pi.",
+    "rules[2] names bsah, which is no known tool of pi.",
+  ]);
+});
+
 it("points out an argument that a rule's tool does not take", () => {
   const rules = [
     { tool: "write", match: { file_path: "x" }, deny: "x" },

@@ -56,6 +56,17 @@ function respelled(agent: string, tool: string): string | undefined {
   );
 }
 
+function isKnownTo(agents: Iterable<string>, tool: string): boolean {
+  return [...agents].some((agent) => isKnown(agent, tool));
+}
+
+/** One file may serve every agent, so another's name is no mistake beside a name that the wired ones know. */
+function isForOthers(tool: string, list: readonly string[], wired: readonly string[]): boolean {
+  const isServed =
+    list.some((name) => isKnownTo(wired, name)) || wired.some((agent) => respelled(agent, tool));
+  return isServed && isKnownTo(KNOWN_TOOLS.keys(), tool);
+}
+
 /** One sentence for each name in `file` that fits no known tool of the wired `agents`, or misses one by its case. */
 export function unmatchedNames(
   file: PolicyFile,
@@ -78,7 +89,8 @@ export function unmatchedNames(
         return own && !isCovered ? [`${agent} calls it ${own}`] : [];
       });
       const hint = hints.length > 0 ? `: ${hints.join(", ")}` : "";
-      if (!wired.some((agent) => isKnown(agent, tool))) {
+      if (!hint && isForOthers(tool, tools, wired)) continue;
+      if (!isKnownTo(wired, tool)) {
         notes.push(`${place} names ${tool}, which is no known tool of ${wired.join(" or ")}${hint}.`);
       } else if (hint) notes.push(`${place} names ${tool}, which does not cover every agent${hint}.`);
     }
