@@ -51,6 +51,14 @@ test.each([
   expect(stderr).not.toContain("hunter2");
 });
 
+test("Codex keeps its built-in provider, and the token stays out of its arguments", async () => {
+  const { stdout } = await dryRun(`--openai-base-url ${OWN} -- codex`, {}, { OPENAI_PROJECT: "proj_1" });
+  const { command, env } = JSON.parse(stdout);
+  expect(command.join(" ")).not.toMatch(/model_provider|TOKEN/);
+  expect(command).toContain('shell_environment_policy.set.OPENAI_PROJECT="proj_1"');
+  expect(env.OPENAI_PROJECT).toBe("x-turnscope-token=TOKEN proj_1");
+});
+
 test("a rule about models is pointed out when there is no proxy", async () => {
   const policy = join(scratch(), "policy.json");
   writeFileSync(policy, '{"allowedModels": ["m"]}');

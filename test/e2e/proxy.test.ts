@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { AGENTS, CLAUDE_CODE, CODEX, OLD_PI, PI, piAgent } from "./support/agents.ts";
+import { AGENTS, CLAUDE_CODE, CODEX, codexAgent, OLD_PI, PI, piAgent } from "./support/agents.ts";
 import { sandboxFor, talkTo } from "./support/conversations.ts";
 import type { Sandbox } from "./support/sandbox.ts";
 import { expectModelCalls, readTrace, type Trace, valuesOf } from "./support/traces.ts";
@@ -98,16 +98,59 @@ test("Claude Code's endpoint may be in its settings", async () => {
   expect(wereProxied(box)).toEqual([true]);
 });
 
-test("Codex's built-in provider keeps its key and endpoint", async () => {
-  const box = await sandboxFor(CODEX);
-  edit(box, ".codex/config.toml", (text) =>
-    text.replace('model_provider = "mock"', `openai_base_url = "${box.modelUrl}/v1"`),
+describe.for([CODEX, codexAgent("0.143.0")])("Codex $version's built-in provider", (agent) => {
+  async function withBuiltIn(): Promise<Sandbox> {
+    const box = await sandboxFor(agent);
+    edit(box, ".codex/config.toml", (text) =>
+      text.replace('model_provider = "mock"', `openai_base_url = "${box.modelUrl}/v1"`),
+    );
+    box.write(".codex/auth.json", JSON.stringify({ OPENAI_API_KEY: "stored-dummy" }));
+    return box;
+  }
+
+  test.for([undefined, "proj_own"])("keeps its key, its endpoint and the project %s", async (project) => {
+    const box = await withBuiltIn();
+    box.env.OPENAI_PROJECT = project;
+    const tools = [true, false].map((login) => ({
+      name: "exec_command",
+      input: { cmd: `printenv OPENAI_PROJECT > project-${login}`, login },
+    }));
+    box.model.script({ tools }, { text: "Done." });
+    expect(await ask(box)).toMatchObject({ code: 0, stdout: "Done.\n" });
+    expect(wereProxied(box)).toEqual([true, true]);
+    const { authorization, "openai-project": sent } = box.model.calls[0]?.headers ?? {};
+    expect([authorization, sent]).toEqual(["Bearer stored-dummy", project]);
+    for (const name of ["project-true", "project-false"]) {
+      expect(readFileSync(join(box.project, name), "utf8").trim()).toBe(project ?? "");
+    }
+    expectModelCalls(readTrace(traceFile(box)), box.model.calls);
+  });
+
+  // The terminal interface and the apps resume this way, with the provider that the thread was begun with.
+  test.for([true, false])(
+    "a thread resumes the other way when it began with proxy: %s",
+    async (isProxied) => {
+      const box = await withBuiltIn();
+      const [through, direct] = [["turnscope", ...launchOf(box)], ["codex"]];
+      const [[command, ...args], later] = isProxied ? [through, direct] : [direct, through];
+      box.model.script({ text: "First answer." }, { text: "Second answer." });
+      const { stdout } = await box.run(command, ...args, "exec", "--json", "Go.");
+      const threadId = JSON.parse(stdout.split("\n")[0]).thread_id;
+
+      const codex = talkTo(box, [...later, "app-server"]);
+      await codex.say(
+        { id: 1, method: "initialize", params: { clientInfo: { name: "test", version: "1" } } },
+        '"id":1',
+      );
+      await codex.say({ id: 2, method: "thread/list", params: { sourceKinds: ["exec"] } }, threadId);
+      await codex.say({ id: 3, method: "thread/resume", params: { threadId } }, '"id":3,"result"');
+      const input = [{ type: "text", text: "Again." }];
+      await codex.say({ id: 4, method: "turn/start", params: { threadId, input } }, "turn/completed");
+      await codex.end();
+      expect(wereProxied(box)).toEqual([isProxied, !isProxied]);
+      expect(box.model.calls[1]?.body).toContain("First answer.");
+    },
   );
-  box.write(".codex/auth.json", JSON.stringify({ OPENAI_API_KEY: "stored-dummy" }));
-  box.model.script({ text: "Done." });
-  expect(await ask(box)).toMatchObject({ code: 0, stdout: "Done.\n" });
-  expect(wereProxied(box)).toEqual([true]);
-  expect(box.model.calls[0]?.headers.authorization).toBe("Bearer stored-dummy");
 });
 
 describe.for([PI, OLD_PI])("pi $version's redirect", (agent) => {

@@ -148,6 +148,13 @@ describe("the proxy", () => {
   test.each([
     ["POST", "/v1/responses", {}, "/gpt/v1/responses"],
     ["POST", "/decisions", {}, "/gpt/v1/decisions"],
+    ["POST", "/alpha/search", {}, "/gpt/v1/alpha/search"],
+    ["POST", "/v1/images/generations", {}, "/gpt/v1/images/generations"],
+    ["POST", "/images/edits", {}, "/gpt/v1/images/edits"],
+    ["POST", "/memories/trace_summarize", {}, "/gpt/v1/memories/trace_summarize"],
+    ["POST", "/analytics/codex/turn-costs", {}, "/gpt/v1/analytics/codex/turn-costs"],
+    ["POST", "/alpha/history/v2/search_contents", {}, "/gpt/v1/alpha/history/v2/search_contents"],
+    ["POST", "/alpha/notes/v2/search_contents", {}, "/gpt/v1/alpha/notes/v2/search_contents"],
     ["POST", "/chat/completions", {}, "/gpt/v1/chat/completions"],
     ["POST", "/v1/messages/count_tokens", {}, "/claude/v1/messages/count_tokens"],
     ["GET", "/v1/models?limit=1", {}, "/gpt/v1/models?limit=1"],
@@ -180,6 +187,7 @@ describe("the proxy", () => {
   test.each([
     [401, "no token", "/v1/messages", { "x-api-key": KEY }],
     [401, "a wrong token in the path", "/token/wrong/v1/messages", {}],
+    [401, "a wrong token in the project", "/responses", { "openai-project": "x-turnscope-token=wrong" }],
     [401, "the token as the provider's key", "/v1/messages", { authorization: `Bearer ${TOKEN}` }],
     [403, "a web page", "/v1/messages", { ...HEADERS, origin: "http://page.test" }],
     [404, "another of the provider's routes", "/v1/files", HEADERS],
@@ -209,6 +217,16 @@ describe("the proxy", () => {
     expect(everythingIn(gateway.state)).not.toMatch(new RegExp(`${KEY}|crumbs`));
   });
 
+  test.each([
+    [`x-turnscope-token=${TOKEN}`, {}, undefined],
+    [`x-turnscope-token=${TOKEN} proj_1`, {}, "proj_1"],
+    ["proj_1", HEADERS, "proj_1"],
+  ])("gives the provider only the user's part of the project %s", async (given, headers, expected) => {
+    const { upstream, ask } = await proxied(streams);
+    await text(await ask("/responses", { ...headers, "OpenAI-Project": given }));
+    expect(upstream.seen.map(({ request }) => request.headers["openai-project"])).toEqual([expected]);
+  });
+
   test("shows a host's authenticate only the headers that stay behind", async () => {
     const authenticate = ({ headers }) => {
       const tenant = headers.get("authorization") ?? headers.get("x-turnscope-token");
@@ -228,6 +246,13 @@ describe("the proxy", () => {
 
 describe("under a policy", () => {
   const only = (model) => ({ policy: createPolicy({ modelGuardrails: [allowedModels([model])] }) });
+
+  test("an image edit, which is no JSON and no model call, arrives unchanged", async () => {
+    const { upstream, ask } = await proxied((response) => response.end("image"), only("m"));
+    const body = Buffer.from([0x89, 0x50, 0xff, 0]);
+    expect(await text(await ask("/images/edits", HEADERS, body))).toBe("image");
+    expect(upstream.seen[0].body).toEqual(body);
+  });
 
   test("an allowed model's request arrives unchanged", async () => {
     const { upstream, ask, call } = await proxied(streams, only("m"));

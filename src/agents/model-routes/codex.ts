@@ -1,19 +1,21 @@
-/** Codex takes its endpoint from a provider's table. Arguments are public, so the token is in a variable. */
+/** Codex takes its endpoint from its provider's settings. Arguments are public, so the token is in a variable. */
 import { join } from "node:path";
 import { isObject, parseJson } from "../../core/json.ts";
+import { PROJECT_VARIABLE, packProject } from "../../gateway/proxy/project-header.ts";
 import { PROVIDERS } from "../../gateway/proxy/providers.ts";
 import { CONFIG } from "../codex/settings.ts";
 import { Refusal, readText } from "../files/changes.ts";
 import { type KeyPath, valueAt } from "../files/edits.ts";
 import { inlineToml, readToml } from "../files/toml-text.ts";
+import type { Link } from "../link.ts";
+import type { Launch } from "../wiring.ts";
 import { optionsIn, type Router } from "./route.ts";
 
 const TOKEN_VARIABLE = "TURNSCOPE_PROXY_TOKEN";
+/** The project that Codex's commands see, which must not be the one with the token. */
+const TOOLS_PROJECT = ["shell_environment_policy", "set", PROJECT_VARIABLE];
 const SYSTEM_CONFIG = "/etc/codex/config.toml";
 const CHATGPT = "https://chatgpt.com/backend-api/codex";
-
-/** The table of the built-in provider cannot be changed, so this stands in for it. */
-const STAND_IN = { name: "OpenAI", wire_api: "responses", requires_openai_auth: true };
 
 /** These would win over ours, and could take our token to another host. */
 const CHOOSES_PROVIDER =
@@ -48,19 +50,36 @@ export const routeCodex: Router = (args, { home, env }) => {
     get upstreams() {
       return { openai: baseUrl ?? (usesChatGpt(home, env) ? CHATGPT : PROVIDERS.openai) };
     },
-    launch({ url, token }) {
-      const table = {
-        ...(isBuiltIn && STAND_IN),
-        base_url: url,
-        supports_websockets: false,
-        env_http_headers: { "x-turnscope-token": TOKEN_VARIABLE },
-      };
-      const overrides = [
-        `model_providers=${inlineToml({ [isBuiltIn ? "turnscope" : provider]: table })}`,
-        // Node 20 cannot read zstd.
-        ...(isBuiltIn ? ['model_provider="turnscope"', "features.enable_request_compression=false"] : []),
-      ];
-      return { args: overrides.flatMap((override) => ["-c", override]), env: { [TOKEN_VARIABLE]: token } };
-    },
+    launch: (link) =>
+      isBuiltIn
+        ? throughBuiltIn(link, env[PROJECT_VARIABLE] ?? "", setting(...TOOLS_PROJECT))
+        : throughTable(link, provider),
   };
 };
+
+const overriding = (...overrides: string[]): string[] => overrides.flatMap((override) => ["-c", override]);
+
+function throughTable({ url, token }: Link, provider: string): Launch {
+  const table = {
+    base_url: url,
+    supports_websockets: false,
+    env_http_headers: { "x-turnscope-token": TOKEN_VARIABLE },
+  };
+  return {
+    args: overriding(`model_providers=${inlineToml({ [provider]: table })}`),
+    env: { [TOKEN_VARIABLE]: token },
+  };
+}
+
+/** A thread resumes with the provider that it began with, so a stand-in under another name would strand it. */
+function throughBuiltIn({ url, token }: Link, project: string, toolsProject = project): Launch {
+  return {
+    args: overriding(
+      `openai_base_url=${inlineToml(url)}`,
+      // Node 20 cannot read zstd.
+      "features.enable_request_compression=false",
+      `${TOOLS_PROJECT.join(".")}=${inlineToml(toolsProject)}`,
+    ),
+    env: token === undefined ? {} : { [PROJECT_VARIABLE]: packProject(token, project) },
+  };
+}

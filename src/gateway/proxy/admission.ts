@@ -3,6 +3,7 @@ import querystring from "node:querystring";
 import type { Identify, KnownCaller } from "../http/access.ts";
 import type { Exchange } from "../http/exchange.ts";
 import { isOurs } from "./headers.ts";
+import { PROJECT_HEADER, unpackProject } from "./project-header.ts";
 
 /** For clients whose headers go to other hosts as well, the base URL can end in `/token/<token>`. */
 const TOKEN_IN_PATH = /\/token\/([^/]+)\//;
@@ -13,7 +14,9 @@ export function identifyClient(
   identify: Identify,
 ): Promise<KnownCaller | undefined> | KnownCaller | undefined {
   const encoded = TOKEN_IN_PATH.exec(exchange.path)?.[1];
-  const token = encoded && querystring.unescape(encoded);
+  const token = encoded
+    ? querystring.unescape(encoded)
+    : unpackProject(exchange.header(PROJECT_HEADER))?.token;
   return identify({
     method: exchange.method,
     path: exchange.path,

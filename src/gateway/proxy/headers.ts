@@ -1,5 +1,6 @@
 /** Which headers cross the proxy. The rest keep their order and spelling. */
 import type { IncomingMessage } from "node:http";
+import { PROJECT_HEADER, unpackProject } from "./project-header.ts";
 
 const HOP_BY_HOP = new Set([
   ...["connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection"],
@@ -30,11 +31,17 @@ function crossing(
 
 export function requestHeaders(request: IncomingMessage, host: string, token: string): string[] {
   const afterScheme = ` ${token}`;
+  const packed = unpackProject(request.headers[PROJECT_HEADER]?.toString());
   // A client may have been given our token as its API key.
   const stays = (name: string, value: string): boolean =>
-    REPLACED.has(name) || isOurs(name) || value === token || value.endsWith(afterScheme);
+    REPLACED.has(name) ||
+    isOurs(name) ||
+    (name === PROJECT_HEADER && packed !== undefined) ||
+    value === token ||
+    value.endsWith(afterScheme);
   const framing = request.headers["transfer-encoding"] ? ["Transfer-Encoding", "chunked"] : [];
-  return ["Host", host, ...crossing(request, stays), "Accept-Encoding", "identity", ...framing];
+  const project = packed?.project ? ["OpenAI-Project", packed.project] : [];
+  return ["Host", host, ...crossing(request, stays), ...project, "Accept-Encoding", "identity", ...framing];
 }
 
 export const responseHeaders = (response: IncomingMessage): string[] => crossing(response);

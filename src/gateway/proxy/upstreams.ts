@@ -18,6 +18,26 @@ export interface Endpoint {
   readonly path: string;
 }
 
+/** What Codex's tools and background work ask of the provider. Voice is absent, since it needs a WebSocket. */
+const CODEX_SERVICES = [
+  "/alpha/search",
+  "/images/generations",
+  "/images/edits",
+  "/memories/trace_summarize",
+  "/analytics/codex/turn-costs",
+  ...["list_windows", "list_items", "read_item", "search_contents"].map(
+    (name) => `/alpha/history/v2/${name}`,
+  ),
+  ...[
+    "thread_hint",
+    "list_files_by_prefix",
+    "read_file",
+    "search_contents",
+    "append_to_file",
+    "write_file",
+  ].map((name) => `/alpha/notes/v2/${name}`),
+];
+
 const ENDPOINTS: readonly Endpoint[] = [
   { method: "POST", family: "anthropic", path: "/v1/messages" },
   { method: "POST", family: "anthropic", path: "/v1/messages/count_tokens" },
@@ -26,6 +46,7 @@ const ENDPOINTS: readonly Endpoint[] = [
   { method: "POST", family: "openai", path: "/chat/completions" },
   { method: "POST", family: "openai", path: "/decisions" },
   { method: "GET", family: "openai", path: "/models" },
+  ...CODEX_SERVICES.map((path): Endpoint => ({ method: "POST", family: "openai", path })),
 ];
 const ANTHROPIC_MODELS: Endpoint = { method: "GET", family: "anthropic", path: "/v1/models" };
 
