@@ -25,6 +25,8 @@ interface OpenCall extends ToolRequest {
   untold?: { earliest: Micros; usual: Micros; written: Micros };
   /** It answered that it was still running, so it may outlive its turn. */
   yielded?: boolean;
+  /** When its turn ended. A server that is stopped hours later must not make its run last that long. */
+  endsBy?: Micros;
 }
 
 const MAX_ENDED_IDS = 1000;
@@ -84,12 +86,16 @@ export class CodexTools {
   execution(id: string, item: Row, event: Row, { place, at }: { place: Place; at: Micros }): void {
     const call = callOfItem(item);
     if (!call || this.#ended.has(id)) return;
-    const { name, input, result } = call;
+    const { name, input } = call;
+    const [startedAt, completedAt] = [parseTime(event.started_at_ms), parseTime(event.completed_at_ms)];
+    // It leaves out any wait for approval.
+    const durationMs = startedAt && completedAt && Math.max(completedAt - startedAt, 0) / 1000;
+    const result = { ...call.result, durationMs };
     const known = this.#find(id);
     if (known) return this.#end(known, at, result);
 
     this.#close(id);
-    const since = Math.min(parseTime(event.started_at_ms) ?? at, at);
+    const since = Math.min(startedAt ?? at, at);
     const end = { type: "tool.end", id, name, input } as const;
     const aborted = this.#aborted;
     if (item.source === "user_shell") {
@@ -111,7 +117,7 @@ export class CodexTools {
     if (outcome === "interrupted")
       this.#aborted = { ...turn, place: { ...turn.place }, script: this.#script };
     for (const call of this.#open.values()) {
-      if (call.yielded && outcome === "ok") this.#leftRunning.set(call.id, call);
+      if (call.yielded && outcome === "ok") this.#leftRunning.set(call.id, { ...call, endsBy: turn.at });
       else
         this.#end(call, turn.at, {
           outcome: outcome === "ok" ? undefined : "interrupted",
@@ -151,10 +157,10 @@ export class CodexTools {
   }
 
   #end(call: OpenCall, at: Micros, ending: Partial<ToolEnd>): void {
-    const { id, name, place } = call;
+    const { id, name, place, endsBy = at } = call;
     this.#startLate(call, at);
     this.#close(id);
-    this.#emit(recorded(at, place, { type: "tool.end", id, name, ...ending }));
+    this.#emit(recorded(endsBy, place, { type: "tool.end", id, name, ...ending }));
   }
 
   #close(id: string): void {
