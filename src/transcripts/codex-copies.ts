@@ -1,82 +1,11 @@
 import type { Micros } from "../core/events.ts";
+import { CopyBoundary, type RolloutRow, timeInId } from "./codex-copy-boundary.ts";
 import { asText, type ReaderContext, type Row } from "./format.ts";
-
-/** A copy is written with no pause this long, and a model takes longer to reply. */
-const PAUSE = 1e6;
-const TIME_ORDERED_ID = /^([0-9a-f]{8}-[0-9a-f]{4})-7[0-9a-f]{3}-/;
-
-/** Thread and turn ids are UUIDv7, which begin with their time. Older versions have other ids, or none. */
-const timeInId = (id: unknown): string | undefined => TIME_ORDERED_ID.exec(asText(id) ?? "")?.[1];
 
 const isReply = ({ type, role, call_id }: Row): boolean =>
   role === "assistant" || call_id !== undefined || type === "turn_aborted";
 const isNewTurn = ({ type, role }: Row): boolean =>
   type === "task_started" || role === "user" || role === "developer";
-
-export interface RolloutRow {
-  readonly type: unknown;
-  readonly ordinal: unknown;
-  readonly payload: Row;
-  readonly at: Micros;
-  /** The thread's running total of tokens before this row. */
-  readonly total: string | undefined;
-}
-
-/**
- * Finds where the history ends that a fork or subagent copied from its source. The copy is given new times, and
- * only recent versions say where it ends.
- */
-class CopyBoundary {
-  /** The thread that the rows were copied from. */
-  source: string | undefined;
-  /** The first of the line of forks that led here. */
-  origin: string;
-  readonly #id: string;
-  readonly #createdAt: string | undefined;
-  readonly #firstOwnOrdinal: number;
-  /** `burst` lasts until a pause, `old_turn` until the next turn, and `own` for good. */
-  #state: "unsure" | "burst" | "old_turn" | "own";
-  #lastAt: Micros;
-
-  constructor(meta: Row, parent: string | undefined, at: Micros) {
-    const forkedFrom = asText(meta.forked_from_id);
-    const { subagent_history_start_ordinal: ordinal } = meta;
-    this.#id = asText(meta.id) ?? "";
-    this.#createdAt = timeInId(meta.id);
-    this.#firstOwnOrdinal = typeof ordinal === "number" ? ordinal : Number.POSITIVE_INFINITY;
-    this.#lastAt = at;
-    this.source = forkedFrom ?? parent;
-    this.origin = forkedFrom ?? this.#id;
-    // With `history_base`, a fork points at its source's rows and copies none.
-    this.#state = meta.history_base ? "own" : forkedFrom ? "burst" : "unsure";
-  }
-
-  /** Call it with every row after the first. */
-  includes({ type, payload, ordinal, at }: RolloutRow): boolean {
-    const paused = at - this.#lastAt >= PAUSE;
-    this.#lastAt = at;
-    // A migration puts this ordinal at the file's end, so it shows only that later rows are no copies.
-    if (typeof ordinal === "number" && ordinal >= this.#firstOwnOrdinal) this.#state = "own";
-    if (this.#state === "own") return false;
-    if (paused && this.#state === "burst") this.#state = "unsure";
-    if (type === "session_meta") this.#sessionMeta(asText(payload.id));
-    else if (payload.type === "task_started") this.#turn(timeInId(payload.turn_id), paused);
-    return this.#state === "burst" || this.#state === "old_turn";
-  }
-
-  #sessionMeta(id: string | undefined): void {
-    if (id === undefined || id === this.#id) return;
-    this.source ??= id;
-    this.origin = id;
-    this.#state = "burst";
-  }
-
-  #turn(startedAt: string | undefined, paused: boolean): void {
-    if (this.source === undefined) return;
-    if (startedAt && this.#createdAt) this.#state = startedAt < this.#createdAt ? "old_turn" : "own";
-    else if (this.#state === "old_turn") this.#state = paused ? "unsure" : "burst";
-  }
-}
 
 /** Decides which rows of a rollout another session accounts for. */
 export class CopiedHistory {

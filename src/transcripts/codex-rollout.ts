@@ -36,7 +36,7 @@ export class RolloutReader implements RowReader {
     this.#settings(type, payload);
     const [thread, at] = [this.#thread, this.#at];
     if (this.#copies?.skips({ type, ordinal, payload, at, total: this.#counts.total })) {
-      if (payload.type === "token_count") this.#counts.ofEvent(payload.info, at, false);
+      if (payload.type === "token_count") this.#counts.skip(payload.info);
       return;
     }
     const prompt = this.#copies?.takeOwnPrompt();
@@ -77,9 +77,9 @@ export class RolloutReader implements RowReader {
   /** A fork keeps the settings that it copied. */
   #settings(type: unknown, payload: Row): void {
     const { calls } = this.#thread;
+    if ("service_tier" in payload) calls.serviceTier = asText(payload.service_tier);
     if (type === "turn_context") {
       calls.model = asText(payload.model) ?? calls.model;
-      if ("service_tier" in payload) calls.serviceTier = asText(payload.service_tier);
     } else if (payload.type === "thread_settings_applied" && isObject(payload.thread_settings)) {
       const { model, model_provider_id, service_tier } = payload.thread_settings;
       calls.model ??= asText(model);

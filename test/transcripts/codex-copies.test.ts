@@ -32,6 +32,14 @@ describe("a copy counts in its source alone", () => {
       "written with long pauses",
       [forkOf(100), ...copied(source, 100, 2).slice(0, 1), ...copied(history, 100, 2), ...own],
     ],
+    [
+      "with its first times and no turn ids",
+      [forkOf(100), ...history.filter(({ payload }) => !payload.turn_id), ...own],
+    ],
+    [
+      "with counts again in the fork's own turn",
+      [forkOf(100), ...copied(source, 100), ...own.toSpliced(3, 0, count(200, 100), count(200, 200, 300))],
+    ],
     ["without the source's header", [forkOf(100), ...copied(history, 100), ...own]],
     ["in a fork that names no source", [meta(100), ...copied(source, 106), ...own]],
     ["in a subagent that names no fork", [childOf(100), ...copied(history, 100), ...own]],

@@ -135,9 +135,11 @@ test("each call has the tier, provider and searches that applied to it", async (
     settings(9, { model_provider_id: "ollama" }),
     ...turn(10, "Local", 100, 200).toSpliced(3, 0, search),
   ]);
-  expect(calls.map(({ provider, billing }) => [provider, billing])).toEqual([
-    ["openai", { service_tier: "priority" }],
-    ["ollama", { web_searches: 1 }],
+  expect(
+    calls.map(({ provider, service_tier, web_searches }) => [provider, service_tier, web_searches]),
+  ).toEqual([
+    ["openai", "priority", undefined],
+    ["ollama", undefined, 1],
   ]);
 });
 
