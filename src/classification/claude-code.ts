@@ -3,10 +3,12 @@ import { z } from "zod";
 import type { Json, Outcome } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 import { asObject, type ToolEnd, type ToolStart, wrap } from "../core/signals.ts";
+import { typedText } from "./claude-code-prompts.ts";
 import { anything, ENVELOPE, ENVELOPE_SPELLINGS, flag, id, spelled, text, textOf } from "./fields.ts";
 import {
   finalEnd,
   PROMPT_DRIVEN_HOOKS,
+  promptHooks,
   subagentStop,
   toolEndAs,
   toolEndOf,
@@ -130,6 +132,7 @@ export const claudeCode: AgentRules = {
     (String(payload.tool_use_id).startsWith("toolu_") && payload.turn_id === undefined),
   hooks: {
     ...PROMPT_DRIVEN_HOOKS,
+    ...promptHooks(typedText),
     ...OWN_HOOKS,
     PreToolUse: (payload) => {
       const start = toolStartOf(payload);

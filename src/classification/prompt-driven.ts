@@ -2,6 +2,7 @@
 import { z } from "zod";
 import type { JsonObject, Outcome } from "../core/events.ts";
 import { asObject, type Signal, type ToolEnd, type ToolStart, wrap } from "../core/signals.ts";
+import { taskEndsOf } from "./claude-code-prompts.ts";
 import { flag, lenient, outcomeOfStatus, text, toolCall, toolResult } from "./fields.ts";
 import { asMark, detailsOf, each, type Payload, type Rule, rule } from "./rules.ts";
 
@@ -52,19 +53,24 @@ const stop = z.object({
   background_tasks: lenient(z.array(z.object({ id: z.string() }))),
 });
 
-/** Claude Code tells the model of a background task's end in a prompt. */
-function endedTasksOf(prompt: string | undefined): string[] | undefined {
-  if (!prompt?.startsWith("<task-notification>")) return undefined;
-  const ends =
-    /<task-id>(\w+)<\/task-id>(?:\s*<[\w-]+>[^<]*<\/[\w-]+>){0,4}?\s*<status>(?:completed|failed|killed|stopped)</g;
-  return [...prompt.matchAll(ends)].map(([, task]) => task as string);
-}
-
 export const subagentStop: Rule = rule(stop, ({ last_assistant_message }) => ({
   type: "subagent.end",
   outcome: "ok",
   output: wrap("answer", last_assistant_message),
 }));
+
+/** `typedText` takes the agent's markup off a prompt, which a mark then keeps whole. */
+export function promptHooks(typedText = (prompt: string): string => prompt): Record<string, Rule> {
+  const submit = rule(z.object({ prompt: text }), ({ prompt: sent }): Signal[] => {
+    const prompt = (sent && typedText(sent)) || sent;
+    const endedTasks = taskEndsOf(sent)?.map(({ task }) => task);
+    const start: Signal = { type: "run.start", prompt, withTurn: true, endedTasks };
+    return prompt === sent
+      ? [start]
+      : [start, { type: "mark", name: "full_prompt", details: wrap("prompt", sent) }];
+  });
+  return each(["UserPromptSubmit", "beforeSubmitPrompt", "promptSubmitted"], submit);
+}
 
 export const PROMPT_DRIVEN_HOOKS: Record<string, Rule> = {
   ...each(["SessionStart", "agentStarted"], sessionStart),
@@ -73,15 +79,7 @@ export const PROMPT_DRIVEN_HOOKS: Record<string, Rule> = {
     outcome: "ok",
     output: detailsOf(payload),
   })),
-  ...each(
-    ["UserPromptSubmit", "beforeSubmitPrompt", "promptSubmitted"],
-    rule(z.object({ prompt: text }), ({ prompt }) => ({
-      type: "run.start",
-      prompt,
-      withTurn: true,
-      endedTasks: endedTasksOf(prompt),
-    })),
-  ),
+  ...promptHooks(),
   Stop: rule(stop, ({ stop_hook_active, last_assistant_message, background_tasks }) => ({
     type: "turn.end",
     outcome: "ok",

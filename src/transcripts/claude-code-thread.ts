@@ -1,19 +1,38 @@
 import { outcomeOfUnrun, spawnedOf, spawnsOf, taskOf } from "../classification/claude-code.ts";
 import { textOf } from "../classification/fields.ts";
 import type { Json, Micros, Outcome } from "../core/events.ts";
-import { isObject } from "../core/json.ts";
-import { asObject, type Ending, type Signal, type SubagentStart, wrap } from "../core/signals.ts";
-import { endOfFailure, endOfReply, type Failure, type Reply, type Request } from "./claude-code-calls.ts";
-import { asText, CUT_OFF, type Emit, type Place, promptMessages, type Row, recorded } from "./format.ts";
+import {
+  asObject,
+  type Ending,
+  type Signal,
+  type SubagentStart,
+  type ToolEnd,
+  wrap,
+} from "../core/signals.ts";
+import { CallLog, type TellCall } from "./claude-code-call-log.ts";
+import { blocksOf, type Failure, type Reply, type Request } from "./claude-code-calls.ts";
+import { asText, CUT_OFF, type Emit, type Place, type Row, recorded } from "./format.ts";
 
-interface Prompt {
+export interface Prompt {
   readonly at: Micros;
   readonly key: string;
+  /** What was typed. */
   readonly text: string;
+  /** What the model was sent, markup and all. */
+  readonly sent: string;
+  /** A command or a notice, which is a run only if the model answers it. */
+  readonly tentative: boolean;
+}
+
+export interface Subagent {
+  readonly id: string;
+  readonly type?: string;
+  readonly start: SubagentStart;
 }
 
 /** Far more than are sent while one row waits to be written. */
 const MAX_HELD_REQUESTS = 32;
+const UNRECORDED = "end_not_recorded";
 
 function outcomeOfResult(row: Row, text: string | undefined): Outcome {
   if (row.toolCallEnded === "stopped_during_run" || text?.startsWith("[Request interrupted"))
@@ -23,39 +42,60 @@ function outcomeOfResult(row: Row, text: string | undefined): Outcome {
 
 /** The main conversation or one subagent's: its prompts, model calls and tools, in the order written. */
 export class ClaudeThread {
+  /** Set if it is one of Claude Code's own errands, such as a warm-up. Only its model calls are told. */
+  purpose: string | undefined;
   readonly #emit: Emit;
   readonly #place: { -readonly [Key in keyof Place]: Place[Key] };
+  readonly #calls: CallLog;
   /** Set for a subagent until its start is told. */
   #start: SubagentStart | undefined;
   /** It becomes a run only once it is clear that it was neither a local command nor part of a copied history. */
   #prompt: Prompt | undefined;
-  #unsentPrompt: string | undefined;
   #state: "idle" | "working" | "stopped" = "idle";
   /** Requests that rows of an earlier time may still follow. */
   readonly #held: Request[] = [];
-  #request: Request | undefined;
-  #reply: Reply | undefined;
   #lastReply: Reply | undefined;
   #lastAt: Micros = 0;
+  /** The latest row that may have caused a request, though it did no work. */
+  #nudgedAt: Micros = 0;
   readonly #openTools = new Map<string, string | undefined>();
 
-  constructor(emit: Emit, place: Place = {}, start?: SubagentStart) {
+  constructor(emit: Emit, subagent?: Subagent) {
     this.#emit = emit;
-    this.#place = { ...place };
-    this.#start = start;
+    this.#place = { subagentId: subagent?.id, subagentType: subagent?.type };
+    this.#start = subagent?.start;
+    this.#calls = new CallLog(this.#tellCall, subagent === undefined);
   }
 
   get #isSubagent(): boolean {
     return this.#place.subagentId !== undefined;
   }
 
+  /** Its latest row is an answer. */
+  get hasAnswered(): boolean {
+    return this.#lastReply?.at === this.#lastAt && this.#lastReply.isAnswer && this.#openTools.size === 0;
+  }
+
   prompt(prompt: Prompt, afterCopy: boolean): void {
-    if (prompt.key === this.#place.runKey && this.#state === "working") return;
+    if (prompt.key === this.#place.runKey && this.#state === "working") return this.nudge(prompt.at);
     if (!afterCopy) this.#openUnanswered();
-    this.#endRun();
+    this.end();
     this.#prompt = prompt;
     this.#lastAt = prompt.at;
-    if (this.#isSubagent) this.#work(prompt.at);
+    if (this.#isSubagent && !prompt.tentative) this.#work(prompt.at);
+  }
+
+  /** Words that the user did not type. They begin a run only between two, unless they have a prompt id of their own. */
+  notice(prompt: Prompt, from: { sender: boolean; ownId: boolean }): void {
+    const isFree = from.sender
+      ? this.#prompt?.tentative !== false && (this.#state !== "working" || this.hasAnswered || from.ownId)
+      : this.#state === "idle" && !this.#prompt;
+    if (isFree) this.prompt(prompt, false);
+    else this.nudge(prompt.at);
+  }
+
+  nudge(at: Micros): void {
+    this.#nudgedAt = at;
   }
 
   forgetPrompt(): void {
@@ -81,35 +121,29 @@ export class ClaudeThread {
   }
 
   #send(request: Request): void {
-    this.#closeCall({ outcome: "error" }, request.at);
+    this.#calls.close(request.at, { outcome: "error" });
     this.#work(request.at);
-    this.#request = { ...request, input: this.#takePrompt() };
+    this.#calls.send(request);
   }
 
   reply(row: Row, message: Row, at: Micros): void {
-    const responseId = asText(message.id);
-    const key = responseId ?? asText(row.requestId) ?? asText(row.requestRef) ?? asText(row.uuid);
-    if (!this.#reply || key === undefined || this.#reply.key !== key) {
-      if (this.#reply) this.#closeCall();
+    let { reply } = this.#calls;
+    if (!reply?.isContinuedBy(row, message)) {
+      this.#calls.tellReply(false);
       this.#work(at);
-      const request = this.#request ?? { at: this.#lastAt || at, supposed: true, input: this.#takePrompt() };
-      this.#request = undefined;
-      this.#reply = { request, key, responseId, at, toolCalls: [] };
+      reply = this.#calls.begin({ row, message, at }, this.#sentAt(at));
     }
-    const reply = this.#reply;
     this.#lastReply = reply;
     this.#lastAt = at;
-    reply.at = at;
-    reply.model = asText(message.model) ?? reply.model;
-    reply.usage = message.usage ?? reply.usage;
-    reply.stopReason = asText(message.stop_reason) ?? reply.stopReason;
-    reply.aborted = row.isAbortedMidStream === true;
-    if (typeof row.costUSD === "number") reply.costUsd = row.costUSD;
-    const text = textOf(message.content);
-    if (text) reply.text = reply.text ? `${reply.text}\n${text}` : text;
-    for (const block of Array.isArray(message.content) ? message.content : []) {
-      if (isObject(block) && block.type === "tool_use") this.#toolUse(reply, block, at);
+    reply.add(row, message, at);
+    for (const block of blocksOf(message.content)) {
+      if (block.type === "tool_use") this.#toolUse(reply, block, at);
     }
+  }
+
+  /** When a request that has no row is supposed to have been sent. */
+  #sentAt(answeredAt: Micros): Micros {
+    return Math.max(this.#lastAt, this.#nudgedAt < answeredAt ? this.#nudgedAt : 0) || answeredAt;
   }
 
   #toolUse(reply: Reply, block: Row, at: Micros): void {
@@ -121,34 +155,44 @@ export class ClaudeThread {
     this.#tell(at, { type: "tool.start", id, name, input, spawns: spawnsOf(name, input) });
   }
 
-  toolResult(row: Row, block: Row, at: Micros): void {
+  /** `before` hears of the end first, so that it can end what the call started. */
+  toolResult(result: { row: Row; block: Row; at: Micros }, before: (end: ToolEnd) => void): void {
+    const { row, block, at } = result;
     const id = asText(block.tool_use_id);
     if (id === undefined || !this.#openTools.has(id)) return;
     const name = this.#openTools.get(id);
     this.#openTools.delete(id);
     this.#lastAt = at;
+    if (this.#lastReply) this.#lastReply.hasResult = true;
     const text = textOf(block.content);
     const ending: Ending = block.is_error
       ? { outcome: outcomeOfResult(row, text), error: text }
       : { outcome: "ok", output: wrap("result", text ?? (block.content as Json)) };
     const [spawned, task] = [spawnedOf(name, row.toolUseResult), taskOf(row.toolUseResult)];
-    this.#tell(at, { type: "tool.end", id, name, spawned, task, ...ending });
+    const end: ToolEnd = { type: "tool.end", id, name, spawned, task, ...ending };
+    before(end);
+    this.#tell(at, end);
   }
 
   /** The provider refused or failed a request. If it is `fatal`, Claude Code has given up. */
   fail(failure: Failure, at: Micros, fatal: boolean): void {
-    if (this.#reply) this.#closeCall();
+    this.#calls.tellReply(false);
     this.#work(at);
-    this.#request ??= { at: this.#lastAt || at, supposed: true, id: `${at}` };
-    this.#closeCall(failure, at);
+    this.#calls.fail(failure, at, this.#sentAt(at));
     this.#lastAt = at;
-    if (fatal) this.#endRun({ outcome: "error", error: failure.error }, at);
+    if (fatal) this.end({ outcome: "error", error: failure.error }, at);
   }
 
-  interrupt(at: Micros): void {
+  /** The user or a hook stopped the prompt, perhaps before the model had seen it. */
+  cutShort(ending: Ending, at: Micros): void {
     this.#openUnanswered();
-    this.#closeCall({ outcome: "interrupted" }, at);
-    this.#endRun({ outcome: "interrupted" }, at);
+    this.#calls.close(at, { outcome: "interrupted" });
+    this.end(ending, at);
+  }
+
+  /** A hook refused the prompt that waits, or stopped the work. A refused prompt may have no row. */
+  refuse(error: string, at: Micros): void {
+    if (this.#prompt || !this.hasAnswered) this.cutShort({ outcome: "blocked", error }, at);
   }
 
   /** A stop hook has sent the agent back to work. */
@@ -158,41 +202,47 @@ export class ClaudeThread {
 
   /** The stop hooks have all run. A blocked stop has ended its turn before this. */
   stopHooksRan(): void {
-    if (this.#state === "working" && !this.#isSubagent) this.#endRun({ outcome: "ok" });
+    if (this.#state === "working" && !this.#isSubagent) this.end({ outcome: "ok" });
   }
 
   /** No row of the reply in progress can follow, though a resume may yet run its tools. */
   processEnded(): void {
-    if (this.#reply) this.#closeCall();
+    this.#calls.tellReply(false);
   }
 
   pause(): void {
-    const reply = this.#reply;
-    if (!reply) return;
-    this.#emit(recorded(reply.at, { ...this.#place, since: reply.request.at }, endOfReply(reply, true)));
-    if (this.#isSubagent && reply.stopReason === "end_turn" && this.#held.length === 0) {
+    const { reply } = this.#calls;
+    this.#calls.tellReply(true);
+    if (this.#isSubagent && reply?.isFinal && this.#held.length === 0) {
       this.#tell(reply.at, { type: "subagent.end", outcome: "ok", output: wrap("answer", reply.text) });
     }
   }
 
   finish(): void {
     // The pause at the file's end has told it. A long session has forgotten its id since, and would count it again.
-    if (this.#isSubagent) this.#reply = undefined;
+    if (this.#isSubagent) this.#calls.reply = undefined;
     this.#openUnanswered();
-    this.#endRun();
+    this.end();
+  }
+
+  /** Ends the run, or the subagent's stint. */
+  end(given?: Ending, at = this.#lastAt): void {
+    const ending = this.#endTurn(given, at);
+    if (this.#state === "stopped" && !this.#isSubagent) this.#tell(at, { type: "run.end", ...ending });
+    this.#state = "idle";
   }
 
   #openUnanswered(): void {
-    if (this.#prompt && !/^<(?:command|bash)-/.test(this.#prompt.text)) this.#work(this.#prompt.at);
+    if (this.#prompt && !this.#prompt.tentative) this.#work(this.#prompt.at);
   }
 
   /** The model is at work, which opens whatever is not yet open. */
   #work(at: Micros): void {
     const prompt = this.#prompt;
     this.#prompt = undefined;
-    if (prompt) this.#unsentPrompt = prompt.text;
+    if (prompt) this.#calls.unsentPrompt = prompt.sent;
     if (this.#isSubagent) {
-      if (this.#start) this.#tell(at, { ...this.#start, prompt: prompt?.text });
+      if (this.#start) this.#tell(prompt?.at ?? at, { ...this.#start, prompt: prompt?.text });
       this.#start = undefined;
     } else if (prompt || this.#state === "idle") {
       this.#place.runKey = prompt?.key ?? `at-${at}`;
@@ -206,43 +256,19 @@ export class ClaudeThread {
     this.#state = "working";
   }
 
-  #takePrompt(): ReturnType<typeof promptMessages> {
-    const messages = promptMessages(this.#unsentPrompt);
-    this.#unsentPrompt = undefined;
-    return messages;
-  }
-
-  /** Tells the call in progress. If it got no reply, `failure` says why. */
-  #closeCall(failure: Failure = { inferred: CUT_OFF }, at = this.#lastAt): void {
-    const [request, reply] = [this.#request, this.#reply];
-    this.#request = undefined;
-    this.#reply = undefined;
-    if (reply)
-      this.#emit(recorded(reply.at, { ...this.#place, since: reply.request.at }, endOfReply(reply, false)));
-    if (request) {
-      this.#emit(
-        recorded(
-          Math.max(at, request.at),
-          { ...this.#place, since: request.at },
-          endOfFailure(request, failure),
-        ),
-      );
-    }
-  }
-
   #endTurn(given?: Ending, at = this.#lastAt): Ending | undefined {
-    this.#closeCall();
+    this.#calls.close(this.#lastAt);
     if (this.#state !== "working") return undefined;
+    const last = this.#lastReply;
+    const isFinal = last?.at === this.#lastAt && last.isFinal;
+    const supposed: Ending = { outcome: this.hasAnswered ? "ok" : undefined, inferred: UNRECORDED };
+    const ending: Ending = given ?? (isFinal ? { outcome: "ok" } : supposed);
     for (const [id, name] of this.#openTools) {
       const outcome = given?.outcome === "ok" ? undefined : "interrupted";
       this.#tell(at, { type: "tool.end", id, name, outcome, inferred: CUT_OFF });
     }
     this.#openTools.clear();
-    const last = this.#lastReply;
-    const finished =
-      last?.at === this.#lastAt && (last.stopReason === "end_turn" || last.stopReason === "stop_sequence");
-    const ending: Ending = given ?? (finished ? { outcome: "ok" } : { inferred: "end_not_recorded" });
-    if (ending.outcome === "ok") ending.output = wrap("answer", last?.text);
+    if (ending.outcome === "ok") ending.output ??= wrap("answer", last?.text);
     this.#lastReply = undefined;
     this.#state = "stopped";
     this.#tell(
@@ -252,13 +278,13 @@ export class ClaudeThread {
     return ending;
   }
 
-  #endRun(given?: Ending, at = this.#lastAt): void {
-    const ending = this.#endTurn(given, at);
-    if (this.#state === "stopped" && !this.#isSubagent) this.#tell(at, { type: "run.end", ...ending });
-    this.#state = "idle";
-  }
+  readonly #tellCall: TellCall = (at, since, end) => {
+    const { purpose } = this;
+    if (purpose === undefined) this.#emit(recorded(at, { ...this.#place, since }, end));
+    else this.#emit(recorded(at, { since }, { ...end, purpose, outsideTurn: purpose !== "compaction" }));
+  };
 
   #tell(at: Micros, signal: Signal): void {
-    this.#emit(recorded(at, this.#place, signal));
+    if (this.purpose === undefined) this.#emit(recorded(at, this.#place, signal));
   }
 }
