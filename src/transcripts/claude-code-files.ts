@@ -49,3 +49,10 @@ export function hasOwnFile(id: string, path: string): boolean {
   if (statOf(join(folderOf(path), name)) ?? statOf(beside)) return true;
   return subagentFilesOf(path).some((file) => basename(file) === name);
 }
+
+/** Whether the session's folder has a file for the model calls that compact it. Older versions write none. */
+export function recordsCompactions(mainPath: string): boolean {
+  return subagentFilesOf(mainPath).some(
+    (file) => basename(file) === SIDE_CALLS_FILE || subagentIdOf(file)?.startsWith("acompact-"),
+  );
+}

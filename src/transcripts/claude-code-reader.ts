@@ -7,6 +7,7 @@ import { isObject } from "../core/json.ts";
 import { parseTime } from "../core/time.ts";
 import { blocksOf } from "./claude-code-calls.ts";
 import { InheritedRows, isCopiedReply, RepeatedRows } from "./claude-code-copies.ts";
+import { recordsCompactions } from "./claude-code-files.ts";
 import { Ledger } from "./claude-code-ledger.ts";
 import { Subagents } from "./claude-code-subagents.ts";
 import { ClaudeThread } from "./claude-code-thread.ts";
@@ -200,6 +201,9 @@ export class ClaudeReader implements RowReader {
         error: error?.formatted ?? error?.message,
       } as const;
       thread.fail(failure, this.#at, false);
+    } else if (row.subtype === "compact_boundary") {
+      if (thread === this.#main && !recordsCompactions(this.#context.path))
+        thread.missCalls("compaction_not_recorded", this.#at);
     } else if (Array.isArray(row.hookAdditionalContext) && row.hookAdditionalContext.length > 0) {
       thread.blockStop();
     } else if (row.subtype === "stop_hook_summary" || row.subtype === "turn_duration") {

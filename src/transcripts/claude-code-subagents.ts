@@ -66,24 +66,33 @@ export class Subagents {
       const chains = spawned && this.ownId === undefined ? this.threads.values() : [];
       for (const thread of chains) if (thread.hasAnswered) thread.end();
     } else if (spawned?.background) this.#inBackground.add(id);
-    else this.#end(id, { outcome, error, output: wrap("answer", output?.result) }, at);
+    else {
+      const ending = { outcome, error, output: wrap("answer", output?.result) };
+      if (this.#endedHere(id, ending, at)) return;
+      // Its own rows may give no stop reason. If they do, their word stands.
+      const end = { type: "subagent.end", ...ending, inferred: "tool_returned" } as const;
+      this.#context.emit(recorded(at, { subagentId: id }, end));
+    }
   }
 
   notified({ task, status }: TaskEnd, at: Micros): void {
-    if (this.#inBackground.delete(task)) this.#end(task, { outcome: OUTCOMES[status] ?? "interrupted" }, at);
+    if (this.#inBackground.delete(task))
+      this.#endedHere(task, { outcome: OUTCOMES[status] ?? "interrupted" }, at);
   }
 
-  /** A subagent's own rows may give no stop reason, so its parent's word is the better evidence. */
-  #end(id: string, ending: Ending, at: Micros): void {
+  /** Ends a subagent that has no file of its own. False if it has one. */
+  #endedHere(id: string, ending: Ending, at: Micros): boolean {
     const { emit, path } = this.#context;
     const thread = this.threads.get(id);
-    if (thread?.hasAnswered) return thread.end(ending);
-    if (!thread && hasOwnFile(id, path))
-      return emit(recorded(at, { subagentId: id }, { type: "subagent.end", ...ending }));
-    // Progress rows leave out the call that gives the answer.
-    const subagentId = thread ? id : this.ownId;
-    emit(recorded(at, { subagentId }, { type: "gap", reason: "subagent_transcript_missing" }));
-    thread?.end(ending, at);
+    if (!thread && hasOwnFile(id, path)) return false;
+    if (thread?.hasAnswered) thread.end(ending);
+    else {
+      // Progress rows leave out the call that gives the answer.
+      const subagentId = thread ? id : this.ownId;
+      emit(recorded(at, { subagentId }, { type: "gap", reason: "subagent_transcript_missing" }));
+      thread?.end(ending, at);
+    }
+    return true;
   }
 
   #open(id: string, spawnedBy?: string): ClaudeThread {

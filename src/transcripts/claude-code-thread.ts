@@ -195,6 +195,11 @@ export class ClaudeThread {
     if (this.#prompt || !this.hasAnswered) this.cutShort({ outcome: "blocked", error }, at);
   }
 
+  /** Calls were made that no file records. A file that begins with the sign of them has copied it. */
+  missCalls(reason: string, at: Micros): void {
+    if (this.#place.runKey !== undefined) this.#tell(at, { type: "gap", reason });
+  }
+
   /** A stop hook has sent the agent back to work. */
   blockStop(): void {
     if (!this.#isSubagent) this.#endTurn({ outcome: "ok" });
