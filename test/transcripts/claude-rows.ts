@@ -64,15 +64,16 @@ export function homeOf(files) {
 /** What tests ask of a trace. Scopes are in the order of their starts. */
 export function viewOf(traced) {
   expectInvariants(traced.events);
-  const ends = (role) => new Map(traced.ends(role).map((end) => [end.uuid, end]));
   const scopes = (role) =>
     traced
-      .starts(role)
-      .toSorted((a, b) => a.at - b.at)
-      .map((start) => {
-        const end = ends(role).get(start.uuid);
-        return { ...end.metadata, ...start.data, name: start.name, seconds: (end.at - start.at) / 1e6 };
-      });
+      .ends(role)
+      .toSorted((a, b) => a.start.at - b.start.at)
+      .map(({ start, at, metadata }) => ({
+        ...metadata,
+        ...start.data,
+        name: start.name,
+        seconds: (at - start.at) / 1e6,
+      }));
   const sum = (key) => scopes("llm").reduce((total, { usage }) => total + (usage?.[key] ?? 0), 0);
   return {
     scopes,

@@ -126,7 +126,7 @@ test("joined with hooks, a refused prompt is blocked and a notification has a ti
   });
   const hook = (second, hook_event_name, more = {}) => ({
     agent: "claude-code",
-    at: timeAt(second),
+    ts: timeAt(second),
     payload: { session_id: "s", hook_event_name, transcript_path: `${home}/projects/demo/s.jsonl`, ...more },
   });
   const traced = await trace(
@@ -137,7 +137,7 @@ test("joined with hooks, a refused prompt is blocked and a notification has a ti
       hook(12.5, "Stop", { prompt_id: "p2" }),
       hook(20, "SessionEnd"),
     ],
-    { transcripts: { homes: { "claude-code": home } } },
+    { transcripts: home },
   );
   const view = viewOf(traced);
   expect(view.scopes("run")).toMatchObject([
