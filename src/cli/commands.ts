@@ -15,6 +15,7 @@ export const COMMANDS: readonly [name: string, summary: string, load: () => Prom
   ["install", "Trace an agent's sessions from now on", () => import("./install.ts")],
   ["uninstall", "Undo an install", () => import("./uninstall.ts")],
   ["doctor", "Find out why an agent is not traced", () => import("./doctor.ts")],
+  ["prices", "Download the latest model prices, for later commands to use", () => import("./prices.ts")],
   ["check", "Validate an ATOF file from any producer", () => import("./check.ts")],
 ];
 

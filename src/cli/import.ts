@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Micros } from "../core/events.ts";
 import { parseTime } from "../core/time.ts";
-import { renderUsage, usageTable } from "../exporters/usage-table.ts";
+import { usageTable } from "../exporters/usage-table.ts";
+import { renderUsage } from "../exporters/usage-text.ts";
 import { createImport } from "../import-sessions.ts";
 import { AGENT_NAMES, type AgentName, agentHomes } from "../transcripts/homes.ts";
 import { type PastPlan, type Portion, readPastSessions } from "../transcripts/past-reader.ts";
@@ -25,7 +26,11 @@ export function define(command: Command): void {
   command
     .addOption(new Option("--agent <name>", "only this agent's sessions").choices(AGENT_NAMES))
     .option("--agent-home <dir>", "read this directory instead of the agents' own homes", directoryAt)
-    .option("--since <when>", "only sessions active since a date, or within a span such as 7d", parseSince)
+    .option(
+      "--since <when>",
+      "only sessions active since a date, or within a span such as 7d; the table counts from then",
+      parseSince,
+    )
     .option("--project <dir>", "only sessions that began in this directory or below it");
   addBatchFlags(command).action(importPast);
 }
@@ -56,7 +61,7 @@ async function importPast(flags: ImportFlags): Promise<void> {
   const { agent, since, project } = flags;
   const all = agentHomes(flags.agentHome);
   const homes = agent ? { [agent]: all[agent] } : all;
-  const table = usageTable();
+  const table = usageTable(since);
   const filtered = since !== undefined || project !== undefined;
 
   await runBatch(
@@ -76,7 +81,7 @@ async function importPast(flags: ImportFlags): Promise<void> {
       describeProgress: ({ scopes }) => counted(scopes.session, "session"),
       whyEmpty: ({ engine }) => {
         if (engine.sessions.length > 0 || (filtered && engine.unfiltered > 0)) return undefined;
-        return `no session was found in ${[...new Set(Object.values(homes))].join(", ")}`;
+        return `no session was found in ${[...new Set(Object.values(homes).flat())].join(", ")}`;
       },
     },
     async ({ engine, progress, summary, outputs, mayContinue }) => {

@@ -10,6 +10,7 @@ import { EXIT, Failure } from "./exit.ts";
 import type { NamedInput } from "./inputs.ts";
 import { claimFile, extendFile, type OutputFile, refuseInput } from "./output-file.ts";
 import type { OutputFlags, OutputMode } from "./output-flags.ts";
+import { savedPrices } from "./saved-prices.ts";
 import { maskAlso } from "./terminal.ts";
 
 export interface OutputContext {
@@ -24,7 +25,10 @@ export interface OutputContext {
 
 export interface Outputs {
   /** To spread into `createNormalizer`'s options. */
-  readonly options: Pick<NormalizerOptions, "exporters" | "content" | "mask" | "attributes" | "prices">;
+  readonly options: Pick<
+    NormalizerOptions,
+    "exporters" | "content" | "mask" | "attributes" | "prices" | "publishedPrices"
+  >;
   /** Present if trees are printed. A command may hide some sessions' trees. */
   readonly tree?: { shown: boolean };
   /** True when every output is a file or pipe that has failed, so that further work is in vain. */
@@ -100,6 +104,7 @@ export async function openOutputs(flags: OutputFlags, context: OutputContext): P
       mask: { patterns: flags.mask },
       attributes: flags.attr,
       prices,
+      publishedPrices: savedPrices(),
     },
     tree,
     allBroken: () => broken.size > 0 && broken.size === exporters.length,

@@ -2,14 +2,12 @@
 import { randomUUID } from "node:crypto";
 import type { Micros } from "../core/events.ts";
 import { type Input, InputError } from "../logs/input.ts";
-import { usePriceCache } from "../models/library-rates.ts";
 import { type EntryNormalizer, normalizerOf } from "../normalizer.ts";
 import { Pipeline } from "../pipeline/pipeline.ts";
 import { type Batch, type BatchFlags, runBatch } from "./batch.ts";
 import { type NamedInput, sizeOf } from "./inputs.ts";
 import { playRecord } from "./journal-playback.ts";
 import { unpackHook } from "./logged-hooks.ts";
-import { storedPrices } from "./price-cache.ts";
 import type { Reader } from "./read-ahead.ts";
 import {
   ASK_FOR_AGENT,
@@ -39,7 +37,6 @@ export function replayInputs(
   flags: ReplayFlags,
   read: Reader<ReplayPlan, Reading> = (plan) => readLogs(inputs, plan),
 ): Promise<never> {
-  usePriceCache(storedPrices());
   return runBatch(
     {
       command: "replay",

@@ -2,6 +2,7 @@ import { type Diagnostic, MAX_EXAMPLES } from "../core/diagnostics.ts";
 import type { Role } from "../core/events.ts";
 import type { Exporter } from "../exporters/exporter.ts";
 import { traceIdOf } from "../exporters/otel/ids.ts";
+import { UnpricedModels } from "../exporters/unpriced.ts";
 import type { LogProblem } from "../logs/records.ts";
 import type { Stats } from "../pipeline/pipeline.ts";
 import type { OutputFlags } from "./output-flags.ts";
@@ -45,17 +46,19 @@ export class Summary {
   readonly #flags: OutputFlags;
   readonly #causes = new Map<string, Cause>();
   readonly #traceIds: string[] = [];
+  readonly #unpriced = new UnpricedModels();
   #traces = 0;
 
   constructor(flags: OutputFlags) {
     this.#flags = flags;
   }
 
-  /** Learns the trace ids, so it belongs among the normalizer's exporters. */
+  /** Learns the trace ids and the unpriced models, so it belongs among the normalizer's exporters. */
   readonly exporter: Exporter = {
     name: "summary",
     export: (event) => {
       if (event.kind !== "end") return;
+      this.#unpriced.add(event.start.model, event.metadata);
       const { tracePer } = this.#flags;
       if (event.start.role !== "session" && event.start.role !== tracePer) return;
       if (++this.#traces <= MAX_TRACE_IDS) this.#traceIds.push(traceIdOf(event, tracePer));
@@ -103,7 +106,10 @@ export class Summary {
       };
       const traces = { traces: this.#traces, trace_ids: this.#traceIds };
       const error = failure && printable(failure);
-      const made = { scopes, marks, masked, cut, usage: this.table?.json() };
+      const unpriced = this.#unpriced
+        .list()
+        .map((each) => ({ ...each, model: each.model && printable(each.model) }));
+      const made = { scopes, marks, masked, cut, usage: this.table?.json(), unpriced };
       return {
         result: `${JSON.stringify({ ok: !failure, error, ...counts, ...made, problems, ...traces })}\n`,
         notes: "",
@@ -112,8 +118,13 @@ export class Summary {
     const lines = problems.filter((cause) => !isExportFailure(cause)).flatMap(describeCause);
     if (failure) lines.push(`turnscope: ${printable(failure)}`);
     else if (!this.#flags.quiet) lines.push(...this.#describeWork(stats));
-    const result = failure || this.#flags.quiet ? undefined : this.table?.text();
+    const table = failure || this.#flags.quiet ? undefined : this.table?.text();
+    const result = table && [table, ...this.#priceNotes().map((note) => `${note}\n`)].join("");
     return { result: result && `\n${result}`, notes: lines.map((line) => `${line}\n`).join("") };
+  }
+
+  #priceNotes(): string[] {
+    return this.#unpriced.lines().map(printable);
   }
 
   #describeWork({ hooks, repeats, marks, scopes, masked, cut, openSessions }: Stats): string[] {
@@ -136,6 +147,7 @@ export class Summary {
     if (this.inferredTimes > 0) lines.push(`Inferred: the time of ${counted(this.inferredTimes, "hook")}`);
     if (masked > 0) lines.push(`Masked: ${counted(masked, "secret")}`);
     if (cut > 0) lines.push(`Cut: ${counted(cut, "oversized value")}`);
+    if (!this.table) lines.push(...this.#priceNotes());
     // An import's many ids are of use only once a backend has them.
     if (this.table && this.#flags.otlp === undefined) return [...lines, ...this.hints];
     lines.push(...this.#traceIds.slice(0, SHOWN).map((id) => `Trace ${id}`));

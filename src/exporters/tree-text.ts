@@ -1,5 +1,5 @@
 import type { EndMetadata, Outcome, ScopeStart } from "../core/events.ts";
-import { dollars, duration } from "./figures.ts";
+import { atLeast, dollars, termsOf, timesOf } from "./figures.ts";
 import { inferredOf, type ScopeNode } from "./scope-tree.ts";
 import { excerpt, printable } from "./terminal-text.ts";
 
@@ -63,7 +63,14 @@ function describe({ start, end }: ScopeNode, paint: Paint, durations: boolean): 
   const parts = [
     paint(BOLD, printable(title(start))) + (hint ? ` "${printable(hint)}"` : ""),
     outcome ? paint(OUTCOME_COLOURS[outcome], outcome) : paint(DIM, "open"),
-    durations && end && paint(DIM, duration(end.at - start.at)),
+    durations &&
+      end &&
+      paint(
+        DIM,
+        Object.values(timesOf(end.at - start.at, end.metadata))
+          .filter(Boolean)
+          .join(", "),
+      ),
     end && printable(facts(end.metadata).join(", ")),
     inferred && paint(YELLOW, `inferred: ${printable(inferred)}`),
   ];
@@ -83,15 +90,16 @@ function facts(metadata: EndMetadata): string[] {
   const { attempts = 1, llm_retries, failed_tools, exit_code, http_status = 0, purpose } = metadata;
   const usage = metadata.usage ?? metadata.total_usage;
   const cost = metadata.cost_usd ?? metadata.total_cost_usd;
-  const atLeast = (missing: number | undefined): string => (missing ? "≥" : "");
   return [
     purpose,
+    ...termsOf(metadata),
     exit_code && `exit ${exit_code}`,
     http_status >= 400 && `HTTP ${http_status}`,
     attempts > 1 && `${attempts} attempts`,
     llm_retries && `${llm_retries} model ${llm_retries === 1 ? "retry" : "retries"}`,
     failed_tools && `${failed_tools} failed ${failed_tools === 1 ? "tool" : "tools"}`,
-    usage && `${atLeast(metadata.calls_without_usage)}${usage.input_tokens} in / ${usage.output_tokens} out`,
-    cost !== undefined && `${atLeast(metadata.calls_without_cost)}${dollars(cost)}`,
+    usage &&
+      `${atLeast(metadata, "calls_without_usage")}${usage.input_tokens} in / ${usage.output_tokens} out`,
+    cost !== undefined && `${atLeast(metadata, "calls_without_cost")}${dollars(cost)}`,
   ].filter((fact): fact is string => Boolean(fact));
 }

@@ -1,13 +1,11 @@
-import type { ScopeEnd, Usage } from "../core/events.ts";
+import type { Micros, ScopeEnd, Usage } from "../core/events.ts";
 import { addUsage, roundCost } from "../core/usage.ts";
 import type { Exporter } from "./exporter.ts";
-import { dollars, grouped } from "./figures.ts";
-import { printable } from "./terminal-text.ts";
 
 /** Keys are spelled as in ATOF. */
 export interface UsageRow extends Usage {
   agent: string;
-  /** Absent for runs that made no model call. */
+  /** Absent for runs that made no model call, and for calls whose model was not recorded. */
   model?: string;
   runs: number;
   retried_runs: number;
@@ -15,6 +13,8 @@ export interface UsageRow extends Usage {
   runs_without_retry_evidence: number;
   failed_tools: number;
   cost_usd?: number;
+  /** Calls whose tokens are missing, wholly or in part. Missing history counts as one. */
+  calls_without_usage: number;
   calls_without_cost: number;
 }
 
@@ -24,7 +24,15 @@ export interface UsageTable extends Exporter {
 
 function emptyRow(agent: string, model?: string): UsageRow {
   const counts = { runs: 0, retried_runs: 0, runs_without_retry_evidence: 0, failed_tools: 0 };
-  return { agent, model, ...counts, input_tokens: 0, output_tokens: 0, calls_without_cost: 0 };
+  return {
+    agent,
+    model,
+    ...counts,
+    input_tokens: 0,
+    output_tokens: 0,
+    calls_without_usage: 0,
+    calls_without_cost: 0,
+  };
 }
 
 function addRow(sum: UsageRow, more: UsageRow): UsageRow {
@@ -33,9 +41,14 @@ function addRow(sum: UsageRow, more: UsageRow): UsageRow {
   sum.retried_runs += more.retried_runs;
   sum.runs_without_retry_evidence += more.runs_without_retry_evidence;
   sum.failed_tools += more.failed_tools;
+  sum.calls_without_usage += more.calls_without_usage;
   sum.calls_without_cost += more.calls_without_cost;
   if (more.cost_usd !== undefined) sum.cost_usd = roundCost((sum.cost_usd ?? 0) + more.cost_usd);
   return sum;
+}
+
+export function totalOf(rows: readonly UsageRow[]): UsageRow {
+  return rows.reduce(addRow, emptyRow("Total", ""));
 }
 
 type Rows = Map<string, UsageRow>;
@@ -47,87 +60,103 @@ function rowIn(rows: Rows, agent: string, model: string | undefined): UsageRow {
   return row;
 }
 
-/** Sums by agent and model. A run and its tools count under the model of the run's first own call. */
-export function usageTable(): UsageTable {
-  const closed: Rows = new Map();
-  const bySession = new Map<string, Rows>();
-  const modelOfRun = new Map<string | undefined, string>();
+function addRows(sum: Rows, more: Rows): void {
+  for (const row of more.values()) addRow(rowIn(sum, row.agent, row.model), row);
+}
 
-  function closeSession({ sessionUuid, metadata }: ScopeEnd, rows: Rows): void {
-    bySession.delete(sessionUuid);
-    // Claude Code reports a cost for the whole session, which is one model's if no other was used.
-    const [only, ...others] = [...rows.values()].filter((row) => row.output_tokens > 0);
-    if (
-      only &&
-      others.length === 0 &&
-      metadata.total_cost_usd !== undefined &&
-      !metadata.calls_without_cost
-    ) {
-      Object.assign(only, { cost_usd: metadata.total_cost_usd, calls_without_cost: 0 });
-    }
-    for (const row of rows.values()) addRow(rowIn(closed, row.agent, row.model), row);
+/** A session that has not ended yet. */
+interface OpenSession {
+  readonly rows: Rows;
+  /** Some of its history is missing. */
+  hasGap: boolean;
+}
+
+interface OpenRun {
+  model?: string;
+  /** Whether any of its calls lies in the window. */
+  isActive: boolean;
+  earlyFailures: number;
+}
+
+function addCall(rows: Rows, { start, metadata }: ScopeEnd): void {
+  const { agent_kind, usage, cost_usd, partial_usage, http_status = 0 } = metadata;
+  // A request that the provider refused used nothing.
+  if (!usage && http_status >= 400) return;
+  const row = rowIn(rows, agent_kind, start.model);
+  if (usage) addUsage(row, usage);
+  if (cost_usd !== undefined) row.cost_usd = (row.cost_usd ?? 0) + cost_usd;
+  if (!usage || partial_usage) row.calls_without_usage++;
+  if (cost_usd === undefined || partial_usage) row.calls_without_cost++;
+}
+
+function addRun(rows: Rows, { metadata }: ScopeEnd, { model, earlyFailures }: OpenRun): void {
+  const row = rowIn(rows, metadata.agent_kind, model);
+  row.runs++;
+  row.failed_tools += (metadata.failed_tools ?? 0) - earlyFailures;
+  if (metadata.retried) row.retried_runs++;
+  if (metadata.retried === undefined) row.runs_without_retry_evidence++;
+}
+
+/** Applies what is known only of the session as a whole. */
+function settle({ rows, hasGap }: OpenSession, { metadata }: ScopeEnd): void {
+  const [first, ...others] = [...rows.values()].filter((row) => row.output_tokens > 0);
+  if (hasGap) {
+    const row = first ?? rowIn(rows, metadata.agent_kind, undefined);
+    row.calls_without_usage++;
+    row.calls_without_cost++;
+  }
+  // Claude Code reports a cost for the whole session, which is one row's if that row holds every call.
+  const { total_usage, total_cost_usd, calls_without_cost } = metadata;
+  if (!first || others.length > 0 || first.output_tokens !== total_usage?.output_tokens) return;
+  if (total_cost_usd !== undefined && !calls_without_cost)
+    Object.assign(first, { cost_usd: total_cost_usd, calls_without_cost: 0 });
+}
+
+/**
+ * Sums by agent and model. A run and its tools count under the model of the run's first own call.
+ * Only calls that ended from `since` on are counted, and runs that began or made a call from then on.
+ */
+export function usageTable(since: Micros = 0): UsageTable {
+  const closed: Rows = new Map();
+  const sessions = new Map<string, OpenSession>();
+  const runs = new Map<string | undefined, OpenRun>();
+
+  function noteInRun(run: OpenRun, { start, metadata, at }: ScopeEnd): void {
+    const isOwn =
+      start.role === "llm" && metadata.purpose === undefined && metadata.subagent_id === undefined;
+    if (at >= since) {
+      if (isOwn) run.model ??= start.model;
+      // A call that was never seen to end is closed by whatever came next, however much later.
+      run.isActive ||= start.at >= since || metadata.outcome !== "unknown";
+    } else if (start.role === "tool" && metadata.outcome === "error") run.earlyFailures++;
   }
 
   return {
     name: "table",
     export(end): void {
-      if (end.kind !== "end" || end.start.role === "tool" || end.start.role === "turn") return;
-      const { start, metadata, sessionUuid, runUuid } = end;
-      const rows = bySession.get(sessionUuid) ?? new Map();
-      bySession.set(sessionUuid, rows);
-      if (start.role === "session") closeSession(end, rows);
-      if (start.role === "llm") {
-        const isOwn = runUuid && metadata.purpose === undefined && metadata.subagent_id === undefined;
-        if (isOwn && start.model && !modelOfRun.has(runUuid)) modelOfRun.set(runUuid, start.model);
-        if (!metadata.usage) return;
-        const row = addUsage(rowIn(rows, metadata.agent_kind, start.model), metadata.usage) as UsageRow;
-        if (metadata.cost_usd === undefined) row.calls_without_cost++;
-        else row.cost_usd = (row.cost_usd ?? 0) + metadata.cost_usd;
+      if (end.kind !== "end") return;
+      const { start, sessionUuid, runUuid } = end;
+      const session = sessions.get(sessionUuid) ?? { rows: new Map(), hasGap: false };
+      sessions.set(sessionUuid, session);
+      session.hasGap ||= end.marks.some(({ name, at }) => name === "history_missing" && at >= since);
+      const run = runs.get(runUuid) ?? { isActive: false, earlyFailures: 0 };
+      if (runUuid) runs.set(runUuid, run);
+
+      if (start.role === "llm" || start.role === "tool") noteInRun(run, end);
+      if (start.role === "llm" && end.at >= since) addCall(session.rows, end);
+      if (start.role === "run") {
+        runs.delete(runUuid);
+        if (run.isActive || start.at >= since) addRun(session.rows, end, run);
       }
-      if (start.role !== "run") return;
-      const row = rowIn(rows, metadata.agent_kind, modelOfRun.get(runUuid));
-      modelOfRun.delete(runUuid);
-      row.runs++;
-      row.failed_tools += metadata.failed_tools ?? 0;
-      if (metadata.retried) row.retried_runs++;
-      if (metadata.retried === undefined) row.runs_without_retry_evidence++;
+      if (start.role !== "session") return;
+      sessions.delete(sessionUuid);
+      settle(session, end);
+      addRows(closed, session.rows);
     },
     rows(): UsageRow[] {
       const all: Rows = new Map();
-      for (const rows of [closed, ...bySession.values()]) {
-        for (const row of rows.values()) addRow(rowIn(all, row.agent, row.model), row);
-      }
+      for (const { rows } of [{ rows: closed }, ...sessions.values()]) addRows(all, rows);
       return [...all].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);
     },
   };
-}
-
-const HEADINGS = ["Agent", "Model", "Runs", "Retried", "Failed tools", "Input", "Cached", "Output", "Cost"];
-
-function cellsOf(row: UsageRow): string[] {
-  const atLeast = (gaps: number): string => (gaps > 0 ? "≥" : "");
-  const noEvidence = row.runs > 0 && row.runs === row.runs_without_retry_evidence;
-  return [
-    row.agent,
-    printable(row.model ?? (row.agent === "Total" ? "" : "(no model call)")),
-    grouped(row.runs),
-    noEvidence ? "?" : atLeast(row.runs_without_retry_evidence) + grouped(row.retried_runs),
-    grouped(row.failed_tools),
-    grouped(row.input_tokens),
-    grouped(row.cache_read_tokens ?? 0),
-    grouped(row.output_tokens),
-    row.cost_usd === undefined ? "?" : atLeast(row.calls_without_cost) + dollars(row.cost_usd),
-  ];
-}
-
-export function renderUsage(rows: readonly UsageRow[]): string {
-  const total = rows.reduce(addRow, emptyRow("Total"));
-  const table = [HEADINGS, ...[...rows, total].map(cellsOf)];
-  const widths = HEADINGS.map((_, column) => Math.max(...table.map((cells) => cells[column]?.length ?? 0)));
-  const pad = (cell: string, column: number): string =>
-    column < 2 ? cell.padEnd(widths[column] ?? 0) : cell.padStart(widths[column] ?? 0);
-  const lines = table.map((cells) => cells.map(pad).join("  "));
-  if (total.calls_without_cost > 0)
-    lines.push("Cost leaves out models with no known price; --prices FILE supplies them.");
-  return `${lines.join("\n")}\n`;
 }

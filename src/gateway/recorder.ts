@@ -80,6 +80,7 @@ export class Recorder {
       this.#journalSettings = {
         attributes: attributes && masked(attributes),
         prices,
+        publishedPrices: settings.publishedPrices,
         atof: Boolean(atof),
         spans: otlp && { ...otlp.settings, resource: masked(otlp.settings.resource) },
       };

@@ -5,7 +5,8 @@ import type { Attributes, TraceParent } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 import type { Exporter } from "../exporters/exporter.ts";
 import type { MaskOptions } from "../masking/masker.ts";
-import { type PriceOverrides, priceOverrides } from "../models/prices.ts";
+import { type PublishedPrices, publishedPrices } from "../pricing/published.ts";
+import { type PriceOverrides, priceOverrides } from "../pricing/rates.ts";
 import type { Snapshot } from "../scopes/snapshot.ts";
 
 export interface PipelineOptions {
@@ -19,6 +20,8 @@ export interface PipelineOptions {
   /** Given to every session. */
   readonly attributes?: Attributes;
   readonly prices?: PriceOverrides;
+  /** The `changes` that `turnscope prices` has saved. */
+  readonly publishedPrices?: PublishedPrices;
   /** Gives the same hooks other ids. */
   readonly idSalt?: string;
   /** Carries on from a snapshot. */
@@ -65,6 +68,7 @@ export const PIPELINE_OPTIONS = {
   mask: z.looseObject({}).optional(),
   attributes: attributesSchema.optional(),
   prices: priceOverrides.optional(),
+  publishedPrices: publishedPrices.optional(),
   idSalt: z.string().optional(),
   restore: z.looseObject({}).optional(),
   onDiagnostic: z.custom(isFunction, "Expected a function").optional(),

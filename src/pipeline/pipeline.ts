@@ -1,6 +1,6 @@
 import { messageOf, type Report } from "../core/diagnostics.ts";
 import type { Role } from "../core/events.ts";
-import { createPricer } from "../models/prices.ts";
+import { createPricer } from "../pricing/prices.ts";
 import { ScopeEngine } from "../scopes/engine.ts";
 import { restoreSnapshot, type Snapshot, takeSnapshot } from "../scopes/snapshot.ts";
 import type { Counts } from "../scopes/state.ts";
@@ -47,7 +47,7 @@ export class Pipeline extends Intake {
     this.engine = new ScopeEngine({
       emit: this.exporters.export,
       report: this.report,
-      price: createPricer(options.prices),
+      price: createPricer(options.prices, options.publishedPrices),
       idSalt: options.idSalt ?? "",
       attributes: this.maskAttributes(options.attributes),
       counts: this.#counts,
@@ -63,14 +63,14 @@ export class Pipeline extends Intake {
     }
   }
 
-  /** Takes on the settings under which a journal was written. This pipeline's own options win. */
-  configure(settings: Pick<PipelineOptions, "attributes" | "prices">): void {
+  /** Takes on the settings under which a journal was written. This pipeline's own attributes and prices win. */
+  configure(settings: Pick<PipelineOptions, "attributes" | "prices" | "publishedPrices">): void {
     const { attributes, prices } = this.#options;
     Object.assign(this.engine.effects, {
       attributes: this.maskAttributes(
         settings.attributes ? { ...settings.attributes, ...attributes } : attributes,
       ),
-      price: createPricer({ ...settings.prices, ...prices }),
+      price: createPricer({ ...settings.prices, ...prices }, settings.publishedPrices),
     });
   }
 

@@ -88,7 +88,7 @@ test.each([
   [["--since", "01/02/2027"], "such as 2027-01-31"],
   [["--since", "2027-02-30"], "such as 2027-01-31"],
   [["--agent-home", "absent"], "no such directory"],
-  [["--prices", "package.json"], "cannot use the prices"],
+  [["--prices", "package.json"], "turnscope: package.json:"],
   [[], "no session was found in"],
 ])("%j is refused", async (args, message) => {
   const { code, stderr } = await turnscope(["import", ...args], "", { HOME: scratch() });

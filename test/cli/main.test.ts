@@ -3,7 +3,6 @@ import {
   cpSync,
   readdirSync,
   readFileSync,
-  rmSync,
   statSync,
   symlinkSync,
   truncateSync,
@@ -13,7 +12,7 @@ import {
 import { join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { COMMANDS } from "../../src/cli/commands.ts";
-import { CODEX, eventsOf, scratch, turnscope } from "./running.ts";
+import { CODEX, scratch, turnscope } from "./running.ts";
 
 test("--version prints the package's version", async () => {
   const { version } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -54,33 +53,9 @@ describe("compiled code", () => {
     const first = replay();
     const inodes = () => cached().map((path) => statSync(path).ino);
     const before = inodes();
-    // The command's bundle, the price library, and its answers.
-    expect(before).toHaveLength(3);
+    // The command's bundle and the price library.
+    expect(before).toHaveLength(2);
     expect([replay(), inodes()]).toEqual([first, before]);
-  });
-
-  test("has a model's price beside it, unless that changes with the date", () => {
-    const { root, run, cached } = installed();
-    const log = join(root, "hooks.jsonl");
-    const codeOfLibrary = () => cached().filter((path) => /index\.cjs-\d+-replay/.test(path));
-    function costOf(model, day) {
-      const text = readFileSync(CODEX, "utf8").replaceAll("gpt-5.5", model);
-      writeFileSync(log, text.replaceAll(/(?<="ts": ?")[\d-]{10}/g, day));
-      const { metadata } = eventsOf(run("replay", log, "--atof", "-", "--quiet")).at(-1);
-      return metadata.total_cost_usd;
-    }
-
-    const first = [costOf("gpt-5.5", "2027-01-01"), costOf("private-model", "2027-01-01")];
-    for (const path of codeOfLibrary()) rmSync(path);
-    expect([costOf("gpt-5.5", "2026-12-01"), costOf("private-model", "2026-12-01")]).toEqual(first);
-    expect([first, codeOfLibrary()]).toEqual([[expect.any(Number), undefined], []]);
-    expect(
-      cached()
-        .map((path) => readFileSync(path, "utf8"))
-        .join(),
-    ).not.toContain("private-model");
-    // OpenAI cut this model's input and output rates by four fifths on 10 June 2025.
-    expect(costOf("o3", "2025-06-01") / costOf("o3", "2025-07-01")).toBeGreaterThan(4);
   });
 
   test.each([0, 50])("that is cut to %i bytes is replaced", (size) => {

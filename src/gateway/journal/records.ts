@@ -3,9 +3,10 @@ import type { Attributes, Json, Micros, TraceParent } from "../../core/events.ts
 import type { SessionRef } from "../../core/signals.ts";
 import { parseTime } from "../../core/time.ts";
 import type { OtelSettings } from "../../exporters/otel/settings.ts";
-import type { PriceOverrides } from "../../models/prices.ts";
 import type { Entry, HookEntry } from "../../pipeline/intake.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
+import type { PublishedPrices } from "../../pricing/published.ts";
+import type { PriceOverrides } from "../../pricing/rates.ts";
 import { checkFormat } from "../../state/stored-json.ts";
 import { catchUp, type SessionCounters } from "../shared-counters.ts";
 
@@ -15,6 +16,7 @@ export const JOURNAL_FORMAT = 1;
 export interface JournalSettings {
   readonly attributes?: Attributes;
   readonly prices?: PriceOverrides;
+  readonly publishedPrices?: PublishedPrices;
   readonly atof?: boolean;
   /** What spans look like. It names no collector and holds no header. */
   readonly spans?: OtelSettings;

@@ -1,18 +1,21 @@
 /** Everything that the page knows of one scope. */
 import type { Json, JsonObject } from "../../../core/events.ts";
 import { formatTime } from "../../../core/time.ts";
-import { duration } from "../../figures.ts";
+import { atLeast, duration, timesOf } from "../../figures.ts";
 import { printable } from "../../terminal-text.ts";
 import type { MarkRow, ScopeRow } from "../rows.ts";
 import { type Child, element, span } from "./dom.ts";
-import { badgesOf, costOf, counted, nameOf, outcomeLabel, whole } from "./labels.ts";
+import { badgesOf, costOf, counted, nameOf, outcomeLabel, priceNotesOf, whole } from "./labels.ts";
 
 type Facts = Record<string, string | number | boolean | undefined>;
 
 export function detailOf(row: ScopeRow): Child[] {
   const { outcome, usage, total_usage, cost_usd, total_cost_usd, ...others } = row.metadata;
   const { calls_without_usage, calls_without_cost, ...metadata } = others;
-  const tokens = Object.entries(usage ?? total_usage ?? {}).map(([key, count]) => [key, whole(count)]);
+  const tokens = Object.entries(usage ?? total_usage ?? {}).map(([key, count]) => [
+    key,
+    atLeast(row.metadata, "calls_without_usage") + whole(count),
+  ]);
   const { id: session_id, tenant, attributes } = row.session ?? {};
   const holdsContent = document.documentElement.dataset.content === "true";
   return [
@@ -21,7 +24,7 @@ export function detailOf(row: ScopeRow): Child[] {
       "p",
       { class: "verdict" },
       outcomeLabel(outcome),
-      span("", duration(row.duration)),
+      span("", timesOf(row.duration, row.metadata).ran),
       ...badgesOf(row),
     ),
     row.error && section("Error", element("pre", { class: "failure" }, row.error)),
@@ -33,6 +36,7 @@ export function detailOf(row: ScopeRow): Child[] {
       calls_without_usage,
       calls_without_cost,
     }),
+    ...priceNotesOf([row]),
     factList("Details", {
       started: formatTime(row.at).replace("T", " "),
       session_id,

@@ -1,9 +1,10 @@
 /** The words and figures that stand for a scope. */
 import type { Micros, Outcome } from "../../../core/events.ts";
-import { dollars } from "../../figures.ts";
+import { atLeast, dollars, termsOf, timesOf } from "../../figures.ts";
 import { printable } from "../../terminal-text.ts";
+import { UnpricedModels } from "../../unpriced.ts";
 import type { ScopeRow } from "../rows.ts";
-import { span } from "./dom.ts";
+import { element, span } from "./dom.ts";
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const WHOLE = new Intl.NumberFormat("en");
@@ -39,17 +40,25 @@ export function nameOf({ role, name, metadata }: ScopeRow): string {
 
 export function tokensOf({ metadata }: ScopeRow): string | undefined {
   const usage = metadata.usage ?? metadata.total_usage;
-  const atLeast = metadata.calls_without_usage ? "≥" : "";
-  return usage && `${atLeast}${COMPACT.format(usage.input_tokens)} / ${COMPACT.format(usage.output_tokens)}`;
+  const bound = atLeast(metadata, "calls_without_usage");
+  return usage && `${bound}${COMPACT.format(usage.input_tokens)} / ${COMPACT.format(usage.output_tokens)}`;
 }
 
 export function costOf({ metadata }: ScopeRow): string | undefined {
   const cost = metadata.cost_usd ?? metadata.total_cost_usd;
-  return cost === undefined ? undefined : `${metadata.calls_without_cost ? "≥" : ""}${dollars(cost)}`;
+  return cost === undefined ? undefined : `${atLeast(metadata, "calls_without_cost")}${dollars(cost)}`;
+}
+
+/** Why the cost of these scopes lacks something, and what to do about it. */
+export function priceNotesOf(rows: readonly ScopeRow[]): HTMLElement[] {
+  const unpriced = new UnpricedModels();
+  for (const { name, metadata } of rows) unpriced.add(name === "unknown_model" ? undefined : name, metadata);
+  return unpriced.lines().map((line) => element("p", { class: "note" }, printable(line)));
 }
 
 /** What deserves a glance. */
-export function badgesOf({ role, metadata }: ScopeRow): HTMLElement[] {
+export function badgesOf({ role, metadata, duration }: ScopeRow): HTMLElement[] {
+  const { waited } = timesOf(duration, metadata);
   const { attempts = 1, attempt_index, retried, exit_code, http_status = 0, purpose, inferred } = metadata;
   return [
     attempts > 1 && span("badge again", counted(attempts, "attempt")),
@@ -58,6 +67,8 @@ export function badgesOf({ role, metadata }: ScopeRow): HTMLElement[] {
     exit_code && span("badge bad", `exit ${exit_code}`),
     http_status >= 400 && span("badge bad", `HTTP ${http_status}`),
     purpose && span("badge", printable(purpose)),
+    ...termsOf(metadata).map((term) => span("badge", printable(term))),
+    waited && span("badge", waited),
     inferred && span("badge", "inferred"),
   ].filter((badge) => badge instanceof HTMLElement);
 }

@@ -22,12 +22,19 @@ let open: { session: Session; waterfall: Waterfall } | undefined;
 
 function show(session: Session): void {
   const hadFocus = stage.contains(document.activeElement);
-  const waterfall = new Waterfall(readScopes(session), ({ row }) => {
+  const scopes = readScopes(session);
+  const waterfall = new Waterfall(scopes, ({ row }) => {
     fill(detail, detailOf(row));
     detail.scrollTop = 0;
   });
   open = { session, waterfall };
-  fill(heading, sessionHeading(session));
+  fill(
+    heading,
+    sessionHeading(
+      session,
+      scopes.map(({ row }) => row),
+    ),
+  );
   fill(stage, [waterfall.element]);
   stage.dataset.tokens = String(session.row.metadata.total_usage !== undefined);
   stage.dataset.cost = String(session.row.metadata.total_cost_usd !== undefined);

@@ -1,5 +1,5 @@
 /** Draws the lines of the waterfall, and the axis above them. */
-import { duration } from "../../figures.ts";
+import { timesOf } from "../../figures.ts";
 import { printable } from "../../terminal-text.ts";
 import { type Child, element, placed, span } from "./dom.ts";
 import { badgesOf, costOf, nameOf, outcomeLabel, tokensOf } from "./labels.ts";
@@ -79,7 +79,7 @@ export function scopeLine(
     attributes,
     title,
     span("result", outcomeLabel(outcome)),
-    span("figure", duration(row.duration)),
+    span("figure", timesOf(row.duration, row.metadata).ran),
     span("figure tokens", tokensOf(row)),
     span("figure cost", costOf(row)),
     span("track", bar, ...marks),

@@ -1,8 +1,9 @@
 import { duration } from "../../figures.ts";
 import { printable } from "../../terminal-text.ts";
+import type { ScopeRow } from "../rows.ts";
 import { type Child, element, fill, runKey, span } from "./dom.ts";
 import type { Filter } from "./filter.ts";
-import { costOf, counted, dateOf, dayOf, tokensOf, whole } from "./labels.ts";
+import { costOf, counted, dateOf, dayOf, priceNotesOf, tokensOf, whole } from "./labels.ts";
 import type { Session } from "./sessions.ts";
 
 export class SessionList {
@@ -72,7 +73,7 @@ export class SessionList {
 }
 
 /** The open session's name and totals. */
-export function sessionHeading({ row, summary }: Session): Child[] {
+export function sessionHeading({ row, summary }: Session, rows: readonly ScopeRow[]): Child[] {
   const totals = {
     Time: duration(row.duration),
     Runs: whole(summary.runs),
@@ -94,5 +95,6 @@ export function sessionHeading({ row, summary }: Session): Child[] {
     element("h1", {}, printable(row.hint ?? summary.id)),
     element("p", {}, printable(origin.join(" · "))),
     element("dl", { class: "totals" }, ...tiles),
+    ...priceNotesOf(rows),
   ];
 }

@@ -1,7 +1,7 @@
 import { calcPrice, waitForUpdate } from "@pydantic/genai-prices";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { createPricer } from "../../src/models/prices.ts";
+import { createPricer } from "../../src/pricing/prices.ts";
 
 const providers = (await waitForUpdate()) ?? [];
 const models = providers.flatMap(({ id, models }) => models.map((model) => ({ provider: id, ...model })));
@@ -37,7 +37,8 @@ test("every model costs what the price library itself computes, in each tier and
   const price = createPricer();
   const differences = samples.flatMap((sample, index) => {
     const { provider, id } = models[index % models.length];
-    const call = { ...sample, provider, model: id };
+    // `regional` heads a row of the list, and real ids name their region.
+    const call = { ...sample, provider, model: id.replace(/^regional\./, "us.") };
     const [ours, theirs] = [price(call), libraryCost(call)];
     return ours === theirs || Math.abs(ours - theirs) < 1e-11
       ? []

@@ -1,0 +1,70 @@
+/** Finds a call's list price, however its model is spelled: in the library, or else in our supplement. */
+import type { Micros } from "../core/events.ts";
+import type { PricedCall } from "../scopes/state.ts";
+import { type Listing, libraryListing } from "./library-rates.ts";
+import { type BedrockId, bedrockIdOf, idOf, isLocal, plainNameOf } from "./model-names.ts";
+import type { PublishedPrices } from "./published.ts";
+import { scaled } from "./rates.ts";
+import { ADDED_MODELS, billedModelOf, FAST_MODE, REGIONAL_FACTOR } from "./supplement.ts";
+
+/** Prices change on a date or at a time of day, but never within a quarter of an hour. */
+const PERIOD: Micros = 15 * 60e6;
+const MAX_REMEMBERED = 1000;
+/** An ARN is the longest real name, at about half of this. */
+const MAX_NAME = 256;
+
+function addedListing(id: string, factor = 1): Listing | undefined {
+  const model = ADDED_MODELS.get(id) ?? ADDED_MODELS.get(plainNameOf(id));
+  if (!model) return undefined;
+  const { rates, long, tiers } = model;
+  return (inputTokens, tier) => {
+    const standard = scaled(long && inputTokens > long.above ? long.rates : rates, factor);
+    return tier === undefined ? standard : scaled(standard, tiers?.get(tier));
+  };
+}
+
+function bedrockListing(
+  { region, model }: BedrockId,
+  at: Micros,
+  changes: PublishedPrices,
+): Listing | undefined {
+  const inRegion = (prefix: string | undefined): Listing | undefined =>
+    libraryListing({ id: prefix ? `${prefix}.${model}` : model, provider: "aws", at }, changes);
+  const listed = inRegion(region);
+  // GovCloud has prices of its own, while the other regions share one.
+  if (listed || region === "us-gov") return listed;
+  return region === "global" ? addedListing(model) : (inRegion("us") ?? addedListing(model, REGIONAL_FACTOR));
+}
+
+function find({ model, provider, at }: PricedCall, changes: PublishedPrices): Listing | undefined {
+  if (model.length > MAX_NAME || isLocal(model, provider)) return undefined;
+  const id = billedModelOf(idOf(model), at);
+  const bedrock = bedrockIdOf(id);
+  const name = plainNameOf(bedrock?.model ?? id);
+  const listed = (query: { id: string; provider?: string }): Listing | undefined =>
+    libraryListing({ ...query, at }, changes);
+  const byProvider = provider ? listed({ id, provider }) : undefined;
+  const listing = bedrock
+    ? (bedrockListing(bedrock, at, changes) ?? byProvider)
+    : (byProvider ??
+      listed({ id }) ??
+      (/^(claude|gpt)-/.test(name) ? listed({ id: name }) : undefined) ??
+      addedListing(id));
+  const fast = FAST_MODE.get(name)?.factor;
+  if (!listing || !fast) return listing;
+  return (inputTokens, tier) =>
+    listing(inputTokens, tier) ?? (tier === "fast" ? scaled(listing(inputTokens), fast) : undefined);
+}
+
+/** The function gives `undefined` for a model with no list price. */
+export function listingFinder(changes: PublishedPrices): (call: PricedCall) => Listing | undefined {
+  const remembered = new Map<string, Listing | undefined>();
+  return (call) => {
+    const key = JSON.stringify([Math.floor(call.at / PERIOD), call.provider, call.model]);
+    if (!remembered.has(key)) {
+      if (remembered.size >= MAX_REMEMBERED) remembered.clear();
+      remembered.set(key, find(call, changes));
+    }
+    return remembered.get(key);
+  };
+}

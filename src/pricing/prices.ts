@@ -1,0 +1,70 @@
+import type { PricedCall } from "../scopes/state.ts";
+import type { Listing } from "./library-rates.ts";
+import { listingFinder } from "./listings.ts";
+import type { PublishedPrices } from "./published.ts";
+import { type PriceOverrides, type Rates, scaled } from "./rates.ts";
+import { REGIONAL_FACTOR, webSearchFeeOf } from "./supplement.ts";
+
+interface Tokens {
+  readonly uncached: number;
+  readonly read: number;
+  readonly shortWrite: number;
+  readonly longWrite: number;
+}
+
+/** Splits the input among the kinds that have a rate. */
+function inputOf({ usage, longCacheWriteTokens = 0 }: PricedCall, rates: Rates): Tokens {
+  const read = rates.cacheRead === undefined ? 0 : (usage.cache_read_tokens ?? 0);
+  const written = rates.cacheWrite === undefined ? 0 : (usage.cache_write_tokens ?? 0);
+  const longWrite = rates.longCacheWrite === undefined ? 0 : longCacheWriteTokens;
+  return { uncached: usage.input_tokens - read - written, read, shortWrite: written - longWrite, longWrite };
+}
+
+function costOf({ uncached, read, shortWrite, longWrite }: Tokens, output: number, rates: Rates): number {
+  const { cacheRead = 0, cacheWrite = 0, longCacheWrite = 0, request = 0 } = rates;
+  const cached = read * cacheRead + shortWrite * cacheWrite + longWrite * longCacheWrite;
+  return (Math.max(0, uncached) * rates.input + cached + output * rates.output) / 1e6 + request;
+}
+
+function listRates({ usage, billing }: PricedCall, listing: Listing | undefined): Rates | undefined {
+  const rates = listing?.(usage.input_tokens, billing?.service_tier);
+  return scaled(rates, billing?.inference_geo ? REGIONAL_FACTOR : 1);
+}
+
+/** A tier that the user has not priced costs as many times more as it does in the list. */
+function ownRates(
+  call: PricedCall,
+  own: PriceOverrides[string],
+  listingOf: (call: PricedCall) => Listing | undefined,
+): Rates | undefined {
+  const { input, output, cacheRead = input, cacheWrite = input, webSearch, tiers = {} } = own;
+  const rates = { input, output, cacheRead, cacheWrite, webSearch };
+  const tier = call.billing?.service_tier;
+  if (tier === undefined) return rates;
+  if (Object.hasOwn(tiers, tier)) return scaled(rates, tiers[tier]);
+  const listing = listingOf(call);
+  const [inTier, standard] = [listing?.(0, tier), listing?.(0)];
+  return inTier && standard?.input ? scaled(rates, inTier.input / standard.input) : undefined;
+}
+
+/** The cost of a call in US dollars, or `undefined` if any rate that it needs is unknown. */
+export function createPricer(
+  overrides: PriceOverrides = {},
+  published: PublishedPrices = [],
+): (call: PricedCall) => number | undefined {
+  const ownPrices = new Map(Object.entries(overrides));
+  const listingOf = listingFinder(published);
+  return (call) => {
+    const own = ownPrices.get(call.model);
+    const rates = own ? ownRates(call, own, listingOf) : listRates(call, listingOf(call));
+    if (!rates) return undefined;
+    const input = inputOf(call, rates);
+    // Counts that do not add up have no honest price, unless the user has set one.
+    if (!own && (input.uncached < 0 || input.shortWrite < 0)) return undefined;
+    const cost = costOf(input, call.usage.output_tokens, rates);
+    const searches = call.billing?.web_searches;
+    if (!searches) return cost;
+    const fee = rates.webSearch ?? webSearchFeeOf(call.model);
+    return fee === undefined ? undefined : cost + searches * fee;
+  };
+}
