@@ -129,7 +129,8 @@ export class Summary {
 
   #describeWork({ hooks, repeats, marks, scopes, masked, cut, openSessions }: Stats): string[] {
     const made = ROLES.filter(([role]) => scopes[role]).map(([role, noun]) => counted(scopes[role], noun));
-    const source = this.table ? "Imported" : counted(hooks, "hook");
+    const hasNoHooks = hooks === 0 && made.length > 0;
+    const source = this.table ? "Imported" : hasNoHooks ? "Read" : counted(hooks, "hook");
     const lines = [
       `${source}: ${[...made, ...(this.table ? [] : [counted(marks, "mark")])].join(", ") || "nothing new"}`,
     ];
