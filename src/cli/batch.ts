@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { messageOf } from "../core/diagnostics.ts";
+import type { SessionRef } from "../core/signals.ts";
 import type { Normalizer } from "../normalizer.ts";
 import type { PipelineOptions } from "../pipeline/options.ts";
 import type { Stats } from "../pipeline/pipeline.ts";
@@ -27,7 +28,10 @@ export function addBatchFlags(command: Command): Command {
   return addOutputFlags(command, "batch");
 }
 
-type Engine = Pick<Normalizer, "ready" | "shutdown" | "stats" | "snapshot">;
+type Engine = Pick<Normalizer, "ready" | "shutdown" | "stats" | "snapshot"> & {
+  /** The sessions that it could have read, whatever its filters. */
+  readonly found?: readonly SessionRef[];
+};
 
 export interface BatchOptions<E extends Engine, Own> {
   readonly command: string;
@@ -69,11 +73,13 @@ export async function runBatch<E extends Engine, Own = never>(
   const progress = new Progress(!flags.quiet && !flags.json, () =>
     batch ? options.describeProgress(batch.engine.stats()) : "",
   );
+  const isRepeatable = !state && inputs.every(({ stats }) => stats.isFile());
   const outputs = await openOutputs(flags, {
     mode: "batch",
     inputs,
     stdout: progress.stdout(),
     carried: state?.carried,
+    source: isRepeatable ? { command, found: () => batch?.engine.found ?? [] } : undefined,
   });
   try {
     const engine = options.create({
@@ -105,7 +111,7 @@ export async function runBatch<E extends Engine, Own = never>(
   const lost = summary.exportFailure();
   // The state moves on only when everything has arrived, so that the next run sends it again.
   if (state && failure === undefined && !lost) failure = save(state, batch.engine, flags);
-  outputs.settle(failure === undefined && !(state && lost));
+  summary.hints.push(...outputs.settle(failure === undefined && !(state && lost)));
   if (lost) failure ??= new Failure(lost, EXIT.failed);
 
   const { result, notes } = summary.render(stats, failure === undefined ? undefined : messageOf(failure));

@@ -6,8 +6,11 @@ import type { NamedInput } from "./inputs.ts";
 export interface OutputFile {
   /** Where to write. It is a new file beside the target when there is something to lose. */
   readonly path: string;
-  /** With `complete`, what was written becomes the target. Without it, an earlier file stays as it was. */
-  settle(complete: boolean): void;
+  /**
+   * With `complete`, what was written becomes the target. Without it, or if nothing was, an earlier file stays as it
+   * is. Gives what the user should be told of the earlier file.
+   */
+  settle(complete: boolean): string | undefined;
 }
 
 /** Refuses a path whose content would be lost. Touches nothing on disk. */
@@ -21,7 +24,7 @@ export function claimFile(
   if (!existing?.isFile() || existing.size === 0) {
     return {
       path: target,
-      settle(complete): void {
+      settle(complete): undefined {
         if (!complete && !existing && statSync(target, { throwIfNoEntry: false })?.size === 0) rmSync(target);
       },
     };
@@ -29,7 +32,14 @@ export function claimFile(
   if (!overwrite) throw new Failure(`${target} is not empty; pass --overwrite to replace it`, EXIT.unusable);
   const real = realpathSync(target);
   const path = `${real}.${process.pid}-${Date.now()}.tmp`;
-  return { path, settle: (complete) => (complete ? renameSync(path, real) : rmSync(path, { force: true })) };
+  return {
+    path,
+    settle(complete): string | undefined {
+      if (complete && statSync(path, { throwIfNoEntry: false })?.size) return void renameSync(path, real);
+      rmSync(path, { force: true });
+      return complete ? `There was nothing to write, so ${target} stays as it was.` : undefined;
+    },
+  };
 }
 
 /** A file that grows with each run. A run that fails takes its lines back, since the next will write them again. */
@@ -38,7 +48,7 @@ export function extendFile(path: string, inputs: readonly NamedInput[]): OutputF
   if (existing) refuseInput(path, existing, inputs);
   return {
     path,
-    settle(complete): void {
+    settle(complete): undefined {
       if (!complete && statSync(path, { throwIfNoEntry: false })?.isFile())
         truncateSync(path, existing?.size ?? 0);
     },

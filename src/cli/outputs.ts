@@ -1,6 +1,7 @@
 import { fstatSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf } from "../core/diagnostics.ts";
+import type { SessionRef } from "../core/signals.ts";
 import type { Exporter } from "../exporters/exporter.ts";
 import type { OtelOptions } from "../exporters/otel.ts";
 import { wholeSessions } from "../exporters/whole-sessions.ts";
@@ -21,6 +22,8 @@ export interface OutputContext {
   readonly stdout?: NodeJS.WritableStream;
   /** What an earlier run with the same `--state` left. */
   readonly carried?: Carried<unknown>;
+  /** Set if the whole result comes from files, and so can be made again while they last. */
+  readonly source?: { readonly command: string; found(): readonly SessionRef[] };
 }
 
 export interface Outputs {
@@ -33,8 +36,8 @@ export interface Outputs {
   readonly tree?: { shown: boolean };
   /** True when every output is a file or pipe that has failed, so that further work is in vain. */
   allBroken(): boolean;
-  /** Call it after shutdown. An earlier file is replaced only by the whole result of complete work. */
-  settle(complete: boolean): void;
+  /** Call it after shutdown. An earlier file is replaced only by the whole result of complete work. Gives hints. */
+  settle(complete: boolean): string[];
 }
 
 /** Turns the output flags into exporters, loading only those that are asked for. A bad flag throws `Failure`. */
@@ -108,9 +111,8 @@ export async function openOutputs(flags: OutputFlags, context: OutputContext): P
     },
     tree,
     allBroken: () => broken.size > 0 && broken.size === exporters.length,
-    settle(complete): void {
-      for (const [exporter, file] of files) file.settle(complete && !broken.has(exporter));
-    },
+    settle: (complete) =>
+      [...files].flatMap(([exporter, file]) => file.settle(complete && !broken.has(exporter)) ?? []),
   };
 }
 

@@ -1,83 +1,61 @@
-import { createReadStream, existsSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
-import { format, parse, resolve } from "node:path";
-import { text } from "node:stream/consumers";
+import { existsSync, rmSync, statSync } from "node:fs";
+import { resolve } from "node:path";
 import type { Exporter } from "../exporters/exporter.ts";
-import { SIGNATURE } from "../exporters/page/frame.ts";
-import { htmlExporter } from "../exporters/page/html.ts";
+import { areEqual, beginsWith, isPage, moveAside, signatureOf } from "../exporters/page/earlier-page.ts";
+import { htmlExporter, pageExporter } from "../exporters/page/html.ts";
 import { EXIT, Failure } from "./exit.ts";
 import { claimFile, type OutputFile } from "./output-file.ts";
 import type { OutputFlags } from "./output-flags.ts";
 import type { OutputContext } from "./outputs.ts";
+import { losesNothing } from "./page-sessions.ts";
 
-/** `--html`. A batch command with no `--state` replaces an earlier page without asking, but no other file. */
+/** `--html`. An earlier page that cannot be made again moves aside. Any other file needs `--overwrite`. */
 export async function openPage(
   target: string,
   flags: OutputFlags,
-  { mode, inputs = [], carried }: OutputContext,
+  { mode, inputs = [], source }: OutputContext,
 ): Promise<[Exporter, OutputFile?]> {
   if (target === "-" || (flags.atof !== undefined && resolve(flags.atof) === resolve(target))) {
     throw new Failure("--html needs a file of its own", EXIT.unusable);
   }
   const content = flags.content === true;
-  const isForeign = await holdsOtherData(target);
+  const earlier = statSync(target, { throwIfNoEntry: false });
+  const isForeign = earlier?.isFile() && earlier.size > 0 && !(await isPage(target));
   if (mode === "live") {
     if (isForeign) throw new Failure(`${target} is not a trace page; choose another file`, EXIT.unusable);
-    return [livePage(target, content)];
+    return [htmlExporter({ path: target, content })];
   }
-  const earlier = statSync(target, { throwIfNoEntry: false });
-  // With `--state`, the new page lacks the sessions of the earlier one.
-  const keepsEarlier = carried && earlier?.size && !flags.overwrite;
   const file = claimFile(target, flags.overwrite || !isForeign, inputs);
-  const page = watchedPage(file.path, content);
-  function settle(complete: boolean): void {
-    if (!complete && page.isEmpty() && !earlier) rmSync(target, { force: true });
-    if (keepsEarlier && page.isEmpty()) return file.settle(false);
-    if (keepsEarlier && complete && existsSync(target)) moveAside(realpathSync(target));
-    file.settle(complete);
+  const signature = source && signatureOf(source.command);
+  const page = pageExporter({ path: file.path, content, overwrite: flags.overwrite }, signature);
+  const isDraft = file.path !== target;
+  let mayReplace = flags.overwrite === true;
+
+  async function canBeMadeAgain(): Promise<boolean> {
+    if (await areEqual(target, file.path)) return true;
+    if (!signature || !(await beginsWith(target, signature))) return false;
+    return losesNothing(target, file.path, source.found());
   }
-  return [page, { path: file.path, settle }];
-}
 
-function watchedPage(path: string, content: boolean): Required<Exporter> & { isEmpty(): boolean } {
-  const page = htmlExporter({ path, content });
-  let isEmpty = true;
-  return {
-    ...page,
-    export(event): void {
-      isEmpty = false;
-      page.export(event);
-    },
-    isEmpty: () => isEmpty,
-  };
-}
-
-/** Nothing can make an earlier run's page again, so it moves aside just before this one takes its name. */
-function livePage(target: string, content: boolean): Exporter {
-  const page = watchedPage(target, content);
-  return {
-    ...page,
-    async shutdown(): Promise<void> {
-      await page.flush();
-      if (statSync(target, { throwIfNoEntry: false })?.size) {
-        if (page.isEmpty()) return;
-        moveAside(realpathSync(target));
-      }
-      await page.shutdown();
-    },
-  };
-}
-
-/** `trace.html` becomes `trace.1.html`, or takes the next number that is free. */
-function moveAside(path: string): void {
-  const { dir, name, ext } = parse(path);
-  for (let number = 1; ; number++) {
-    const aside = format({ dir, name: `${name}.${number}`, ext });
-    if (!existsSync(aside)) return renameSync(path, aside);
+  async function shutdown(): Promise<void> {
+    await page.shutdown();
+    // A page that cannot be read is kept.
+    if (isDraft && !page.isEmpty()) mayReplace ||= await canBeMadeAgain().catch(() => false);
   }
-}
 
-async function holdsOtherData(path: string): Promise<boolean> {
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
-  const start = await text(createReadStream(path, { end: SIGNATURE.length - 1 }));
-  return start !== "" && start !== SIGNATURE;
+  function settle(complete: boolean): string | undefined {
+    if (page.isEmpty()) {
+      if (isDraft) rmSync(file.path, { force: true });
+      else if (!complete && !earlier) rmSync(target, { force: true });
+    } else if (complete && isDraft && !mayReplace && existsSync(target)) {
+      const aside = moveAside(target);
+      file.settle(true);
+      return `The earlier page cannot be made again from this input, so it is kept as ${aside}.`;
+    }
+    return file.settle(complete);
+  }
+  return [
+    { ...page, shutdown },
+    { path: file.path, settle },
+  ];
 }

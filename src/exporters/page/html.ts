@@ -2,15 +2,17 @@ import { messageOf, type Report } from "../../core/diagnostics.ts";
 import type { ScopeEvent } from "../../core/events.ts";
 import type { Exporter } from "../exporter.ts";
 import { textExporter } from "../text-exporter.ts";
-import { CLOSE_ROWS, loadFrame, OPEN_ROWS } from "./frame.ts";
+import { CLOSE_ROWS, loadFrame, OPEN_ROWS, SIGNATURE } from "./frame.ts";
 import { PageFile } from "./page-file.ts";
 import { RowWriter } from "./row-writer.ts";
 
 export interface HtmlOptions {
-  /** Replaced at shutdown by a file of mode 0600. */
+  /** Written at shutdown, with mode 0600. An earlier `trace.html` is kept as `trace.1.html`. */
   readonly path: string;
   /** Whether the page holds prompts, arguments, results and error text. Default false. */
   readonly content?: boolean;
+  /** Replaces an earlier page instead, unless the new one has no session. Default false. */
+  readonly overwrite?: boolean;
 }
 
 /** A browser reads each block of rows as one string, and strings have a limit. */
@@ -22,17 +24,29 @@ const BLOCK_LENGTH = 4 * 2 ** 20;
  * @example
  * htmlExporter({ path: "trace.html", content: true });
  */
-export function htmlExporter({ path, content = false }: HtmlOptions): Required<Exporter> {
+export function htmlExporter(options: HtmlOptions): Required<Exporter> {
+  return pageExporter(options);
+}
+
+/** The same for the command line, which signs a page by its origin, and asks whether it shows anything. */
+export function pageExporter(
+  { path, content = false, overwrite = false }: HtmlOptions,
+  signature: string = SIGNATURE,
+): Required<Exporter> & { isEmpty(): boolean } {
   if (typeof path !== "string" || path === "") throw new TypeError("htmlExporter needs a path.");
   if (typeof content !== "boolean") throw new TypeError("htmlExporter's content must be true or false.");
-  const file = new PageFile(path, loadFrame(content));
+  if (typeof overwrite !== "boolean") throw new TypeError("htmlExporter's overwrite must be true or false.");
+  const { head, tail } = loadFrame(content);
+  const file = new PageFile(path, { head: signature + head.slice(SIGNATURE.length), tail });
   const rows = new RowWriter(content);
   let report: Report = () => {};
   let blockLength = 0;
+  let isEmpty = true;
   let closing: Promise<void> | undefined;
 
   function textOf(event: ScopeEvent): string | undefined {
     const line = rows.lineOf(event);
+    if (event.kind === "end" && event.start.role === "session") isEmpty = false;
     blockLength += line?.length ?? 0;
     if (blockLength < BLOCK_LENGTH) return line;
     blockLength = 0;
@@ -52,7 +66,7 @@ export function htmlExporter({ path, content = false }: HtmlOptions): Required<E
       const message = "Scopes were still open at shutdown, so the page lacks their sessions.";
       report({ code: "export_incomplete", message, count: rows.openScopes });
     }
-    await file.publish().catch((error: unknown) => {
+    await file.publish({ isEmpty, overwrite }).catch((error: unknown) => {
       report({ code: "export_failed", message: `Could not write the page: ${messageOf(error)}` });
     });
   }
@@ -64,5 +78,6 @@ export function htmlExporter({ path, content = false }: HtmlOptions): Required<E
       lines.open(given);
     },
     shutdown: () => (closing ??= finish()),
+    isEmpty: () => isEmpty,
   };
 }

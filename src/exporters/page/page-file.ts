@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { accessSync, constants, realpathSync, statSync } from "node:fs";
 import { appendFile, rename, rm } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { areEqual, isPage, moveAside } from "./earlier-page.ts";
 import type { Frame } from "./frame.ts";
 
 /** A page that grows in a draft beside its path, and takes that path only once it is whole. */
@@ -35,10 +36,15 @@ export class PageFile {
     }
   }
 
-  async publish(): Promise<void> {
+  /** An earlier page gives way to none that is empty, and without `overwrite` it moves aside. */
+  async publish({ isEmpty, overwrite }: { isEmpty: boolean; overwrite: boolean }): Promise<void> {
     await this.write(this.#frame.tail);
     try {
       if (this.#failure) throw this.#failure;
+      if (await isPage(this.#path)) {
+        if (isEmpty) return;
+        if (!overwrite && !(await areEqual(this.#path, this.#draft))) moveAside(this.#path);
+      }
       await rename(this.#draft, this.#path);
     } finally {
       await rm(this.#draft, { force: true });
