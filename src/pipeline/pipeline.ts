@@ -4,6 +4,7 @@ import { createPricer } from "../pricing/prices.ts";
 import { ScopeEngine } from "../scopes/engine.ts";
 import { restoreSnapshot, type Snapshot, takeSnapshot } from "../scopes/snapshot.ts";
 import type { Counts } from "../scopes/state.ts";
+import { ContentScreen } from "./content-screen.ts";
 import { ExporterSet } from "./exporter-set.ts";
 import { type Entry, Intake, type IntakeCounts, type Traffic } from "./intake.ts";
 import type { PipelineOptions } from "./options.ts";
@@ -30,6 +31,8 @@ export interface Stats extends IntakeCounts {
 export class Pipeline extends Intake {
   readonly engine: ScopeEngine;
   readonly exporters: ExporterSet;
+  /** All that an earlier process saved must pass through here. */
+  readonly screen: ContentScreen;
   /** The totals of another intake, whose entries this pipeline applies. */
   readAhead: IntakeCounts = { hooks: 0, ignored: 0, masked: 0, cut: 0 };
   readonly #options: PipelineOptions;
@@ -52,7 +55,9 @@ export class Pipeline extends Intake {
       attributes: this.maskAttributes(options.attributes),
       counts: this.#counts,
     });
+    this.screen = new ContentScreen(options);
     if (options.restore) restoreSnapshot(this.engine, options.restore);
+    this.screen.sessions(this.engine.sessions);
   }
 
   apply(entry: Entry): void {

@@ -1,6 +1,5 @@
 /** All that a supervision keeps across a restart. It is a note in the gateway's journal. */
 import { hash } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
 import type { Recorder } from "../gateway/recorder.ts";
 import type { StepKind } from "./executor.ts";
 import type { ClaimedRun } from "./owned-run.ts";
@@ -76,8 +75,7 @@ export class ProgressNote {
 
   /** A plan is content, and one that masking would change would run differently. */
   keepPlan(plan: Plan): void {
-    const { keepsContent, pipeline } = this.#recorder;
-    if (keepsContent && isDeepStrictEqual(pipeline.masker.value(plan), plan)) this.update({ plan });
+    if (this.#recorder.pipeline.screen.passesWhole(plan)) this.update({ plan });
   }
 
   /** The next supervision has a new bound, but must still wait for what this one left running. */

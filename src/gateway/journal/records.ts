@@ -110,7 +110,9 @@ export function play(pipeline: Pipeline, record: JournalRecord, onEntry?: (entry
       return catchUp(pipeline.engine.sessions, record.session, record.counters);
     case "turnscope.entry":
     case "turnscope.hook": {
-      const entry = record.entry ?? pipeline.classify({ ...(record as HookRecord), at: timeOf(record) });
+      const entry = record.entry
+        ? pipeline.screen.entry(record.entry)
+        : pipeline.classify({ ...(record as HookRecord), at: timeOf(record) });
       if (!entry) return;
       onEntry?.(entry);
       return pipeline.apply(entry);
