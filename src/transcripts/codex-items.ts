@@ -3,7 +3,7 @@ import type { Micros } from "../core/events.ts";
 import type { CodexThread } from "./codex-thread.ts";
 import { asText, type Row } from "./format.ts";
 
-/** Reads one item of the conversation as the model sees it. Prompts are not taken from here, since context looks the same. */
+/** Reads one item of the conversation as the model sees it. */
 export function readItem(thread: CodexThread, item: Row, at: Micros): void {
   const type = asText(item.type) ?? "";
   const id = asText(item.call_id) ?? asText(item.id);
@@ -12,6 +12,7 @@ export function readItem(thread: CodexThread, item: Row, at: Micros): void {
     if (item.role === "assistant") thread.assistantMessage(text, item.phase !== "commentary", at);
     else if (text?.startsWith("<hook_prompt")) thread.blockedStop(at);
     else if (text?.startsWith("<user_shell_command>")) thread.setAside();
+    else if (item.role === "user") thread.userItem(text);
   } else if (type.endsWith("_output") && id !== undefined) {
     thread.toolOutput(id, item.output, at);
   } else if (type.endsWith("_call")) {

@@ -1,4 +1,4 @@
-import { typedText } from "../classification/codex-prompts.ts";
+import { isInjected, typedText } from "../classification/codex-prompts.ts";
 import type { Micros } from "../core/events.ts";
 import { type Ending, type Signal, wrap } from "../core/signals.ts";
 import { isWebSearch } from "../models/usage.ts";
@@ -27,6 +27,7 @@ export class CodexThread {
   #ending: Ending = { outcome: "unknown" };
   /** The latest input, if the model has not replied to it. */
   #unanswered: { prompt: string | undefined } | "tool" | undefined;
+  #likelyPrompt: string | undefined;
 
   constructor(emit: Emit, place: Place = {}) {
     this.#emit = emit;
@@ -66,6 +67,12 @@ export class CodexThread {
     this.#unanswered = { prompt: text };
     this.calls.inputAt = at;
     this.calls.prompt = text;
+  }
+
+  /** Context looks like a prompt among the items, so one opens no run. It only names a run that has no prompt's row. */
+  userItem(text: string | undefined): void {
+    const typed = typedText(text);
+    if (!isInjected(text) && !typed?.startsWith("<")) this.#likelyPrompt = typed;
   }
 
   blockedStop(at: Micros): void {
@@ -147,6 +154,7 @@ export class CodexThread {
     const wasRun = this.#turn === "run";
     this.#turn = "none";
     this.#isMarked = false;
+    this.#likelyPrompt = undefined;
     if (wasRun && ending.outcome === "ok" && this.calls.hasUncountedReply && !this.calls.isMetered)
       this.gap("usage_not_recorded", at);
     this.calls.dropReply();
@@ -195,7 +203,7 @@ export class CodexThread {
     return true;
   }
 
-  #work(at: Micros, prompt?: string): void {
+  #work(at: Micros, prompt = this.#likelyPrompt): void {
     if (this.#turn === "none") this.#startTurn(at);
     if (this.#turn !== "run" && !this.#isSubagent)
       this.#tell(at, { type: "run.start", prompt, withTurn: true });

@@ -43,6 +43,12 @@ test("a message that comes with a tool's result steers the run", async () => {
   expect(runs[0].outcome).toBe("ok");
 });
 
+test("a run with no prompt's row is named by the user's message to the model", async () => {
+  const items = [says(1, "user", "Fix it"), says(1, "user", "<new_kind_of_context></new_kind_of_context>")];
+  const { prompts } = await read([meta(0), started(1), ...items, answer(3), count(3, 100), completed(3)]);
+  expect(prompts).toEqual(["Fix it"]);
+});
+
 test("context, notices and the user's own commands open no run", async () => {
   const { prompts } = await read([
     meta(0),
