@@ -2,7 +2,7 @@
 // What a hook costs each real agent. The agent makes `steps` tool calls against a mock model, by turns without
 // and with `turnscope run`, and the mock times each step, from one request to the next. The difference of the
 // medians is shared out among the step's hooks, and so includes the gateway's own work on the same cores.
-// Claude Code is measured through `turnscope install` too, which gives it commands in place of http hooks.
+// Claude Code is measured through `turnscope install` too.
 // Needs a build, Linux, and what the end-to-end tests need. Prints JSON.
 import { spawnSync } from "node:child_process";
 import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
@@ -58,9 +58,16 @@ async function converse(box, ...prefix) {
 /** The installed gateway's counts, once it has ended the session. */
 async function installedCounts(box) {
   const link = join(box.home, ".claude/skills/turnscope/link.json");
-  const { url, token } = JSON.parse(readFileSync(link, "utf8"));
+  const { socket, token } = JSON.parse(readFileSync(link, "utf8"));
   for (let tries = 0; tries < 100; tries++, await sleep(100)) {
-    const { stdout } = await box.run("curl", "--header", `x-turnscope-token: ${token}`, `${url}/metrics`);
+    const { stdout } = await box.run(
+      "curl",
+      "--unix-socket",
+      socket,
+      "--header",
+      `x-turnscope-token: ${token}`,
+      "http://localhost/metrics",
+    );
     const count = (name) => Number(new RegExp(`^turnscope_${name}\\S* (\\d+)`, "m").exec(stdout)?.[1]);
     const [session, tool, llm] = ["session", "tool", "llm"].map((role) =>
       count(`scopes_total.role="${role}"`),

@@ -6,14 +6,18 @@
 #   hook.sh open         the hook that opens a session, which waits for the gateway to start
 #   hook.sh repository   prints the name of the current git repository
 #
-# hook-command.ts puts these above: folder, notes, attributes, repository_key, start_gateway,
-# socket and request_head.
+# hook-command.ts puts these above: folder, notes, attributes, repository_key, start_gateway and socket.
 
 REFUSED=7
 TIMED_OUT=28
 
 # The token is in curl.conf, so that it shows in no process list.
 request() {
+  if [ -n "$socket" ]; then
+    # From its own folder, a socket's path is never too long.
+    cd "${socket%/*}/" && [ -O "$socket" ] && [ ! -h "$socket" ] || return $REFUSED
+    set -- --unix-socket "${socket##*/}" "$@"
+  fi
   curl --disable --config "$folder/curl.conf" --header "x-turnscope-attributes: {$attributes}" \
     --data-binary @- "$@"
 }
@@ -24,30 +28,6 @@ send() {
 
 resend() {
   printf %s "$payload" | send "$@"
-}
-
-# Loading curl takes a third as long as starting Node, so bash talks to a gateway of ours itself.
-# Leaves in `reply` what `ask` would print, and fails as curl would.
-direct() {
-  LC_ALL=C
-  # This spares a process, but only from bash 4.1.
-  IFS= read -r -N 65537 payload
-  [ $? -gt 1 ] && payload=$(cat)
-  # A larger write could block for good, on a gateway that has stopped reading.
-  if [ ${#payload} -gt 65536 ]; then
-    reply=$({ printf %s "$payload"; cat; } | ask)
-    return
-  fi
-  trap '' PIPE
-  reply=
-  {
-    printf '%s\r\ncontent-length: %s\r\n\r\n%s' "$request_head" ${#payload} "$payload" >&3
-    IFS= read -r -d '' -t "$gate_seconds" reply <&3
-    :
-  } 3<>"$socket" || return $REFUSED
-  [ -n "$reply" ] || return $TIMED_OUT
-  status=${reply#* }
-  reply=$reply${status%% *}
 }
 
 repository() {
@@ -66,6 +46,9 @@ start_in_background() {
 }
 
 after() {
+  [ "$1" = 0 ] && return
+  # An agent takes a payload that was left unread as a fault.
+  cat >/dev/null
   case $1 in
     "$REFUSED") start_in_background ;;
     "$TIMED_OUT") touch "$notes/slow" ;;
@@ -97,8 +80,6 @@ elif [ -e "$notes/slow" ]; then
   payload=$(cat)
   exec >/dev/null
   { resend --header "x-turnscope-unjudged: allow unasked" && rm -f "$notes/slow"; after $?; } &
-elif [ -n "$socket" ] && [ -n "$BASH_VERSION" ]; then
-  direct && [ "$1" = gate ] && relay || after $?
 elif [ "$1" = gate ]; then
   # The gateway may have a policy of its own.
   reply=$(ask) && relay || after $?

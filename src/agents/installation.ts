@@ -49,7 +49,7 @@ export class Installation {
   install(link: Link): Plan {
     const earlier = recordSchema.safeParse(this.#read(RECORD_FILE)).data;
     const { changes = [], originals = {} } =
-      this.wiring.settings?.add(this.home, earlier?.originals ?? {}) ?? {};
+      this.wiring.settings?.add(this.home, earlier?.originals ?? {}, link.gate) ?? {};
     const record = { madeFolders: earlier?.madeFolders ?? missingAbove(this.folder), originals };
     const files = { [RECORD_FILE]: sealed(jsonFile(record)), ...folderFiles(this.wiring, link, this.folder) };
     return {
@@ -57,6 +57,12 @@ export class Installation {
       kept: [],
       tidy() {},
     };
+  }
+
+  /** Rewrites our folder for another link, and leaves the agent's own files and the record as they are. */
+  relink(link: Link): Change[] {
+    const changes = folderChanges(this.folder, this.contents, folderFiles(this.wiring, link, this.folder));
+    return changes.filter(({ after }) => after !== undefined);
   }
 
   uninstall(): Plan {

@@ -5,17 +5,14 @@ import { GRACE_SECONDS, MAX_TIMEOUT_MS, type OnFault } from "../policy/wire.ts";
 export interface Link {
   /** Where the gateway is mounted, without a final slash. */
   readonly url: string;
+  /** The Unix socket of a gateway that we start. With one, hooks go there and never to `url`. */
+  readonly socket?: string;
   readonly token?: string;
   readonly attributes?: Attributes;
   /** Also label each session with the name of its git repository. */
   readonly repository?: boolean;
   /** Someone else runs the gateway, so nothing here can start it. */
   readonly shared?: boolean;
-  /**
-   * Hooks may do without the command. Claude Code's terminal interface shows each http hook that finds no
-   * gateway, so this is only for one that lives as long as the agent.
-   */
-  readonly httpHooks?: boolean;
   /** The command that starts the gateway, and ends once it listens. */
   readonly start?: readonly string[];
   /** A private folder where hooks leave notes for later hooks. */
@@ -37,12 +34,22 @@ export function gateSettings(onFault: OnFault = "block", timeoutMs = MAX_TIMEOUT
 export const LINK_FILE = "link.json";
 export const HOOK_SCRIPT = "hook.sh";
 export const REPOSITORY_ATTRIBUTE = "vcs.repository.name";
-export const DEFAULT_PORT = 4040;
 /** How long a hook waits for the gateway's answer. */
 export const POST_TIMEOUT_SECONDS = 2;
 
-export function hookUrl({ url }: Link, agent: string): string {
-  return `${url}/hooks/${agent}`;
+/** For a gateway that has no port. Its URL only names it, and no HTTP client would take it. */
+export function socketAddress(socket: string): Pick<Link, "url" | "socket"> {
+  return { url: `unix:${socket}`, socket };
+}
+
+/** What a route is added to. */
+export function baseUrl({ url, socket }: Link): string {
+  return socket === undefined ? url : "http://localhost";
+}
+
+/** An install that 0.1.0 made, whose hooks go to whichever program has its loopback port. */
+export function isOnPort({ start, socket }: Link): boolean {
+  return start !== undefined && socket === undefined;
 }
 
 /** Holds `match`, `force` or `off`: when pi's extension sends a provider's requests to the proxy. */
@@ -57,10 +64,10 @@ export function isLoopback(url: string): boolean {
   return /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
 }
 
-/** JSON that fits in a header, and in which Claude Code finds no `$NAME` to expand. */
+/** JSON that fits in a header. */
 export function attributesHeader(attributes: Attributes = {}): string {
   return JSON.stringify(attributes).replace(
-    /[^ -~]|\$/g,
+    /[^ -~]/g,
     (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }

@@ -1,17 +1,23 @@
 /** What `install` leaves in the state directory for the gateway that hooks start. */
 import { join } from "node:path";
 import type { PolicyFile } from "../policy/file/schema.ts";
+import type { PriceOverrides } from "../pricing/rates.ts";
 import { readStored } from "../state/stored-json.ts";
 
 const FORMAT = 1;
 
 export interface OnDemandSettings {
   readonly format: number;
-  readonly port: number;
+  /** Where the hooks of 0.1.0 post. The gateway listens there too, until an `install` has replaced them. */
+  readonly port?: number;
+  /** A loopback port for the user's own programs. No hook posts to it. */
+  readonly extraPort?: number;
   /** The command line's output flags, with full paths and with patterns as text. */
   readonly flags: { readonly otlp?: string; readonly [flag: string]: unknown };
   /** A copy, so that no later edit of the file can keep the gateway from starting, or loosen it unseen. */
   readonly policy?: PolicyFile;
+  /** A copy too. */
+  readonly prices?: PriceOverrides;
   /** Its whole environment. The agent's is not passed on, since it holds keys and may name another collector. */
   readonly env: Readonly<Record<string, string>>;
 }

@@ -40,10 +40,11 @@ export const pi: Wiring = {
   needsCurl: false,
   versions: { oldest: "0.84.0", verified: "1.11.0" },
   folder: "extensions/turnscope",
-  files() {
+  files(link) {
     // A copy, because pi will not start if an extension imports a package that has since been removed.
     const bundle = readFileSync(new URL("../../dist/agents/turnscope-pi.js", import.meta.url), "utf8");
-    return { "package.json": jsonFile({ type: "module" }), [EXTENSION_FILE]: `// ${SEAL}\n${bundle}` };
+    const head = `// ${SEAL}\nconst WRITTEN_LINK = ${JSON.stringify(link)};\n`;
+    return { "package.json": jsonFile({ type: "module" }), [EXTENSION_FILE]: head + bundle };
   },
   launch(args, context) {
     const { folder, env } = context;

@@ -1,5 +1,5 @@
 import type { Change } from "./files/changes.ts";
-import type { Link } from "./link.ts";
+import type { GateSettings, Link } from "./link.ts";
 
 /** File contents by their path in our folder. Each holds `SEAL`. */
 export type Files = Record<string, string>;
@@ -12,8 +12,6 @@ export interface Launch {
   readonly env?: NodeJS.ProcessEnv;
   /** Programs for this run alone, by their path in our folder. */
   readonly programs?: Files;
-  /** The agent has http hooks, and none of its settings would stop them. */
-  readonly allowsHttpHooks?: boolean;
 }
 
 export interface LaunchContext {
@@ -22,6 +20,7 @@ export interface LaunchContext {
   /** The agent's executable, as a full path. */
   readonly program: string;
   readonly env: NodeJS.ProcessEnv;
+  readonly gate?: GateSettings;
 }
 
 /** How one agent is made to post its hooks. `run` and `install` write the same folder, in different places. */
@@ -41,7 +40,7 @@ export interface Wiring {
   readonly leftovers?: readonly string[];
   /** For an agent that does not find our folder by itself. */
   readonly settings?: {
-    add(home: string, originals: Originals): { changes: Change[]; originals: Originals };
+    add(home: string, originals: Originals, gate?: GateSettings): { changes: Change[]; originals: Originals };
     remove(home: string, originals: Originals): Change[];
   };
 }

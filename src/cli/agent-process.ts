@@ -1,6 +1,7 @@
 /** Runs the agent as if the user had started it. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import type { Server } from "node:net";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
 import { EXIT, exit } from "./exit.ts";
@@ -13,13 +14,19 @@ export interface Ending {
 const FROM_KEYBOARD = ["SIGINT", "SIGQUIT"] as const;
 const PASSED_ON = [...FROM_KEYBOARD, "SIGTERM", "SIGHUP", "SIGUSR2"] as const;
 
-/** Signals go on being caught after the agent's end, so that one more Ctrl-C does not cut the trace short. */
+/**
+ * Signals go on being caught after the agent's end, so that one more Ctrl-C does not cut the trace short.
+ * The agent inherits `port`. If we are killed, no other program can then take it and get the agent's keys.
+ */
 export async function runAgent(
   program: string,
   args: readonly string[],
   env: NodeJS.ProcessEnv,
+  port?: Server,
 ): Promise<Ending> {
-  const child = spawn(program, args, { stdio: "inherit", env });
+  // `spawn` takes no server, and a server has no public descriptor.
+  const held = port ? [(port as unknown as { _handle: { fd: number } })._handle.fd] : [];
+  const child = spawn(program, args, { stdio: ["inherit", "inherit", "inherit", ...held], env });
   // A terminal signals the agent itself, and a second Ctrl-C means "quit" to all three.
   const heardDirectly: readonly string[] = [0, 1, 2].some(isatty) ? FROM_KEYBOARD : [];
   for (const signal of PASSED_ON) {

@@ -2,16 +2,17 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { type Finding, fail, info, type Note, warn } from "../agents/doctor/finding.ts";
 import { checkHooks, switchedOff } from "../agents/doctor/hooks.ts";
-import { checkCollector, checkGateway, lastHeard } from "../agents/doctor/services.ts";
+import { checkCollector, checkGateway, lastHeard, placeOf } from "../agents/doctor/services.ts";
 import { checkVersion } from "../agents/doctor/version.ts";
 import type { Installation } from "../agents/installation.ts";
-import type { Link } from "../agents/link.ts";
+import { isOnPort, type Link } from "../agents/link.ts";
 import { readOnDemand } from "../agents/on-demand.ts";
 import { type GatewayState, probeGateway } from "../agents/probe.ts";
 import { commandLine } from "../agents/shell.ts";
 import { messageOf } from "../core/diagnostics.ts";
 import { endpointOf } from "../exporters/otel/settings.ts";
 import { defaultStateDirectory } from "../state/directory.ts";
+import { lockHolder } from "../state/lock.ts";
 import { EXIT, exit } from "./exit.ts";
 import { otlpOptionsOf } from "./outputs.ts";
 import { agentArgument, installations, surroundings } from "./setup-work.ts";
@@ -57,7 +58,7 @@ async function doctor(agent: string | undefined, flags: DoctorFlags): Promise<vo
   );
   const probes = new Map<string, GatewayState>();
   if (!flags.offline)
-    await Promise.all([...links].map(async ([key, link]) => probes.set(key, await probeGateway(link))));
+    await Promise.all([...links].map(async ([key, link]) => probes.set(key, await probe(link))));
 
   const findings = agents.flatMap(({ installation: { wiring }, notes, link }) => {
     const isUnused = !link && notes[0]?.code === "agent_absent";
@@ -66,11 +67,11 @@ async function doctor(agent: string | undefined, flags: DoctorFlags): Promise<vo
     return about(wiring.name, isUnused && heard.status === "info" ? notes : [...notes, heard]);
   });
   for (const [key, link] of links) {
-    const probe = probes.get(key);
+    const probed = probes.get(key);
     const user = agents.find((examined) => examined.link && keyOf(examined.link) === key);
     const reinstall = `turnscope install ${user?.installation.wiring.name ?? agent ?? "all"}`;
-    const skipped = info("not_contacted", `${link.url} was not contacted.`, "turnscope doctor");
-    findings.push(...about("gateway", [probe ? checkGateway(link, probe, reinstall) : skipped]));
+    const skipped = info("not_contacted", `${placeOf(link)} was not contacted.`, "turnscope doctor");
+    findings.push(...about("gateway", [probed ? checkGateway(link, probed, reinstall) : skipped]));
   }
   if (!flags.offline) findings.push(...about("collector", await checkCollectors([...links.values()], flags)));
 
@@ -85,6 +86,12 @@ async function doctor(agent: string | undefined, flags: DoctorFlags): Promise<vo
     flags.json ? `${JSON.stringify({ ok: !failed, findings: shown })}\n` : render(shown),
   );
   await exit(failed ? EXIT.failed : 0);
+}
+
+/** While no gateway of ours runs, one that answers on its port is someone else's, whatever it calls itself. */
+function probe(link: Link): Promise<GatewayState> {
+  const isStrangers = isOnPort(link) && lockHolder(link.notes ?? "") === undefined;
+  return probeGateway(isStrangers ? { url: link.url } : link);
 }
 
 async function examine(installation: Installation): Promise<Examined> {

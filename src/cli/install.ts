@@ -4,11 +4,12 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { checkHooks } from "../agents/doctor/hooks.ts";
 import { readText } from "../agents/files/changes.ts";
 import type { Installation } from "../agents/installation.ts";
-import type { Link } from "../agents/link.ts";
+import { type Link, socketAddress } from "../agents/link.ts";
 import { type OnDemandSettings, onDemandPaths, onDemandText, readOnDemand } from "../agents/on-demand.ts";
 import type { PolicyFile } from "../policy/file/schema.ts";
 import { defaultStateDirectory, privateDirectory } from "../state/directory.ts";
 import { readIfPresent } from "../state/private-file.ts";
+import { socketPath } from "../state/socket.ts";
 import { storedToken, tokenPath } from "../state/token.ts";
 import { EXIT, Failure } from "./exit.ts";
 import { installedGate, refuseSilentLifting } from "./installed-gate.ts";
@@ -27,7 +28,8 @@ import {
 } from "./wiring-flags.ts";
 
 interface InstallFlags extends WiringFlags {
-  readonly port?: number;
+  /** `false` is `--no-port`. */
+  readonly port?: number | false;
 }
 
 /** Where the agents will post, and what it takes to have a gateway there. */
@@ -39,9 +41,10 @@ interface Target extends Omit<Work, "states"> {
 export function define(command: Command): void {
   const port = new Option(
     "--port <number>",
-    "the local gateway's port (default: the first free one from 4040)",
+    "have the gateway listen on this loopback port too, for /metrics and your own programs",
   );
   command.addArgument(agentArgument()).addOption(port.argParser(toPort).conflicts("gateway"));
+  command.addOption(new Option("--no-port", "close that port").conflicts("gateway"));
   addWiringFlags(command).action(install);
 }
 
@@ -61,12 +64,12 @@ async function install(agent: string, flags: InstallFlags, command: Command): Pr
   const namesOutputs = givenGatewayFlags(command).length > 0;
   // So that a bare `install` repairs what is there, and does not move it to another gateway.
   const namesTarget =
-    namesOutputs || (flags.gateway ?? flags.port ?? flags.state ?? given.file) !== undefined;
+    namesOutputs || (flags.gateway ?? flags.port ?? flags.prices ?? flags.state ?? given.file) !== undefined;
   const staysRemote = ({ link }: Installation): boolean => !namesTarget && link?.shared === true;
   const target = chosen.every(staysRemote)
     ? undefined
     : flags.gateway === undefined
-      ? await localTarget(flags, state, { namesOutputs, file: given.file })
+      ? localTarget(flags, state, { namesOutputs, file: given.file })
       : remoteTarget(flags.gateway, flags, state);
 
   const namesLabels = (flags.attr ?? flags.repository) !== undefined;
@@ -116,14 +119,14 @@ function remainingFaults(installation: Installation): string[] {
 }
 
 /** Equal links must give equal bytes, however they were put together. */
-function ordered({ url, token, attributes, repository, shared, start, notes, gate }: Link): Link {
-  return { url, token, attributes, repository, shared, start, notes, gate };
+function ordered({ url, socket, token, attributes, repository, shared, start, notes, gate }: Link): Link {
+  return { url, socket, token, attributes, repository, shared, start, notes, gate };
 }
 
-/** The other agents on the same gateway go along when its port, token or policy changes. */
+/** The other agents on the same gateway go along when its address, token or policy changes. */
 function followers(
   chosen: readonly Installation[],
-  { link: { url, token, notes }, policy }: Target,
+  { link: { url, socket, token, start, notes }, policy }: Target,
   flags: InstallFlags,
 ): Work["changes"] {
   return installations().flatMap((other) => {
@@ -133,7 +136,7 @@ function followers(
     refuseSilentLifting(link, policy, flags);
     const gate = localGate(policy, policy && link.gate?.onFault);
     const isSame = link.url === url && link.token === token && isDeepStrictEqual(link.gate, gate);
-    return isSame ? [] : other.install(ordered({ ...link, url, token, gate })).changes;
+    return isSame ? [] : other.install(ordered({ ...link, url, socket, token, start, gate })).changes;
   });
 }
 
@@ -147,30 +150,28 @@ function remoteTarget(url: string, { dryRun }: InstallFlags, state: string): Tar
   return { link, changes: [], results: [`Hooks go to ${url}`], warnings: warningsAbout(link) };
 }
 
-async function localTarget(
+function localTarget(
   flags: InstallFlags,
   state: string,
   { namesOutputs, file }: { namesOutputs: boolean; file?: PolicyFile },
-): Promise<Target> {
+): Target {
   const named = tokenFromEnvironment();
   const earlier = readOnDemand(state);
   const policy = flags.policy === undefined ? earlier?.policy : file;
-  const elsewhere = statesOf(installations().map(({ link }) => link)).filter((other) => other !== state);
-  const reserved = elsewhere.flatMap((other) => readOnDemand(other)?.port ?? []);
-  const settings = { ...(await nextSettings(flags, { state, earlier, namesOutputs, reserved })), policy };
+  const settings = { ...nextSettings(flags, { earlier, namesOutputs }), policy };
   const stored = (): string | undefined =>
     flags.dryRun ? readIfPresent(tokenPath(state))?.trim() : storedToken(state);
   const token = named ?? settings.env.TURNSCOPE_TOKEN ?? stored();
-  const url = `http://127.0.0.1:${settings.port}`;
   const path = onDemandPaths(state).settings;
   const change = { path, before: readText(path), after: onDemandText(settings), mode: 0o600 };
   const running = runningGateway(state);
   return {
-    link: { url, token, start: startCommand(state), notes: state },
+    link: { ...socketAddress(socketPath(state)), token, start: startCommand(state), notes: state },
     policy,
     changes: change.before === change.after ? [] : [change],
     results: [
-      `The gateway starts with the first session, on ${url}, and ${outputsOf(settings.flags, state)}.`,
+      `The gateway starts with the first session, and ${outputsOf(settings.flags, state)}.`,
+      ...(settings.extraPort ? [`It also listens on http://127.0.0.1:${settings.extraPort}.`] : []),
       ...(policy
         ? [
             "It judges their tool calls by a copy of the policy. After editing the file, install with --policy again.",
@@ -179,7 +180,7 @@ async function localTarget(
     ],
     warnings:
       running && !running.isOnDemand
-        ? [`Process ${running.pid} already serves ${state}. While it runs, its own port and outputs apply.`]
+        ? [`Process ${running.pid} already serves ${state}. While it runs, its own outputs apply.`]
         : [],
   };
 }

@@ -3,6 +3,7 @@ import { readdirSync, rmSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onDemandPaths, readOnDemand } from "../agents/on-demand.ts";
 import { PRIVATE, readIfPresent } from "../state/private-file.ts";
+import { socketPath } from "../state/socket.ts";
 import { exit, exitWith } from "./exit.ts";
 import { GATEWAY_HEAP, limitHeap } from "./heap-limits.ts";
 import { watchSignals } from "./interruption.ts";
@@ -21,10 +22,16 @@ async function serve(state: string): Promise<void> {
   const settings = readOnDemand(state);
   if (!settings) throw new Error(`${paths.settings} is missing or damaged`);
   const mask = (settings.flags.mask as string[] | undefined)?.map((source) => new RegExp(source));
+  const port = settings.extraPort ?? settings.port;
   const local = await startGateway(
     { ...settings.flags, mask } as OutputFlags,
-    { host: "127.0.0.1", port: settings.port },
-    { state, sharedCounters: join(state, "sessions"), policy: await policyOf(settings.policy) },
+    { socket: socketPath(state), port, dispensable: "port" },
+    {
+      state,
+      sharedCounters: join(state, "sessions"),
+      policy: await policyOf(settings.policy),
+      prices: settings.prices,
+    },
   );
   for (const path of readdirSync(state).map((name) => join(state, name))) {
     if (path.startsWith(paths.pid)) rmSync(path);

@@ -1,25 +1,24 @@
 /** The settings of the gateway that hooks start. All installed agents of one state directory share it. */
-import { once } from "node:events";
 import { accessSync, constants, existsSync, statSync } from "node:fs";
-import { createServer } from "node:net";
 import { dirname, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { DEFAULT_PORT } from "../agents/link.ts";
 import { type OnDemandSettings, onDemandPaths } from "../agents/on-demand.ts";
 import { messageOf } from "../core/diagnostics.ts";
 import { endpointOf } from "../exporters/otel/settings.ts";
 import { lockHolder } from "../state/lock.ts";
 import { EXIT, Failure } from "./exit.ts";
 import { otlpOptionsOf } from "./outputs.ts";
+import { readPrices } from "./prices-file.ts";
 import { GATEWAY_FLAGS, type WiringFlags } from "./wiring-flags.ts";
 
 const FOR_OUTPUTS = /^(?:OTEL_.*|NODE_EXTRA_CA_CERTS)$/;
-const FOR_HOMES = /^(?:HOME|PI_CODING_AGENT_DIR|CODEX_HOME|CLAUDE_CONFIG_DIR|TURNSCOPE_TOKEN)$/;
+const FOR_HOMES =
+  /^(?:HOME|XDG_(?:CONFIG|STATE)_HOME|PI_CODING_AGENT_(?:SESSION_)?DIR|CODEX_HOME|CLAUDE_CONFIG_DIR|TURNSCOPE_(?:STATE|TOKEN))$/;
 const STOP_PATIENCE_MS = 10_000;
 
 export function startCommand(state: string): string[] {
-  return [process.execPath, fileURLToPath(new URL("./on-demand-starter.js", import.meta.url)), state];
+  return [process.execPath, fileURLToPath(new URL("./on-demand-launch.js", import.meta.url)), state];
 }
 
 function variables(env: NodeJS.ProcessEnv, names: RegExp): Record<string, string> {
@@ -28,21 +27,19 @@ function variables(env: NodeJS.ProcessEnv, names: RegExp): Record<string, string
 }
 
 interface Situation {
-  readonly state: string;
   readonly earlier?: OnDemandSettings;
   readonly namesOutputs: boolean;
-  /** The ports of other installed gateways, which are free until a session starts them. */
-  readonly reserved: readonly number[];
 }
 
 /** An install that names no output keeps those of the one before. */
-export async function nextSettings(
-  flags: WiringFlags & { readonly port?: number },
-  { state, earlier, namesOutputs, reserved }: Situation,
-): Promise<Omit<OnDemandSettings, "format">> {
+export function nextSettings(
+  flags: WiringFlags & { readonly port?: number | false },
+  { earlier, namesOutputs }: Situation,
+): Omit<OnDemandSettings, "format"> {
   const keeps = earlier !== undefined && !namesOutputs;
   return {
-    port: flags.port ?? earlier?.port ?? (await defaultPort(state, reserved)),
+    extraPort: (flags.port ?? earlier?.extraPort) || undefined,
+    prices: flags.prices === undefined ? earlier?.prices : readPrices(flags.prices),
     flags: keeps ? earlier.flags : storedFlags(flags, earlier?.flags),
     env: {
       ...variables({ ...earlier?.env, ...process.env }, FOR_HOMES),
@@ -79,22 +76,6 @@ function writableFile(given: string): string {
     throw new Failure(`cannot write ${given}: ${messageOf(error)}`, EXIT.unusable);
   }
   return path;
-}
-
-/** Hooks must not go to another program, or to another user's gateway. The user's own `serve` is welcome. */
-async function defaultPort(state: string, reserved: readonly number[]): Promise<number> {
-  if (lockHolder(state) !== undefined) return DEFAULT_PORT;
-  for (let port = DEFAULT_PORT; ; port++) {
-    if (reserved.includes(port)) continue;
-    const server = createServer();
-    try {
-      await once(server.listen(port, "127.0.0.1"), "listening");
-      await once(server.close(), "close");
-      return port;
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "EADDRINUSE") throw error;
-    }
-  }
 }
 
 /** The process that holds the state directory, and whether a hook started it. */

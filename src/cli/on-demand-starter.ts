@@ -1,45 +1,36 @@
-/** Hooks run this when no gateway listens. It starts one that outlives the agent, and ends once that listens. */
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { openSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { connect } from "node:net";
-import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import { onDemandPaths, readOnDemand } from "../agents/on-demand.ts";
-import { PRIVATE } from "../state/private-file.ts";
+/**
+ * The hooks that 0.1.0 installed name this file, and run it when nothing listens on their port. It moves them to the
+ * socket and starts the gateway. The agents' own settings are left for `install`, since the agents are running.
+ */
+import { applyChanges } from "../agents/files/changes.ts";
+import { Installation } from "../agents/installation.ts";
+import { isOnPort, LINK_FILE } from "../agents/link.ts";
+import { readOnDemand } from "../agents/on-demand.ts";
+import { WIRINGS } from "../agents/wirings.ts";
+import { socketPath } from "../state/socket.ts";
+import { agentHome } from "../transcripts/homes.ts";
+import { startCommand } from "./on-demand-setup.ts";
 
-/** Below the timeout of the hook that waits for it. */
-const PATIENCE_MS = 10_000;
-const MAX_LOG_BYTES = 2 ** 20;
-
-const state = process.argv[2] as string;
-const paths = onDemandPaths(state);
-const settings = readOnDemand(state);
-if (!settings) process.exit(1);
-
-writeFileSync(paths.starting, "", { mode: PRIVATE });
-const isLong = (statSync(paths.log, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES;
-const log = openSync(paths.log, isLong ? "w" : "a", PRIVATE);
-const script = fileURLToPath(new URL("./on-demand-gateway.js", import.meta.url));
-const gateway = spawn(process.execPath, [script, state], {
-  cwd: "/",
-  env: settings.env,
-  detached: true,
-  stdio: ["ignore", log, log, "ipc"],
-});
-
-/** Of several gateways started at once, all but one end because that one has the port. */
-async function anotherListens(port: number): Promise<boolean> {
-  return once(connect(port, "127.0.0.1"), "connect").then(
-    () => true,
-    () => false,
-  );
+function moveToSocket(installation: Installation, state: string): void {
+  const { link } = installation;
+  if (!link || !isOnPort(link) || link.notes !== state) return;
+  // The URL stays for a pi that has the earlier extension loaded, and reads the link again for each session.
+  const changes = installation.relink({ ...link, socket: socketPath(state), start: startCommand(state) });
+  // Several hooks may be doing this at once, so none takes a change back. The link goes last, as the sign of success.
+  const isLink = ({ path }: { path: string }): number => Number(path.endsWith(LINK_FILE));
+  for (const change of changes.sort((a, b) => isLink(a) - isLink(b))) applyChanges([change]);
 }
 
-const listens = await Promise.race([
-  once(gateway, "message").then(() => true),
-  once(gateway, "exit").then(() => anotherListens(settings.port)),
-  sleep(PATIENCE_MS, false),
-]);
-if (listens) rmSync(paths.starting, { force: true });
-process.exit(listens ? 0 : 1);
+const state = process.argv[2] as string;
+const settings = readOnDemand(state);
+// The calling agent's home may be another than the one that the last `install` saw.
+for (const env of settings ? [process.env, settings.env] : []) {
+  for (const wiring of WIRINGS) {
+    try {
+      moveToSocket(new Installation(wiring, agentHome(wiring.name, env)), state);
+    } catch {
+      // Its files were edited or cannot be written. It goes on posting to the port, which `doctor` reports.
+    }
+  }
+}
+await import("./on-demand-launch.ts");

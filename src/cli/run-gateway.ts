@@ -1,7 +1,9 @@
 /** Where a `run` posts: to a private gateway of its own, or to someone else's. */
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import type { Server } from "node:net";
 import { join, resolve } from "node:path";
+import { type Link, socketAddress } from "../agents/link.ts";
 import { lastRunPath } from "../agents/on-demand.ts";
 import { probeGateway } from "../agents/probe.ts";
 import type { Upstreams } from "../gateway/proxy/upstreams.ts";
@@ -15,8 +17,9 @@ import { counted, printable } from "./terminal.ts";
 import { GATEWAY_FLAGS, remoteToken, type WiringFlags, warningsAbout } from "./wiring-flags.ts";
 
 export interface RunGateway {
-  readonly url: string;
-  readonly token: string | undefined;
+  readonly link: Pick<Link, "url" | "socket" | "token">;
+  /** The listener of the model proxy, which agents can reach only by a port. */
+  readonly port?: Server;
   /** Flushes, and gives what to tell the user. Nothing is said earlier, since the agent owns the terminal. */
   close(): Promise<string>;
 }
@@ -48,7 +51,7 @@ export async function privateGateway(
   const summary = new Summary(flags);
   const local = await startGateway(
     flags,
-    { host: "127.0.0.1", port: 0 },
+    { socket: slot.socket, port: proxy && 0 },
     {
       state: ownState,
       policy,
@@ -67,8 +70,9 @@ export async function privateGateway(
     await local.close({ timeoutMs: FLUSH_MS });
     const stats = local.gateway.stats();
     const { undeliveredSpans, droppedExports, hooks } = stats;
-    if (hooks > 0) replaceFileSync(lastRunPath(state, agent), "");
-    if (undeliveredSpans + droppedExports === 0) rmSync(ownState, { recursive: true });
+    // The state directory may have been deleted meanwhile.
+    if (hooks > 0 && existsSync(ownState)) replaceFileSync(lastRunPath(state, agent), "");
+    if (undeliveredSpans + droppedExports === 0) rmSync(ownState, { recursive: true, force: true });
     const isUnused = !hasOutput && statSync(flags.atof as string, { throwIfNoEntry: false })?.size === 0;
     if (isUnused) rmSync(flags.atof as string);
 
@@ -94,7 +98,12 @@ export async function privateGateway(
       lines([...(flags.quiet ? [] : notes), ...(problem ? [`turnscope: ${problem}`] : [])])
     );
   }
-  return { url: local.url, token: local.gateway.token, close };
+  const { url, port } = local.listeners;
+  return {
+    link: { ...socketAddress(slot.socket), ...(url && { url }), token: local.gateway.token },
+    port,
+    close,
+  };
 }
 
 /** The name is noted, so that after a crash the next run completes the same file. */
@@ -118,7 +127,7 @@ export function sharedGateway(url: string, flags: WiringFlags, state: string): R
     if (error) return lines([...warnings, `turnscope: ${error}`]);
     return lines(flags.quiet ? warnings : [...warnings, `Hooks went to ${url}`]);
   }
-  return { url, token, close };
+  return { link: { url, token }, close };
 }
 
 const TROUBLES = { down: "did not answer", foreign: "is not Turnscope", refusing: "refused the token" };

@@ -1,16 +1,20 @@
 /** Each `run` holds a numbered folder of the state directory, so that several can go on at once. */
 import { hash, randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Files } from "../agents/wiring.ts";
 import { privateDirectory } from "../state/directory.ts";
 import { type Lock, lockState, StateLockedError } from "../state/lock.ts";
+import { socketPath } from "../state/socket.ts";
+import { entriesOf } from "../transcripts/home-directory.ts";
 
 const WIRING_PREFIX = "wiring-";
 
 export class RunSlot {
   /** For this run's hook script and link. An agent that outlives its run must not find the next run's there. */
   readonly wiring: string;
+  /** Beside that folder, and so of this run alone too. */
+  readonly socket: string;
   readonly #folder: string;
   readonly #lock: Lock;
 
@@ -18,6 +22,7 @@ export class RunSlot {
     [this.#folder, this.#lock] = claim(state);
     this.#clear();
     this.wiring = privateDirectory(this.#folder, WIRING_PREFIX + randomUUID().slice(0, 8), "turnscope");
+    this.socket = socketPath(dirname(this.wiring));
   }
 
   /** A later run with the same outputs gets the same one, and so sends what an earlier run could not. */
@@ -38,7 +43,7 @@ export class RunSlot {
   }
 
   #clear(): void {
-    for (const name of readdirSync(this.#folder).filter((entry) => entry.startsWith(WIRING_PREFIX))) {
+    for (const { name } of entriesOf(this.#folder).filter((entry) => entry.name.startsWith(WIRING_PREFIX))) {
       rmSync(join(this.#folder, name), { recursive: true, force: true, maxRetries: 3 });
     }
   }

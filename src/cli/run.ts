@@ -52,12 +52,20 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
   const gate =
     flags.gateway === undefined
       ? localGate(rules, flags.onFault)
-      : await remoteGate(flags.gateway, flags.onFault);
+      : flags.policy === false
+        ? undefined
+        : await remoteGate(flags.gateway, flags.onFault);
   if (gate?.onFault === "block") await refuseUngated(wiring, home);
   const proxy = runProxy(wiring, args, flags, { home, env });
   warnOfUnjudgedModels(rules, proxy?.upstreams);
   if (flags.dryRun) {
-    const context = { folder: join(state, "runs", "0", "turnscope"), home, program: found ?? command, env };
+    const context = {
+      folder: join(state, "runs", "0", "turnscope"),
+      home,
+      program: found ?? command,
+      env,
+      gate,
+    };
     const launch = wiring.launch(args, context);
     const proxied = proxy?.through(launch, { url: "http://127.0.0.1:PORT", token: "TOKEN" }, context.folder);
     return write(
@@ -79,7 +87,7 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
   let ending: Ending;
   try {
     const folder = slot.wiring;
-    const launch = wiring.launch(args, { folder, home, program: found, env });
+    const launch = wiring.launch(args, { folder, home, program: found, env, gate });
     const gateway =
       flags.gateway === undefined
         ? await privateGateway(flags, {
@@ -92,12 +100,12 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
         : sharedGateway(flags.gateway, flags, state);
     try {
       const shared = flags.gateway !== undefined;
-      const httpHooks = !shared && launch.allowsHttpHooks;
-      const link = { url: gateway.url, token: gateway.token, shared, httpHooks, gate, ...labelsOf(flags) };
+      const link = { ...gateway.link, shared, gate, ...labelsOf(flags) };
       const proxied = proxy?.through(launch, link, folder);
       slot.write({ ...proxied?.files, ...folderFiles(wiring, link, folder) }, 0o600);
       slot.write(launch.programs ?? {}, 0o700);
-      ending = await runAgent(found, (proxied ?? launch).args, { ...env, ...(proxied ?? launch).env });
+      const wired = proxied ?? launch;
+      ending = await runAgent(found, wired.args, { ...env, ...wired.env }, gateway.port);
     } finally {
       process.stderr.write(await gateway.close());
     }

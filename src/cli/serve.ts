@@ -1,16 +1,21 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { resolve } from "node:path";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { GatewayStats } from "../gateway/stats.ts";
+import { defaultStateDirectory } from "../state/directory.ts";
+import { socketPath } from "../state/socket.ts";
 import { tokenPath } from "../state/token.ts";
 import { EXIT, exit, Failure } from "./exit.ts";
 import { GATEWAY_HEAP, limitHeap } from "./heap-limits.ts";
 import { watchSignals } from "./interruption.ts";
-import { type Address, type LocalGateway, startGateway } from "./local-gateway.ts";
+import { type LocalGateway, startGateway } from "./local-gateway.ts";
 import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
 import { announcedPolicy, POLICY_FLAG, policyOf } from "./policy-flag.ts";
 import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "./proxy-flags.ts";
 import { counted, printable } from "./terminal.ts";
 
-interface ServeFlags extends OutputFlags, ProxyFlags, Address {
+interface ServeFlags extends OutputFlags, ProxyFlags {
+  readonly host: string;
+  readonly port: number;
   readonly state?: string;
   readonly policy?: string;
   readonly agentHome?: string;
@@ -30,7 +35,7 @@ export function define(command: Command): void {
     .option("--state <dir>", "where the journal, the token and undelivered spans are kept")
     .option(...POLICY_FLAG)
     .option("--agent-home <dir>", "follow the transcripts there, rather than in each agent's own home")
-    .option("--no-transcripts", "trace from hooks alone")
+    .addOption(new Option("--no-transcripts", "trace from hooks alone").conflicts("agentHome"))
     .option("--max-size <MiB>", "bound the journal and undelivered spans (default: 1024)", times(2 ** 20))
     .option("--max-age <days>", "how long the journal keeps its history (default: 7)", times(86_400_000));
   addOutputFlags(addProxyFlags(command), "live").action(serve);
@@ -55,7 +60,10 @@ async function serve(flags: ServeFlags): Promise<void> {
   const policy = await policyOf(rules);
   limitHeap(GATEWAY_HEAP);
   const signals = watchSignals();
-  const local = await startGateway(flags, flags, {
+  // Installed agents post to the socket, but not every file system that suits a server can hold one.
+  const socket = socketPath(resolve(flags.state ?? defaultStateDirectory()));
+  const addresses = { host: flags.host, port: flags.port, socket, dispensable: "socket" } as const;
+  const local = await startGateway(flags, addresses, {
     state: flags.state,
     policy,
     proxy,
@@ -82,7 +90,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   await exit(stats.droppedExports > 0 ? EXIT.failed : 0);
 }
 
-function greeting({ url, gateway }: LocalGateway, flags: ServeFlags): string {
+function greeting({ listeners: { url }, gateway }: LocalGateway, flags: ServeFlags): string {
   const { state, atof } = gateway;
   if (flags.json) return `${JSON.stringify({ url, pid: process.pid, state, atof })}\n`;
   const lines = [`Listening on ${url}`];

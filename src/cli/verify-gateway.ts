@@ -2,8 +2,10 @@
 import { hash } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
+import { socketAddress } from "../agents/link.ts";
 import { messageOf } from "../core/diagnostics.ts";
+import type { Gateway } from "../gateway/gateway.ts";
 import type { GatewayOptions } from "../gateway/options.ts";
 import { checkoutAt } from "../recovery/checkout.ts";
 import type { Executor } from "../recovery/executor.ts";
@@ -13,7 +15,9 @@ import { type StepGate, stepGate } from "../recovery/step-gate.ts";
 import { type SupervisionResult, supervise, verifyTraced } from "../recovery/supervisor.ts";
 import type { Verification, VerifyOptions } from "../recovery/verifier.ts";
 import { defaultStateDirectory } from "../state/directory.ts";
+import { socketPath } from "../state/socket.ts";
 import { EXIT, Failure } from "./exit.ts";
+import type { Addresses } from "./listeners.ts";
 import { type LocalGateway, startGateway } from "./local-gateway.ts";
 import type { OutputFlags } from "./output-flags.ts";
 import { repairPolicy } from "./repair-policy.ts";
@@ -46,12 +50,12 @@ export async function repair(
 ): Promise<SupervisionResult> {
   // One state for each checkout, whose lock keeps a second supervisor out of it.
   const name = hash("sha256", checkoutAt().root).slice(0, 16);
-  const state = join(flags.state ?? defaultStateDirectory(), "supervised", name);
+  const state = resolve(flags.state ?? defaultStateDirectory(), "supervised", name);
   const gate = stepGate();
   const isSilent = flags.quiet || flags.json;
-  return withGateway(flags, { state, policy: await repairPolicy(gate, flags) }, async (local) => {
-    const { gateway } = local;
-    const executor = executorOf(local, gate, flags);
+  const policy = await repairPolicy(gate, flags);
+  return withGateway(flags, { state, policy, socket: socketPath(state) }, async ({ gateway }) => {
+    const executor = executorOf(gateway, gate, flags);
     if (gateway.atof && !isSilent) say(`Writing ATOF to ${gateway.atof}`);
     return supervise({
       ...{ ...options, gateway, executor, plan, maxRepairs: flags.maxRepairs, reset: flags.reset },
@@ -74,10 +78,10 @@ export async function traceChecks(
   }
 }
 
-function executorOf({ url, gateway }: LocalGateway, gate: StepGate, { model }: RepairFlags): Executor {
+function executorOf(gateway: Gateway, gate: StepGate, { model }: RepairFlags): Executor {
   try {
     return piExecutor({
-      url,
+      ...socketAddress(socketPath(gateway.state)),
       token: gateway.token,
       gate,
       args: model === undefined ? [] : ["--model", model],
@@ -89,10 +93,10 @@ function executorOf({ url, gateway }: LocalGateway, gate: StepGate, { model }: R
 
 async function withGateway<Result>(
   flags: OutputFlags,
-  options: GatewayOptions,
+  { socket, ...options }: GatewayOptions & Pick<Addresses, "socket">,
   work: (local: LocalGateway) => Promise<Result>,
 ): Promise<Result> {
-  const local = await startGateway(flags, { host: "127.0.0.1", port: 0 }, options);
+  const local = await startGateway(flags, { socket }, options);
   try {
     return await work(local);
   } finally {

@@ -32,7 +32,7 @@ export function define(command: Command): void {
     .option("--policy <file>", "rules for pi's tool calls (default: those that pi was installed with)")
     .option("--reset", "forget earlier repairs of this checkout; you vouch that their commands have stopped")
     .option("--state <dir>", "where the journal of repairs is kept");
-  addOutputFlags(command, "live").action(run);
+  addOutputFlags(command, "live").hook("preAction", refuseUnusedFlags).action(run);
 }
 
 function toCount(text: string): number {
@@ -47,16 +47,27 @@ function toMilliseconds(text: string): number {
   throw new InvalidArgumentError("Write a number and its unit, such as 90s, 30m or 8h, up to 596h.");
 }
 
-async function run(path: string | undefined, flags: VerifyFlags): Promise<void> {
-  if (
-    !flags.repair &&
-    (flags.maxRepairs ?? flags.repairTimeout ?? flags.model ?? flags.policy ?? flags.reset) !== undefined
-  ) {
+const isTraced = ({ atof, otlp, html }: VerifyFlags): boolean => (atof ?? otlp ?? html) !== undefined;
+
+function refuseUnusedFlags(command: Command): void {
+  const flags = command.opts<VerifyFlags>();
+  if (flags.repair) return;
+  const { maxRepairs, repairTimeout, model, policy, reset, state, attr, prices, content } = flags;
+  if ((maxRepairs ?? repairTimeout ?? model ?? policy ?? reset ?? state) !== undefined) {
     throw new Failure(
-      "--max-repairs, --repair-timeout, --model, --policy and --reset need --repair pi",
+      "--max-repairs, --repair-timeout, --model, --policy, --reset and --state need --repair pi",
       EXIT.unusable,
     );
   }
+  if (!isTraced(flags) && (attr || prices || content || command.getOptionValueSource("tracePer") === "cli")) {
+    throw new Failure(
+      "--attr, --content, --prices and --trace-per need --atof, --otlp or --html",
+      EXIT.unusable,
+    );
+  }
+}
+
+async function run(path: string | undefined, flags: VerifyFlags): Promise<void> {
   maskAlso(flags.mask ?? []);
   const plan = path === undefined ? undefined : await readPlan(path);
   const signals = watchSignals();
@@ -83,6 +94,6 @@ async function run(path: string | undefined, flags: VerifyFlags): Promise<void> 
 async function reportOf(plan: Plan | undefined, options: VerifyOptions, flags: VerifyFlags): Promise<Report> {
   if (flags.repair) return (await import("./verify-gateway.ts")).repair(plan, options, flags);
   if (!plan) throw new Failure("name a plan, or have pi propose one with --repair pi", EXIT.unusable);
-  if ((flags.atof ?? flags.otlp ?? flags.html) === undefined) return verify(plan, options);
+  if (!isTraced(flags)) return verify(plan, options);
   return (await import("./verify-gateway.ts")).traceChecks(plan, options, flags);
 }

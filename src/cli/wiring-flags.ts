@@ -13,7 +13,7 @@ export interface WiringFlags extends OutputFlags, PolicyFlags {
   readonly dryRun?: boolean;
 }
 
-/** The flags that are settings of the gateway, and not of an agent's link to it. */
+/** The flags that say what the gateway writes, and where. */
 export const GATEWAY_FLAGS = ["atof", "otlp", "html", "content", "mask", "tracePer"] as const;
 
 export function addWiringFlags(command: Command): Command {
@@ -39,8 +39,13 @@ export function givenGatewayFlags(command: Command): string[] {
 
 /** To ignore `--no-content` or `--mask` would be a leak. */
 function refuseUnusedFlags(command: Command): void {
-  if (command.opts().gateway === undefined || givenGatewayFlags(command).length === 0) return;
-  throw new Failure("with --gateway, that gateway decides on outputs, content and masking", EXIT.unusable);
+  const { gateway, prices, policy, onFault } = command.opts<WiringFlags>();
+  if (policy === false && onFault) throw new Failure("--on-fault cannot go with --no-policy", EXIT.unusable);
+  if (gateway === undefined || (givenGatewayFlags(command).length === 0 && prices === undefined)) return;
+  throw new Failure(
+    "with --gateway, that gateway decides on outputs, content, masking and prices",
+    EXIT.unusable,
+  );
 }
 
 export function tokenFromEnvironment(): string | undefined {

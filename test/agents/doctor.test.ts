@@ -93,7 +93,7 @@ test.for<Damage>([
     "a Node that is gone",
     "fail hooks_stale",
     (m) => {
-      for (const name of ["link.json", "hook.sh"])
+      for (const name of ["link.json", "hook.sh", "index.js"])
         reseal(m, `${PI}/${name}`, (text) => text.replace(process.execPath, "/absent/node"));
     },
   ],
@@ -270,8 +270,9 @@ test("without an install, what would stop a run's hooks is found once the agent 
 
 test("an agent that posted to a run was heard from, though nothing is installed", async () => {
   const machine = new Machine();
-  const script = `const [{ url, headers }] = require(process.argv[2].replace("--plugin-dir=", "") + "/hooks/hooks.json").hooks.UserPromptSubmit[0].hooks;
-    fetch(url, { method: "POST", headers, body: '{"hook_event_name": "UserPromptSubmit", "session_id": "s"}' })`;
+  const script = `const { socket, token } = require(process.argv[2].replace("--plugin-dir=", "") + "/link.json");
+    const options = { socketPath: socket, path: "/hooks/claude-code", method: "POST", headers: { "x-turnscope-token": token } };
+    require("node:http").request(options, (reply) => reply.resume()).end('{"hook_event_name": "UserPromptSubmit", "session_id": "s"}')`;
   machine.program("claude", script);
   expect(await doctor(machine, "claude-code")).toHaveProperty(["info never_heard"]);
 
@@ -376,7 +377,7 @@ describe("the gateway", () => {
   });
 
   test("that could not start says why", async () => {
-    const machine = await installed("pi", "--port", await freePort(), "--atof", "trace.jsonl");
+    const machine = await installed("pi", "--atof", "trace.jsonl");
     machine.write("../project/trace.jsonl/in-the-way", "");
     const { fix } = (await doctor(machine, "pi"))["warn gateway_down"] ?? {};
     expect(() => apply(machine, fix as string)).toThrow();
@@ -386,18 +387,20 @@ describe("the gateway", () => {
 
   test("that is another program is not sent the token", async () => {
     const seen: unknown[] = [];
-    const { port } = await listening((request, response) =>
+    const { url } = await listening((request, response) =>
       response.end(`${seen.push(request.headers["x-turnscope-token"])}`),
     );
-    const machine = await installed("pi", "--port", port);
+    const machine = new Machine();
+    machine.env.TURNSCOPE_TOKEN = "team-token";
+    await machine.turnscope("install", "pi", "--gateway", url);
 
     expect(problems(await doctor(machine, "pi", "--offline"))).toEqual([]);
     expect(problems(await doctor(machine, "pi"))).toEqual(["fail gateway_foreign"]);
-    expect(seen).toEqual([undefined]);
+    expect(new Set(seen)).toEqual(new Set([undefined]));
   });
 
   test("that has a new token refuses the hooks' until the finding's command is run", async () => {
-    const machine = await installed("pi", "--port", await freePort());
+    const machine = await installed("pi");
     onTestFinished(() => machine.turnscope("uninstall", "pi").then(() => {}));
     renameSync(join(machine.state, "token"), join(machine.state, "old-token"));
     apply(machine, (await doctor(machine, "pi"))["warn gateway_down"]?.fix as string);
@@ -409,14 +412,13 @@ describe("the gateway", () => {
     expect(problems(await doctor(machine, "pi"))).toEqual([]);
   });
 
-  test("of someone else refuses the token, whether it has our port or was named", async () => {
+  test("of someone else refuses the token", async () => {
     const port = await freePort();
-    const [ours, theirs] = [await installed("pi", "--port", port), await installed("pi", "--port", port)];
+    const [ours, theirs] = [new Machine(), await installed("pi", "--port", port)];
     onTestFinished(() => theirs.turnscope("uninstall", "pi").then(() => {}));
     apply(theirs, (await doctor(theirs, "pi"))["warn gateway_down"]?.fix as string);
     const named = ["codex", "--gateway", `http://127.0.0.1:${port}`];
 
-    expect((await doctor(ours, "pi"))["fail gateway_foreign"]?.cause).toContain("someone else's");
     expect((await doctor(ours, ...named))["fail token_refused"]?.fix).toContain("TURNSCOPE_TOKEN");
     ours.env.TURNSCOPE_TOKEN = theirs.read("../state/token");
     expect(await doctor(ours, ...named)).toHaveProperty(["ok gateway"]);
@@ -446,7 +448,7 @@ test("the collector is tried with the headers that were set at install time", as
   );
   const machine = new Machine();
   machine.env.OTEL_EXPORTER_OTLP_HEADERS = "tenant=a";
-  await machine.turnscope("install", "pi", "--port", await freePort(), "--otlp", collector.url);
+  await machine.turnscope("install", "pi", "--otlp", collector.url);
   delete machine.env.OTEL_EXPORTER_OTLP_HEADERS;
 
   expect(await doctor(machine, "pi")).toHaveProperty(["ok collector"]);

@@ -175,6 +175,8 @@ test.for([
   ["--atof", "-"],
   ["--atof", "absent/trace.jsonl"],
   ["--otlp", "localhost:4318"],
+  ["--prices", "absent.json"],
+  ["--gateway", "http://127.0.0.1:1", "--prices", "prices.json"],
   ["--gateway", "http://user:word@127.0.0.1"],
   ["--gateway", "http://127.0.0.1:1", "--no-content"],
 ])("install %j is bad usage", async (flags) => {
@@ -183,7 +185,7 @@ test.for([
   expect(machine.snapshot()).toEqual({});
 });
 
-test("a later install keeps what it does not name, and takes the other agents to a new port", async () => {
+test("a later install keeps what it does not name", async () => {
   const machine = new Machine();
   await machine.turnscope("install", "pi", "--no-content", "--attr", "team=a");
   await machine.turnscope("install", "codex", "--port", "4999");
@@ -191,14 +193,17 @@ test("a later install keeps what it does not name, and takes the other agents to
   await machine.turnscope("install", "pi");
 
   expect(JSON.parse(machine.read("../state/on-demand.json"))).toMatchObject({
-    port: 4999,
+    extraPort: 4999,
     flags: { content: false },
   });
   expect(JSON.parse(machine.read(`${PI}/link.json`))).toMatchObject({
-    url: "http://127.0.0.1:4999",
+    socket: join(machine.state, "gateway.sock"),
     attributes: { team: "a" },
   });
   expect(machine.snapshot()[`${PI}/link.json`]).toMatch(/^600 /);
+  expect(JSON.stringify(machine.snapshot())).not.toContain(":4999");
+  await machine.turnscope("install", "pi", "--no-port");
+  expect(JSON.parse(machine.read("../state/on-demand.json"))).not.toHaveProperty("extraPort");
 });
 
 test("a later install that names only an output does not switch content or masking back on", async () => {
@@ -233,7 +238,7 @@ test("this machine's token is not given to a gateway elsewhere, and plain http i
 
 test("the gateway that hooks start stops for new outputs, and with the last uninstall", async () => {
   const machine = new Machine();
-  await machine.turnscope("install", "all", "--port", await freePort());
+  await machine.turnscope("install", "all");
   const [command, ...args] = JSON.parse(machine.read(`${PI}/link.json`)).start;
   const started = (): number | undefined => {
     execFileSync(command, args, { env: { ANTHROPIC_API_KEY: "the agent's" } });
@@ -330,7 +335,7 @@ test("an inline hooks table with a comment after it is edited, and restored", as
   expect(machine.snapshot()).toEqual(before);
 });
 
-test("agents in two state directories get two ports, and a bare install moves neither", async () => {
+test("agents in two state directories get two sockets, and a bare install moves neither", async () => {
   const machine = new Machine();
   await machine.turnscope("install", "pi");
   await machine.turnscope("install", "codex", "--state", "elsewhere", "--no-content");
@@ -349,7 +354,7 @@ test("agents in two state directories get two ports, and a bare install moves ne
 
 test("uninstall stops the gateway that an agent left for someone else's", async () => {
   const machine = new Machine();
-  await machine.turnscope("install", "pi", "--port", await freePort());
+  await machine.turnscope("install", "pi");
   const [command, ...args] = JSON.parse(machine.read(`${PI}/link.json`)).start;
   execFileSync(command, args);
   await machine.turnscope("install", "pi", "--gateway", (await listening((_, reply) => reply.end())).url);

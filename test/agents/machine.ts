@@ -95,6 +95,13 @@ export async function listening(
   return { url: `http://127.0.0.1:${port}`, port: String(port), close };
 }
 
+/** The same on a Unix socket. */
+export async function listeningAt(path: string, listener?: RequestListener): Promise<void> {
+  const server = createServer(listener).listen(path);
+  onTestFinished(() => server.close().closeAllConnections());
+  await once(server, "listening");
+}
+
 export async function freePort(): Promise<string> {
   const { port, close } = await listening();
   close();

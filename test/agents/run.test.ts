@@ -1,10 +1,9 @@
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { eventsOf } from "../cli/running.ts";
 import { listening, Machine } from "./machine.ts";
 
@@ -63,34 +62,6 @@ test("passes on the arguments, the input, the output and the exit code", async (
   expect(machine.snapshot()).toEqual({});
 });
 
-test.for([
-  ["http", []],
-  ["http", ["--settings", '{"sandbox": {"enabled": false}}']],
-  ["command", ["--settings", '{"sandbox": {"enabled": true}}']],
-  ["command", ['--settings={"allowedHttpHookUrls": []}']],
-  ["command", ["--settings", "{"]],
-] as const)("Claude Code gets %s hooks with the arguments %j", async ([type, args]) => {
-  const machine = new Machine();
-  const file = 'process.argv[2].replace("--plugin-dir=", "") + "/hooks/hooks.json"';
-  machine.program("claude", `console.log(require(${file}).hooks.PostToolUse[0].hooks[0].type)`);
-
-  expect((await machine.turnscope("run", "claude", ...args)).stdout).toBe(`${type}\n`);
-});
-
-test("leaves a pipe that --settings names for Claude Code to read", async () => {
-  const machine = new Machine();
-  const pipe = machine.path("settings");
-  execFileSync("mkfifo", [pipe]);
-  machine.program("claude", 'console.log(require("node:fs").readFileSync(process.argv.at(-1), "utf8"))');
-
-  const [{ stdout }] = await Promise.all([
-    machine.turnscope("run", "claude", "--settings", pipe),
-    writeFile(pipe, '{"model": "haiku"}'),
-  ]);
-
-  expect(stdout).toBe('{"model": "haiku"}\n');
-});
-
 test.for(["SIGINT", "SIGTERM", "SIGHUP"] as const)(
   "passes %s on, closes the trace, and dies of it too",
   async (signal) => {
@@ -105,6 +76,41 @@ test.for(["SIGINT", "SIGTERM", "SIGHUP"] as const)(
     expect(JSON.stringify(machine.snapshot(machine.state))).not.toContain("link.json");
   },
 );
+
+test("ends as the agent does, though the state directory was deleted meanwhile", async () => {
+  const machine = withPi();
+  const { child, result } = machine.start("run", "--atof", "trace.jsonl", "--", "pi", "a", WAIT_FOR_INPUT);
+  await expect.poll(() => turnsIn(machine, "trace.jsonl"), { timeout: 30_000 }).toHaveLength(1);
+
+  rmSync(machine.state, { recursive: true, maxRetries: 3 });
+  child.stdin.end();
+
+  expect(await result).toMatchObject({ code: 0, stdout: "ready\n" });
+});
+
+test("is traced from a state directory whose path is too long for a socket", async () => {
+  const machine = withPi();
+  await machine.turnscope("run", "--state", "long ".repeat(40), "--atof", "trace.jsonl", "--", "pi", "a");
+  expect(turnsIn(machine, "trace.jsonl")).toEqual([["a", 0]]);
+});
+
+test("the proxy's port stays taken while an agent outlives its killed run", async () => {
+  const machine = new Machine();
+  machine.program(
+    "pi",
+    `console.log(require(process.argv[3].replace("index.js", "link.json")).url, process.pid); setTimeout(() => {}, 60_000)`,
+  );
+  const { child } = machine.start("run", "--proxy", "--", "pi");
+  const [url = "", pid] = String(await once(child.stdout, "data")).split(" ");
+  onTestFinished(() => void process.kill(Number(pid)));
+
+  child.kill("SIGKILL");
+  await once(child, "exit");
+
+  const stranger = createServer().listen(Number(new URL(url).port), "127.0.0.1");
+  onTestFinished(() => void stranger.close());
+  await expect(once(stranger, "listening")).rejects.toMatchObject({ code: "EADDRINUSE" });
+});
 
 test("two runs go on at once, and a session keeps its counters in whichever resumes it", async () => {
   const machine = withPi();
@@ -199,6 +205,8 @@ test("pi's own subcommands get their arguments unchanged", async () => {
 test.for([
   [["--", "vim"], "is not pi, codex or claude"],
   [["--", "codex"], "npm install -g @openai/codex"],
+  [["--gateway", "http://team.invalid", "--prices", "p.json", "--", "pi"], "prices"],
+  [["--no-policy", "--on-fault", "block", "--", "pi"], "--no-policy"],
   [["--otlp", "nowhere", "--", "pi"], "OTLP endpoint"],
 ] as const)("run %j is bad usage", async ([args, reason]) => {
   expect(await withPi().turnscope("run", ...args)).toMatchObject({

@@ -141,6 +141,7 @@ test.each([
   ["--max-size", "none"],
   ["--max-size", "0.001"],
   ["--otlp", "localhost"],
+  ["--no-transcripts", "--agent-home=."],
 ])("%s %s is bad usage", async (...flag) => {
   const state = scratch();
   const { code, stdout } = await turnscope(["serve", "--port", "0", "--state", state, ...flag]);

@@ -62,6 +62,8 @@ test("unusable input exits 2 with its reason, and runs nothing", () => {
     [/The base nope is not a commit/, { checks: [first] }, "--base", "nope"],
     [/such as 90s/, { checks: [first] }, "--check-timeout", "10"],
     [/need --repair pi/, { checks: [first] }, "--max-repairs", "2"],
+    [/need --repair pi/, { checks: [first] }, "--state", "state"],
+    [/need --atof/, { checks: [first] }, "--attr", "a=b"],
     [/Cannot find pi/, { checks: [first] }, "--repair", "pi"],
   ]) {
     expect(verify(root, plan, ...flags)).toMatchObject({

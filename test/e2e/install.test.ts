@@ -1,4 +1,4 @@
-import { readFileSync, renameSync, symlinkSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { lockHolder } from "../../src/state/lock.ts";
@@ -30,7 +30,7 @@ test.for([...AGENTS, OLD_PI])(
 
     expectConversation(await awaitTrace(file, 2), box);
     expect(await box.run("turnscope", "uninstall", agent.name)).toMatchObject({ code: 0, stderr: "" });
-    await expect(box.network.get("http://127.0.0.1:4040/healthz")).rejects.toThrow();
+    expect(lockHolder(stateOf(box))).toBeUndefined();
     const left = await box.run("sh", "-c", "cd; find .pi .codex .claude -iname 'turnscope*'");
     expect(left.stdout).toBe("");
   },
@@ -132,7 +132,8 @@ test("Claude Code's terminal shows nothing of a gateway that dies in mid-turn, a
   await terminal.shows("ΩΩΩ");
   await endedTurns(1);
   expect(terminal.screen()).not.toMatch(/failed|hook (?:error|problem)|ECONN/i);
-  await eventually(() => box.network.get("http://127.0.0.1:4040/healthz"));
+  await eventually(() => expect(existsSync(join(stateOf(box), "starting"))).toBe(false));
+  expect(lockHolder(stateOf(box))).toBeDefined();
   await terminal.enter("Now fail.");
   await terminal.shows("ΦΦΦ");
   await endedTurns(2);

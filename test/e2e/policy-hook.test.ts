@@ -52,9 +52,8 @@ describe.each(["/bin/sh", "/bin/bash"])("under %s", (shell) => {
   it.each([undefined, "block"] as const)(
     "a verdict is printed byte for byte, with the gate %s",
     async (onFault) => {
-      // Without a gate, bash reads the reply itself, a byte at a time. It does so only for small payloads.
       const body = JSON.stringify({
-        reason: `%s \\n $(id) *\n{200} x-turnscope-verdict: allow ${"é".repeat(onFault ? 2 ** 19 : 2 ** 15)}`,
+        reason: `%s \\n $(id) *\n{200} x-turnscope-verdict: allow ${"é".repeat(2 ** 19)}`,
       });
       const { stdout } = await hook(shell, onFault, (_, response) =>
         response.setHeader("X-Turnscope-Verdict", "deny").end(body),

@@ -129,30 +129,32 @@ test("Claude Code still runs the user's hooks, from its settings and from --sett
   expect(readdirSync(box.project)).toEqual([".git", "from-file", "from-flag"]);
 });
 
-const NO_HTTP = JSON.stringify({ allowedHttpHookUrls: ["https://hooks.example.invalid/*"] });
-
 function enableSandbox(box: Sandbox): void {
   box.write(".claude/settings.json", JSON.stringify({ sandbox: { enabled: true, failIfUnavailable: true } }));
   const programs = [condaProgram("bubblewrap", "0.11.1", "bwrap"), condaProgram("socat", "1.8.1.3")];
   box.env.PATH = [box.env.PATH, ...programs.map(dirname)].join(delimiter);
 }
 
-test.for<[string, (box: Sandbox) => unknown]>([
-  ["the user's list of URLs", (box) => box.write(".claude/settings.json", NO_HTTP)],
-  ["a project's list of URLs", (box) => box.write("../project/.claude/settings.json", NO_HTTP)],
-  ["a list of URLs in --settings", (box) => ["--settings", box.write("flag.json", NO_HTTP)]],
-  ["its sandbox", enableSandbox],
-])("Claude Code's hooks arrive though http ones are blocked by %s", async ([, arrange]) => {
+test("Claude Code's hooks reach the socket with its sandbox on", async () => {
   const box = await sandboxFor(CLAUDE_CODE);
   const file = join(box.home, "trace.jsonl");
-  const arranged = arrange(box);
-  const flags = Array.isArray(arranged) ? arranged : [];
+  enableSandbox(box);
   const read = { name: "Read", input: { file_path: box.write("../project/notes", "A line.") } };
   box.model.script({ tools: [read] }, { text: "Done." });
 
-  await box.run("turnscope", "run", "--atof", file, "--", "claude", ...flags, "-p", "Go.");
+  await box.run("turnscope", "run", "--atof", file, "--", "claude", "-p", "Go.");
 
   expect(valuesOf(readTrace(file).all("tool"), "hook_event_name")).toEqual(["PostToolUse"]);
+});
+
+test("Codex's hooks reach the socket with its sandbox on", async () => {
+  const box = await sandboxFor(CODEX);
+  const file = join(box.home, "trace.jsonl");
+  box.model.script({ tools: [CODEX.shell("true")] }, { text: "Done." });
+
+  await box.run("turnscope", "run", "--atof", file, "--", "codex", "exec", "--sandbox", "read-only", "Go.");
+
+  expect(valuesOf(readTrace(file).all("turn"), "hook_event_name").at(-1)).toBe("Stop");
 });
 
 test("Codex still runs the user's hooks, from its files and from -c", async () => {

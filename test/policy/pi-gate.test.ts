@@ -3,6 +3,7 @@ import type { GateSettings } from "../../src/agents/link.ts";
 import { Gate } from "../../src/agents/pi-extension/gate.ts";
 import { Outbox } from "../../src/agents/pi-extension/outbox.ts";
 import type { Answer, Post } from "../../src/agents/pi-extension/transport.ts";
+import { faultReason } from "../../src/policy/wire.ts";
 
 const CLOSED: GateSettings = { onFault: "block", timeoutSeconds: 1 };
 const OPEN: GateSettings = { onFault: "allow", timeoutSeconds: 1 };
@@ -28,7 +29,7 @@ function gateWith(settings: GateSettings | undefined, ...answers: (Answer | Erro
     if (!answer || answer instanceof Error) throw answer;
     return answer;
   }
-  const gate = new Gate({ settings, send, outbox });
+  const gate = new Gate({ settings, send, outbox, explain: faultReason });
   const event = { toolCallId: "1", input: { command: "ls" } };
   return { gate, reports, event, pass: (type = "tool_call") => gate.pass(type, event, post) };
 }

@@ -3,18 +3,14 @@
  * one under `skills/`, and one given with `--plugin-dir` replaces that.
  */
 import { jsonFile } from "../files/seal.ts";
-import { CURL_CONFIG, commandHandler, curlConfig, GATED_EVENT } from "../hook-command.ts";
-import { headersOf, hookUrl, type Link, POST_TIMEOUT_SECONDS } from "../link.ts";
+import { CURL_CONFIG, commandHandler, curlConfig, failsClosed } from "../hook-command.ts";
 import type { Wiring } from "../wiring.ts";
-import { allowsHttpHooks } from "./settings.ts";
 
 export const PLUGIN_ID = "turnscope@skills-dir";
 
-/** The first skips http hooks. The others complain in every mode when nothing listens. */
-const COMMAND_EVENTS = ["SessionStart", "Stop", "SessionEnd"];
-
 /** Not `WorktreeCreate`, whose hook replaces the built-in, nor `MessageDisplay`, which fires for each delta. */
-const OTHER_EVENTS = [
+const EVENTS = [
+  ...["SessionStart", "Stop", "SessionEnd"],
   ...["UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PermissionRequest", "PermissionDenied"],
   ...["PostToolUse", "PostToolUseFailure", "PostToolBatch", "SubagentStart", "SubagentStop", "StopFailure"],
   ...["PreCompact", "PostCompact", "Notification"],
@@ -23,16 +19,6 @@ const OTHER_EVENTS = [
 /** 2.1.157 drops a plugin's whole file of hooks over one event that it does not know, so these have their own. */
 const NEWER_EVENTS = ["Interrupt", "PostModelSwitch"];
 const NEWER_FILE = "hooks/newer.json";
-
-function handlerFor(event: string, link: Link, folder: string): object {
-  // An http hook could not tell the model why nothing judged its call.
-  if (event === GATED_EVENT && link.gate) {
-    return { ...commandHandler(folder, event), ...(link.gate.onFault === "block" && { onFailure: "block" }) };
-  }
-  if (COMMAND_EVENTS.includes(event) || !link.httpHooks) return commandHandler(folder, event);
-  const url = hookUrl(link, claudeCode.name);
-  return { type: "http", url, headers: headersOf(link), timeout: POST_TIMEOUT_SECONDS };
-}
 
 export const claudeCode: Wiring = {
   name: "claude-code",
@@ -43,19 +29,21 @@ export const claudeCode: Wiring = {
   folder: "skills/turnscope",
   leftovers: ["plugins/data/turnscope-skills-dir", "plugins/data/turnscope-inline"],
   files(link, folder) {
+    // Its http hooks are cheaper, but can post only to a port, which any program may take once the gateway is gone.
+    const handlerFor = (event: string): object => ({
+      ...commandHandler(folder, event, link.gate),
+      ...(failsClosed(event, link.gate) && { onFailure: "block" }),
+    });
     function hooksFile(events: readonly string[]): string {
-      const hooks = events.map((event) => [event, [{ hooks: [handlerFor(event, link, folder)] }]]);
+      const hooks = events.map((event) => [event, [{ hooks: [handlerFor(event)] }]]);
       return jsonFile({ hooks: Object.fromEntries(hooks) });
     }
     return {
       [CURL_CONFIG]: curlConfig(link, claudeCode.name),
-      "hooks/hooks.json": hooksFile([...COMMAND_EVENTS, ...OTHER_EVENTS]),
+      "hooks/hooks.json": hooksFile(EVENTS),
       [NEWER_FILE]: hooksFile(NEWER_EVENTS),
       ".claude-plugin/plugin.json": jsonFile({ name: "turnscope", hooks: `./${NEWER_FILE}` }),
     };
   },
-  launch: (args, { folder, home }) => ({
-    args: [`--plugin-dir=${folder}`, ...args],
-    allowsHttpHooks: allowsHttpHooks(args, home, process.cwd()),
-  }),
+  launch: (args, { folder }) => ({ args: [`--plugin-dir=${folder}`, ...args] }),
 };

@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { isObject, parseJson } from "../../core/json.ts";
 import { listAt, valueAt } from "../files/edits.ts";
-import { type CommandHandler, commandHandler } from "../hook-command.ts";
+import type { CommandHandler } from "../hook-command.ts";
 import { HOOK_SCRIPT } from "../link.ts";
 
 export const EVENTS = [
@@ -65,15 +65,20 @@ export function isOurs({ value }: Handler): boolean {
   return typeof command === "string" && OUR_COMMAND.test(command);
 }
 
-const OUR_COMMAND = new RegExp(`^/bin/(?:sh|bash -p) (?:[^\\s']*|'.*)/${FOLDER}/${HOOK_SCRIPT}'? \\w+$`);
+const OUR_COMMAND = new RegExp(
+  `^/bin/(?:sh -c '[^']*'|sh|bash -p) (?:[^\\s']*|'.*)/${FOLDER}/${HOOK_SCRIPT}'? \\w+(?: '\\{.*\\}')?$`,
+  "s",
+);
+
+export type HandlerFor = (event: string) => CommandHandler;
 
 /** Our handler for each event, in a group after all others, so that none of the user's hooks moves. */
 export function additions(
   settings: unknown,
-  folder: string,
+  handlerFor: HandlerFor,
 ): { position: Position; handler: CommandHandler; trust: { trusted_hash: string } }[] {
   return EVENTS.map((event) => {
-    const handler = commandHandler(folder, event);
+    const handler = handlerFor(event);
     const position = { event, group: listAt(settings, ["hooks", event]).length, index: 0 };
     return { position, handler, trust: { trusted_hash: trustedHash(event, handler) } };
   });

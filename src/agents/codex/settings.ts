@@ -7,8 +7,8 @@ import { type Change, Refusal, readText } from "../files/changes.ts";
 import { type Edit, listAt, valueAt } from "../files/edits.ts";
 import { editJson, readJson } from "../files/json-text.ts";
 import { editToml, readToml } from "../files/toml-text.ts";
-import { commandHandler } from "../hook-command.ts";
-import { HOOK_SCRIPT } from "../link.ts";
+import { bareHandler, type CommandHandler, commandHandler } from "../hook-command.ts";
+import { type GateSettings, gateSettings, HOOK_SCRIPT } from "../link.ts";
 import type { Originals } from "../wiring.ts";
 import {
   additions,
@@ -16,6 +16,7 @@ import {
   FOLDER,
   flawOf,
   type Handler,
+  type HandlerFor,
   handlersIn,
   isOurs,
   type Position,
@@ -38,7 +39,8 @@ export interface InstalledHook extends Handler {
   readonly name: Name;
   /** Its keys in `hooks.state`. */
   readonly keys: readonly string[];
-  readonly status: "working" | "stale" | "untrusted" | "disabled";
+  /** An `outdated` one still runs. A `stale` one has changed since it was trusted. */
+  readonly status: "working" | "outdated" | "stale" | "untrusted" | "disabled";
 }
 
 /** The two files of one Codex home. Edits change only the texts held here. */
@@ -57,22 +59,28 @@ export class CodexSettings {
     return (name === HOOKS ? readJson : readToml)(this.texts[name] ?? "", join(this.home, name));
   }
 
-  ours(): InstalledHook[] {
+  /** `gate` is that of the install, on which their wanted form depends. */
+  ours(gate?: GateSettings): InstalledHook[] {
     const states = valueAt(this.data(CONFIG), ["hooks", "state"]);
     return NAMES.flatMap((name) =>
       handlersIn(this.data(name))
         .filter(isOurs)
         .map((handler) => {
           const keys = this.#keysOf(name, handler);
-          const wanted = commandHandler(join(this.home, FOLDER), handler.event);
-          const hash = trustedHash(handler.event, wanted);
+          const found = { ...(handler.value as CommandHandler) };
+          const hash = trustedHash(handler.event, found);
           let status: InstalledHook["status"] = "working";
           if (keys.some((key) => valueAt(states, [key, "trusted_hash"]) !== hash)) status = "untrusted";
           if (keys.some((key) => valueAt(states, [key, "enabled"]) === false)) status = "disabled";
-          if (!isDeepStrictEqual({ ...(handler.value as object) }, wanted)) status = "stale";
+          if (!isDeepStrictEqual(found, this.handlers(gate)(handler.event)))
+            status = status === "working" ? "outdated" : "stale";
           return { ...handler, name, keys, status };
         }),
     );
+  }
+
+  handlers(gate?: GateSettings): HandlerFor {
+    return (event) => commandHandler(join(this.home, FOLDER), event, gate);
   }
 
   /** Why Codex ignores the `hooks.json` that holds hooks of ours, if it does. */
@@ -80,18 +88,18 @@ export class CodexSettings {
     return handlersIn(this.data(HOOKS)).some(isOurs) ? flawOf(this.texts[HOOKS]) : undefined;
   }
 
-  isWired(): boolean {
+  isWired(gate?: GateSettings): boolean {
     if (this.flaw()) return false;
-    const working = this.ours().map(({ event, status }) => status === "working" && event);
+    const working = this.ours(gate).map(({ event, status }) => status === "working" && event);
     return isDeepStrictEqual(working.sort(), EVENTS.toSorted());
   }
 
-  withOurs(): CodexSettings {
+  withOurs(handlerFor: HandlerFor = this.handlers()): CodexSettings {
     const next = new CodexSettings(this.home, this.texts);
     // Codex warns at every start if both files hold hooks.
     const [inJson, inToml] = NAMES.map((name) => handlersIn(this.data(name)).length > 0);
     const name = (inToml && !inJson) || flawOf(this.texts[HOOKS]) ? CONFIG : HOOKS;
-    for (const { position, handler, trust } of additions(this.data(name), join(this.home, FOLDER))) {
+    for (const { position, handler, trust } of additions(this.data(name), handlerFor)) {
       next.#edit(name, {
         op: "add",
         path: ["hooks", position.event, position.group],
@@ -120,7 +128,9 @@ export class CodexSettings {
   }
 
   ourHashes(): string[] {
-    return additions({}, join(this.home, FOLDER)).map(({ trust }) => trust.trusted_hash);
+    const bare: HandlerFor = (event) => bareHandler(join(this.home, FOLDER), event);
+    const forms = [this.handlers(), this.handlers(gateSettings()), bare];
+    return forms.flatMap((form) => additions({}, form).map(({ trust }) => trust.trusted_hash));
   }
 
   #remove({ name, keys, event, group, index }: InstalledHook): void {
@@ -193,12 +203,15 @@ function resolvedPath(path: string): string {
 /** An original is believed only if installing over it gives exactly today's file, so a forged one gains nothing. */
 function restored(current: CodexSettings, originals: Originals): CodexSettings {
   const cleaned = current.withoutOurs();
+  // They may be those of another release, or of another policy.
+  const found = new Map(current.ours().map(({ event, value }) => [event, { ...(value as CommandHandler) }]));
+  const asInstalled: HandlerFor = (event) => found.get(event) ?? current.handlers()(event);
   for (const name of NAMES) {
     const original = originals[name];
     if (original === undefined) continue;
     const candidate = new CodexSettings(current.home, { ...cleaned.texts, [name]: original });
     try {
-      if (candidate.withOurs().texts[name] === current.texts[name])
+      if (candidate.withOurs(asInstalled).texts[name] === current.texts[name])
         cleaned.texts[name] = candidate.texts[name];
     } catch {
       // It does not even parse.
@@ -217,11 +230,15 @@ function changesBetween(current: CodexSettings, next: CodexSettings): Change[] {
   });
 }
 
-export function addHooks(home: string, earlier: Originals): { changes: Change[]; originals: Originals } {
+export function addHooks(
+  home: string,
+  earlier: Originals,
+  gate?: GateSettings,
+): { changes: Change[]; originals: Originals } {
   const current = new CodexSettings(home);
-  if (current.isWired()) return { changes: [], originals: earlier };
+  if (current.isWired(gate)) return { changes: [], originals: earlier };
   const base = restored(current, earlier);
-  const next = base.withOurs();
+  const next = base.withOurs(base.handlers(gate));
   const undone = next.withoutOurs();
   const originals: Originals = {};
   for (const name of NAMES) {

@@ -1,7 +1,7 @@
 /** Codex has no http hooks, so every event gets the command. */
 import { editData, valueAt } from "../files/edits.ts";
 import { inlineToml, readToml } from "../files/toml-text.ts";
-import { CURL_CONFIG, curlConfig } from "../hook-command.ts";
+import { CURL_CONFIG, commandHandler, curlConfig } from "../hook-command.ts";
 import type { Launch, LaunchContext, Wiring } from "../wiring.ts";
 import { additions, FOLDER, trustKey } from "./hooks.ts";
 import { addHooks, CodexSettings, removeHooks } from "./settings.ts";
@@ -38,11 +38,12 @@ function takeOverrides(args: readonly string[]): { settings: object; rest: strin
   return { settings, rest: [...overrides, ...rest] };
 }
 
-function launch(args: readonly string[], { folder, home }: LaunchContext): Launch {
+function launch(args: readonly string[], { folder, home, gate }: LaunchContext): Launch {
   const { settings, rest } = takeOverrides(args);
   const add = (path: (string | number)[], value: object): void =>
     editData(settings, { op: "add", path: ["hooks", ...path], value });
-  for (const { position, handler, trust } of additions(settings, folder)) {
+  const ours = additions(settings, (event) => commandHandler(folder, event, gate));
+  for (const { position, handler, trust } of ours) {
     add([position.event, position.group], { hooks: [handler] });
     add(["state", trustKey(FLAGS_FILE, position)], trust);
   }

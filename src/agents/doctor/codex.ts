@@ -41,7 +41,7 @@ export function codexSwitches(home: string, { cwd }: Surroundings): Note[] {
   return notes;
 }
 
-export function checkCodex({ home }: Installation, surroundings: Surroundings): Note[] {
+export function checkCodex({ home, link }: Installation, surroundings: Surroundings): Note[] {
   const { cwd } = surroundings;
   const notes: Note[] = [];
   const layer = (folder: string): [SettingsFile, SettingsFile] => [
@@ -53,7 +53,7 @@ export function checkCodex({ home }: Installation, surroundings: Surroundings): 
   const project: SettingsFile[] = join(cwd, ".codex") === home ? [] : layer(join(cwd, ".codex"));
 
   const settings = new CodexSettings(home);
-  const ours = settings.ours();
+  const ours = settings.ours(link?.gate);
   const countOf = (event: string): number => ours.filter((hook) => hook.event === event).length;
   const missing = EVENTS.filter((event) => countOf(event) === 0);
   const doubled = EVENTS.filter((event) => countOf(event) > 1);
@@ -66,6 +66,12 @@ export function checkCodex({ home }: Installation, surroundings: Surroundings): 
       .filter((hook) => hook.status === status && !doubled.includes(hook.event))
       .map(({ event }) => event);
     if (events.length > 0) notes.push(fail(code, `Our hook for ${named(events)} ${what}.`, REINSTALL));
+  }
+
+  const outdated = ours.filter(({ status }) => status === "outdated").map(({ event }) => event);
+  if (outdated.length > 0) {
+    const cause = `Our hook for ${named(outdated)} runs, but was written by another version or for another policy.`;
+    notes.push(warn("hooks_stale", cause, REINSTALL));
   }
 
   notes.push(...codexSwitches(home, surroundings));

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { obstacles } from "../files/own-folder.ts";
 import type { Installation } from "../installation.ts";
+import { isOnPort } from "../link.ts";
 import { readOnDemand } from "../on-demand.ts";
 import { quoted } from "../shell.ts";
 import { folderFiles } from "../wirings.ts";
@@ -24,7 +25,10 @@ export function checkOwnFiles({ wiring, folder, contents, link }: Installation):
     return [fail("hooks_missing", `${join(folder, missing ?? "")} is missing.`, reinstall)];
 
   const notes: Note[] = [];
-  if (Object.entries(wanted).some(([name, text]) => contents.ours.get(name)?.text !== text)) {
+  if (isOnPort(link)) {
+    const cause = `The hooks post to ${link.url}, where any program can get them and the token while the gateway is down.`;
+    notes.push(warn("hooks_on_port", cause, reinstall));
+  } else if (Object.entries(wanted).some(([name, text]) => contents.ours.get(name)?.text !== text)) {
     notes.push(
       warn("hooks_stale", `${folder} was written by another version, or for another path.`, reinstall),
     );

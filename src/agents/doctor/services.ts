@@ -5,40 +5,47 @@ import type { Endpoint } from "../../exporters/otel/settings.ts";
 import { storedLastHeard } from "../../gateway/journal/checkpoint.ts";
 import { lockHolder } from "../../state/lock.ts";
 import { readIfPresent } from "../../state/private-file.ts";
-import type { Link } from "../link.ts";
+import { baseUrl, isOnPort, type Link } from "../link.ts";
 import { lastRunPath, onDemandPaths } from "../on-demand.ts";
 import type { GatewayState } from "../probe.ts";
 import { commandLine } from "../shell.ts";
 import { fail, info, type Note, ok, warn } from "./finding.ts";
 
+export const placeOf = ({ socket, url }: Link): string => socket ?? url;
+
 /** `reinstall` is the command that installs the agents of this link again. */
 export function checkGateway(link: Link, state: GatewayState, reinstall: string): Note {
-  const { url, start, notes } = link;
+  const { start, notes } = link;
+  const url = placeOf(link);
   if (state.is === "up")
     return ok("gateway", `Turnscope ${state.version} answers at ${url} and takes the token.`);
   if (state.is === "down") return downGateway(link, state);
-  const move = `${reinstall} ${start ? `--port ${Number(new URL(url).port) + 1}` : '--gateway "$GATEWAY_URL"'}`;
+  const move = start ? reinstall : `${reinstall} --gateway "$GATEWAY_URL"`;
   if (state.is === "foreign") {
     const cause = `Something other than Turnscope answers at ${url} (status ${state.status}), and would get the hooks.`;
     return fail("gateway_foreign", cause, move);
   }
-  if (start && notes && lockHolder(notes) === undefined) {
+  if (isOnPort(link) && notes && lockHolder(notes) === undefined) {
     return fail("gateway_foreign", `The gateway at ${url} is someone else's, and refuses the token.`, move);
   }
   const cause = `The gateway at ${url} refuses the token (status ${state.status}).`;
   return fail(
     "token_refused",
     cause,
-    start
+    start || link.socket
       ? reinstall
       : `read -r TURNSCOPE_TOKEN && export TURNSCOPE_TOKEN && ${reinstall} ${commandLine(["--gateway", url])}`,
   );
 }
 
-function downGateway({ url, start, notes }: Link, { reason, refused }: GatewayState & { is: "down" }): Note {
-  const cause = `Nothing answers at ${url} (${reason}).`;
-  if (!start || !notes || !refused)
-    return fail("gateway_down", cause, commandLine(["curl", "-v", `${url}/healthz`]));
+function downGateway(link: Link, { reason, refused }: GatewayState & { is: "down" }): Note {
+  const { start, notes, socket } = link;
+  const cause = `Nothing answers at ${placeOf(link)} (${reason}).`;
+  if (socket && !start) return fail("gateway_down", cause, "turnscope serve");
+  if (!start || !notes || !refused) {
+    const route = socket ? ["--unix-socket", socket] : [];
+    return fail("gateway_down", cause, commandLine(["curl", "-v", ...route, `${baseUrl(link)}/healthz`]));
+  }
   const { starting, log } = onDemandPaths(notes);
   if (!existsSync(starting))
     return warn("gateway_down", `${cause} The next session starts it.`, commandLine(start));

@@ -1,21 +1,26 @@
-/** Finds the gateway: by the link in the extension's folder, or else where `turnscope serve` is by default. */
-import { execFile, execFileSync } from "node:child_process";
+/** Finds the gateway: by the link in the extension's folder, or else by the socket in the default state directory. */
+import { execFile, spawnSync } from "node:child_process";
 import { join } from "node:path";
+import { isObject, parseJson } from "../../core/json.ts";
 import { defaultStateDirectory } from "../../state/directory.ts";
 import { readIfPresent } from "../../state/private-file.ts";
+import { socketPath } from "../../state/socket.ts";
 import { tokenPath } from "../../state/token.ts";
 import {
-  DEFAULT_PORT,
   HOOK_SCRIPT,
   LINK_FILE,
   type Link,
   POST_TIMEOUT_SECONDS,
   REPOSITORY_ATTRIBUTE,
+  socketAddress,
 } from "../link.ts";
-import { readOnDemand } from "../on-demand.ts";
+import { faultRefusal } from "../refusals.ts";
 import { Gate } from "./gate.ts";
 import { Outbox } from "./outbox.ts";
 import { transportTo } from "./transport.ts";
+
+/** `pi.ts` puts it above the bundle, so that a lost link file does not lift a policy. A pi package has none. */
+declare const WRITTEN_LINK: Link | undefined;
 
 export interface Connection {
   readonly link: Link;
@@ -43,17 +48,23 @@ function open(link: Link): Connection {
     timeoutMs: POST_TIMEOUT_SECONDS * 1000,
     revive,
   });
-  const gate: Gate = new Gate({ settings: link.gate, send, outbox, revive });
+  const gate: Gate = new Gate({
+    settings: link.gate,
+    send,
+    outbox,
+    revive,
+    explain: (origin) => faultRefusal(origin, link, "pi"),
+  });
   return { link, outbox, gate };
 }
 
 export function readLink(folder: string): Link {
-  const written = readIfPresent(join(folder, LINK_FILE));
-  if (written !== undefined) return JSON.parse(written);
+  const written: unknown = parseJson(readIfPresent(join(folder, LINK_FILE)) ?? "");
+  if (isObject(written) && typeof written.url === "string") return written as unknown as Link;
+  if (typeof WRITTEN_LINK === "object") return WRITTEN_LINK;
   const state = defaultStateDirectory();
-  const port = readOnDemand(state)?.port ?? DEFAULT_PORT;
   const token = process.env.TURNSCOPE_TOKEN ?? readIfPresent(tokenPath(state));
-  return { url: `http://127.0.0.1:${port}`, token: token?.trim() };
+  return { ...socketAddress(socketPath(state)), token: token?.trim() };
 }
 
 function succeeds([command = "", ...args]: readonly string[]): Promise<boolean> {
@@ -61,6 +72,9 @@ function succeeds([command = "", ...args]: readonly string[]): Promise<boolean> 
 }
 
 export function repositoryAttributes(folder: string, cwd: string): Record<string, string> {
-  const name = execFileSync("/bin/sh", [join(folder, HOOK_SCRIPT), "repository"], { cwd, encoding: "utf8" });
+  const { stdout: name } = spawnSync("/bin/sh", [join(folder, HOOK_SCRIPT), "repository"], {
+    cwd,
+    encoding: "utf8",
+  });
   return name ? { [REPOSITORY_ATTRIBUTE]: name } : {};
 }

@@ -58,10 +58,16 @@ export const PROJECTIONS: Readonly<Record<string, Projection>> = {
     isObject(update) && update.contentIndex === 0 && String(update.type).endsWith("_start")
       ? { assistantMessageEvent: pick(update, "type", "contentIndex") }
       : undefined,
-  message_end: ({ message }) =>
-    isObject(message) && (message.role === "assistant" || message.role === "user")
-      ? { message: messageOf(message, "provider", "model", "responseId", "durationMs", "usage") }
-      : undefined,
+  message_end({ message }) {
+    if (!isObject(message)) return undefined;
+    // Only this message has the usage of the model calls that a tool made.
+    if (message.role === "toolResult" && message.usage)
+      return { message: pick(message, "role", "toolCallId", "toolName", "usage") };
+    if (message.role !== "assistant" && message.role !== "user") return undefined;
+    return {
+      message: messageOf(message, "provider", "model", "responseModel", "responseId", "durationMs", "usage"),
+    };
+  },
 
   tool_execution_start: only(...CALL, "args"),
   tool_call: only(...CALL, "input"),

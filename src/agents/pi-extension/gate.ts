@@ -2,13 +2,7 @@
 import type { JsonObject } from "../../core/events.ts";
 import { isObject, parseJson } from "../../core/json.ts";
 import { shapeChange } from "../../policy/arguments.ts";
-import {
-  type FaultOrigin,
-  faultReason,
-  REFUSAL_TYPE,
-  UNJUDGED_HEADER,
-  type Unjudged,
-} from "../../policy/wire.ts";
+import { type FaultOrigin, REFUSAL_TYPE, UNJUDGED_HEADER, type Unjudged } from "../../policy/wire.ts";
 import { type GateSettings, gateSettings } from "../link.ts";
 import type { PiEvent } from "./api.ts";
 import type { Outbox } from "./outbox.ts";
@@ -20,6 +14,8 @@ export interface GateOptions {
   readonly send: Transport;
   readonly outbox: Outbox;
   readonly revive?: () => Promise<boolean>;
+  /** The reason that the model reads for a fault. */
+  readonly explain: (origin: FaultOrigin) => string;
 }
 
 /** What a shell says of a command that it found and could not run. */
@@ -70,7 +66,7 @@ export class Gate {
     const { onFault, timeoutSeconds } = this.#settings;
     const fail = (origin: FaultOrigin): object | undefined => {
       this.#report(post, `${onFault} ${origin}`);
-      return onFault === "block" ? refusal(type, faultReason(origin)) : undefined;
+      return onFault === "block" ? refusal(type, this.#options.explain(origin)) : undefined;
     };
     return keptAlive(this.#ask(post, timeoutSeconds * 1000))
       .then(
@@ -82,7 +78,7 @@ export class Gate {
 
   /** For an event that could not even be made into a post. */
   fail(type: string): object | undefined {
-    return this.#settings?.onFault === "block" ? refusal(type, faultReason("handler")) : undefined;
+    return this.#settings?.onFault === "block" ? refusal(type, this.#options.explain("handler")) : undefined;
   }
 
   async #ask(post: Post, timeoutMs: number): Promise<Answer> {

@@ -1,10 +1,8 @@
 /** Sends the current provider's requests through the gateway's proxy, where that changes nothing about them. */
-import http from "node:http";
-import https from "node:https";
-import { json } from "node:stream/consumers";
-import { isObject } from "../../core/json.ts";
+import { isObject, parseJson } from "../../core/json.ts";
 import type { Upstreams } from "../../gateway/proxy/upstreams.ts";
-import { headersOf, type Link, POST_TIMEOUT_SECONDS, proxyUrl, REDIRECT_VARIABLE } from "../link.ts";
+import { call } from "../client.ts";
+import { type Link, POST_TIMEOUT_SECONDS, proxyUrl, REDIRECT_VARIABLE } from "../link.ts";
 import type { ModelContext, ModelPi, PiModel } from "./api.ts";
 import { SKIP_REASONS, type SkipCode, skipCode, upstreamOf } from "./redirect-decision.ts";
 import type { Reporter } from "./reporter.ts";
@@ -67,16 +65,11 @@ function redirect(
 
 /** A gateway that does not answer fronts nothing. */
 function upstreamsAt(link: Link): Promise<Upstreams> {
-  const client = link.url.startsWith("https:") ? https : http;
-  const options = {
-    agent: false,
-    headers: headersOf(link),
-    signal: AbortSignal.timeout(POST_TIMEOUT_SECONDS * 1000),
-  };
-  return new Promise<unknown>((resolve, reject) => {
-    client.get(`${link.url}/upstreams`, options, (response) => resolve(json(response))).on("error", reject);
-  }).then(
-    (answer) => (isObject(answer) ? answer : {}),
-    () => ({}),
-  );
+  const asked = call(link, "/upstreams", { timeoutMs: POST_TIMEOUT_SECONDS * 1000 });
+  return asked
+    .then(({ body }): unknown => parseJson(body))
+    .then(
+      (answer) => (isObject(answer) ? answer : {}),
+      () => ({}),
+    );
 }

@@ -1,9 +1,7 @@
-/** One post to the gateway. pi routes `fetch` through the user's proxy, which must not see the token. */
-import http from "node:http";
-import https from "node:https";
-import { text } from "node:stream/consumers";
+/** One post to the gateway. */
 import { VERDICT_HEADER } from "../../policy/wire.ts";
-import { headersOf, hookUrl, type Link } from "../link.ts";
+import { backgroundPool, call } from "../client.ts";
+import type { Link } from "../link.ts";
 
 export interface Post {
   readonly body: string;
@@ -21,18 +19,10 @@ export interface Answer {
 export type Transport = (post: Post, timeoutMs: number) => Promise<Answer>;
 
 export function transportTo(link: Link): Transport {
-  const client = link.url.startsWith("https:") ? https : http;
-  const agent = new client.Agent({ keepAlive: true, noDelay: true });
-  const common = { "content-type": "application/json", ...headersOf(link) };
-  return (post, timeoutMs) =>
-    new Promise((resolve, reject) => {
-      const options = { agent, method: "POST", headers: { ...common, ...post.headers } };
-      const request = client.request(hookUrl(link, "pi"), options, (response) => {
-        const verdict = response.headers[VERDICT_HEADER]?.toString();
-        text(response).then((body) => resolve({ status: response.statusCode ?? 0, verdict, body }), reject);
-      });
-      const timer = setTimeout(() => request.destroy(new Error("timeout")), timeoutMs).unref();
-      request.on("socket", (socket) => socket.unref()).on("error", reject);
-      request.on("close", () => clearTimeout(timer)).end(post.body);
-    });
+  const pool = backgroundPool(link);
+  return async (post, timeoutMs) => {
+    const headers = { "content-type": "application/json", ...post.headers };
+    const reply = await call(link, "/hooks/pi", { body: post.body, headers, timeoutMs, pool });
+    return { status: reply.status, verdict: reply.headers[VERDICT_HEADER]?.toString(), body: reply.body };
+  };
 }

@@ -23,6 +23,8 @@ export interface PiExecutorOptions {
   /** Where the supervisor's gateway listens, and its token. */
   readonly url: string;
   readonly token: string;
+  /** A Unix socket on which it listens. With one, pi posts there and not to `url`. */
+  readonly socket?: string;
   /** The one in that gateway's policy. */
   readonly gate: StepGate;
   /** Default: `pi` on the PATH. */
@@ -33,6 +35,7 @@ export interface PiExecutorOptions {
 
 const PI_EXECUTOR_OPTIONS = {
   url: z.url(),
+  socket: z.string().min(1).optional(),
   token: z.string().min(1),
   gate: z.object({ hold: z.function() }),
   program: z.string().min(1).optional(),
@@ -70,7 +73,7 @@ async function launch(
   folder: string,
   options: PiExecutorOptions & { program: string },
 ): Promise<ChildProcess> {
-  const { url, token, program, args = [] } = options;
+  const { url, socket, token, program, args = [] } = options;
   const session = step.session?.agent === pi.name ? ["--session-id", step.session.sessionId] : [];
   const wired = pi.launch(["-e", STEP_EXTENSION, ...session, ...args, "-p", `/${STEP_COMMAND}`], {
     folder,
@@ -79,7 +82,7 @@ async function launch(
     env: process.env,
   });
   for (const [name, text] of Object.entries({
-    ...folderFiles(pi, { url, token, gate: gateSettings() }, folder),
+    ...folderFiles(pi, { url, socket, token, gate: gateSettings() }, folder),
     ...wired.programs,
   })) {
     await mkdir(dirname(join(folder, name)), { recursive: true });

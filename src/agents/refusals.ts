@@ -1,0 +1,26 @@
+/** What the model reads when a policy is in force and our side gave no verdict. It is bundled into the pi extension. */
+import { FAULT_CAUSES, type FaultOrigin, faultReason } from "../policy/wire.ts";
+import type { Link } from "./link.ts";
+
+function remedyFor({ start, shared, notes, socket }: Link, agent: string): string {
+  if (start) {
+    return `run "turnscope doctor ${agent}" and the command that it gives, after installing Turnscope again if it is gone`;
+  }
+  if (shared && notes) return `run "turnscope doctor ${agent}"`;
+  if (shared) return 'run "turnscope doctor" with the same --gateway';
+  return socket ? "end this session and start its turnscope command again" : "start the gateway again";
+}
+
+export function faultRefusal(origin: FaultOrigin, link: Link, agent: string): string {
+  return faultReason(
+    origin,
+    `${FAULT_CAUSES[origin]}. To mend it, the user should ${remedyFor(link, agent)}`,
+  );
+}
+
+/** It stands in the agent's own settings, which Codex trusts by their hash, so it is the same for every link. */
+export const MISSING_SCRIPT_REFUSAL = faultReason(
+  "handler",
+  "its hook script is gone. To mend it, the user should run turnscope install again, " +
+    "or restart the agent after turnscope run or turnscope uninstall",
+);

@@ -1,0 +1,51 @@
+/** Hooks run this when no gateway listens. It starts one that outlives the agent, and ends once that listens. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { onDemandPaths, readOnDemand } from "../agents/on-demand.ts";
+import { lockHolder } from "../state/lock.ts";
+import { PRIVATE } from "../state/private-file.ts";
+import { pendingSocketPath, reachSocket, socketPath } from "../state/socket.ts";
+
+/** Below the timeout of the hook that waits for it. */
+const PATIENCE_MS = 10_000;
+const MAX_LOG_BYTES = 2 ** 20;
+
+const state = process.argv[2] as string;
+const paths = onDemandPaths(state);
+const settings = readOnDemand(state);
+if (!settings) process.exit(1);
+
+writeFileSync(paths.starting, "", { mode: PRIVATE });
+const isLong = (statSync(paths.log, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES;
+const log = openSync(paths.log, isLong ? "w" : "a", PRIVATE);
+const script = fileURLToPath(new URL("./on-demand-gateway.js", import.meta.url));
+const gateway = spawn(process.execPath, [script, state], {
+  cwd: "/",
+  env: settings.env,
+  detached: true,
+  stdio: ["ignore", log, log, "ipc"],
+});
+
+/** Of several gateways started at once, all but one end because that one has the lock. It may still be recovering. */
+async function anotherListens(): Promise<boolean> {
+  const socket = socketPath(state);
+  const holder = lockHolder(state);
+  while (holder && lockHolder(state) === holder && existsSync(pendingSocketPath(socket, holder)))
+    await sleep(25);
+  return reachSocket(socket, (address) => once(connect(address), "connect")).then(
+    () => true,
+    () => false,
+  );
+}
+
+const listens = await Promise.race([
+  once(gateway, "message").then(() => true),
+  once(gateway, "exit").then(anotherListens),
+  sleep(PATIENCE_MS, false),
+]);
+if (listens) rmSync(paths.starting, { force: true });
+process.exit(listens ? 0 : 1);
