@@ -223,7 +223,14 @@ export interface WireEnd
   extends Ending,
     Pick<
       LlmEnd,
-      "model" | "responseId" | "finishReason" | "httpStatus" | "usage" | "longCacheWriteTokens" | "billing"
+      | "model"
+      | "responseId"
+      | "finishReason"
+      | "httpStatus"
+      | "usage"
+      | "longCacheWriteTokens"
+      | "billing"
+      | "partialUsage"
     > {
   type: "wire.end";
   id: string;

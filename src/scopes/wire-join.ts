@@ -119,7 +119,7 @@ function merge(step: Step, call: Llm, request: WireRequest): End {
     facts.usage = seen.usage;
     facts.longCacheWriteTokens = seen.longCacheWriteTokens ?? facts.longCacheWriteTokens;
     facts.billing = seen.billing ?? facts.billing;
-    facts.partialUsage = undefined;
+    facts.partialUsage = seen.partialUsage;
   }
   Object.assign(call, {
     at,
