@@ -85,11 +85,13 @@ export class ClaudeThread {
     if (this.#isSubagent && !prompt.tentative) this.#work(prompt.at);
   }
 
-  /** Words that the user did not type. They begin a run only between two, unless they have a prompt id of their own. */
-  notice(prompt: Prompt, from: { sender: boolean; ownId: boolean }): void {
-    const isFree = from.sender
-      ? this.#prompt?.tentative !== false && (this.#state !== "working" || this.hasAnswered || from.ownId)
-      : this.#state === "idle" && !this.#prompt;
+  /** Words that the user did not type. Only a sender or a prompt id of their own lets them follow an open run. */
+  notice(prompt: Prompt, { sender, ownId }: { sender: boolean; ownId: boolean }): void {
+    const waiting = this.#prompt;
+    const isApart = sender || ownId;
+    const isFree = waiting
+      ? waiting.tentative && isApart && waiting.key !== prompt.key
+      : this.#state === "idle" || (isApart && this.hasAnswered) || (sender && ownId);
     if (isFree) this.prompt(prompt, false);
     else this.nudge(prompt.at);
   }

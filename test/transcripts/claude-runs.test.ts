@@ -66,6 +66,7 @@ test("a prompt that a hook refuses is blocked, and the notice is no run", async 
 const command = [user(10, "<bash-input>ls</bash-input>"), user(11, "<bash-stdout>a</bash-stdout>")];
 test.each([
   ["the user's command", command, "!ls"],
+  ["a scheduled prompt", [user(11, "Check", { isMeta: true, promptId: "p2" })], "Check"],
   ["another session", [user(11, "Green", { isMeta: true, origin: { kind: "peer" } })], "Green"],
 ])("%s begins a run only if the model answers", async (_, rows, title) => {
   const first = [user(0, "One"), answer(1)];
