@@ -15,6 +15,7 @@ import { type Held, HeldEntries } from "./held-entries.ts";
 import { type Checkpoint, checkpointLines, checkpointPath, readCheckpoint } from "./journal/checkpoint.ts";
 import { entryLine, type ReadHook, type ReceivedHook, readHook } from "./journal/hook-line.ts";
 import { Journal } from "./journal/journal.ts";
+import { screenNotes } from "./journal/notes.ts";
 import { type JournalRecord, type JournalSettings, type NoteRecord, play } from "./journal/records.ts";
 import type { GatewaySettings } from "./options.ts";
 import { Outputs } from "./outputs/outputs.ts";
@@ -336,6 +337,7 @@ export class Recorder {
       );
     };
     for (const part of checkpoint?.parts ?? []) restoreSnapshot(pipeline.engine, part);
+    pipeline.screen.sessions(pipeline.engine.sessions);
     follow(checkpoint);
     // The first start writes a checkpoint before any hook, so only damage leaves hooks without one.
     outputs.isMuted = !checkpoint;
@@ -363,6 +365,7 @@ export class Recorder {
         "The checkpoint is missing or damaged. The journal was read again, and nothing of it exported.";
       pipeline.report({ code: "checkpoint_damaged", message });
     }
+    screenNotes(this.notes, pipeline.screen);
     outputs.recovered();
     // After a power cut the outbox may be ahead of the journal, and no position may be used twice.
     journal.skipTo(Math.max(this.checkpointed, outputs.outbox.sealedUpTo.position + 1));

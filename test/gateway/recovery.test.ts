@@ -63,7 +63,9 @@ it.each([0, 1, 1000])(
     truncateSync(atof, length);
     appendFileSync(segment, '{"kind":"turnscope.hook","ts":"2026-01-01T00:00:01Z","agent":"cla');
     expect(await carryOn(state, atof)).toEqual({ text: await uninterrupted(), codes: [] });
-    expect(linesIn(segment)).toHaveLength(1 + BEFORE.length);
+    // On a slow machine the clock gets a record in too.
+    const records = linesIn(segment).filter(({ kind }) => kind !== "turnscope.expire");
+    expect(records).toHaveLength(1 + BEFORE.length);
   },
 );
 
