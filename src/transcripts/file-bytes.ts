@@ -42,17 +42,17 @@ export class FileBytes {
   }
 
   /** Throws `UnreadableError`. */
-  read(): Chunk | "replaced" {
+  read(most = readBuffer.length): Chunk | "replaced" {
     return this.#home.withFile(this.#path, (file) =>
-      file.isCompressed ? this.#unpack(file) : this.#copy(file),
+      file.isCompressed ? this.#unpack(file) : this.#copy(file, most),
     );
   }
 
-  #copy({ descriptor, size }: OpenFile): Chunk | "replaced" {
+  #copy({ descriptor, size }: OpenFile, most: number): Chunk | "replaced" {
     const { start, edge } = this.#place;
     this.#unpacker = undefined;
     if (size < this.offset || (edge && edgeAt(descriptor, edge[0])[1] !== edge[1])) return "replaced";
-    const wanted = this.offset === start ? FIRST_READ_BYTES : readBuffer.length;
+    const wanted = Math.min(most, this.offset === start ? FIRST_READ_BYTES : readBuffer.length);
     const length = readSync(descriptor, readBuffer, 0, wanted, this.offset);
     this.offset += length;
     if (this.offset > (edge?.[0] ?? 0)) this.#place.edge = edgeAt(descriptor, this.offset);

@@ -41,6 +41,8 @@ export interface ReaderContext {
 export interface TranscriptFormat {
   /** The folders of its home that hold sessions. */
   readonly folders: readonly string[];
+  /** The agent can be told to keep them in any folder. */
+  readonly isMovable?: boolean;
   /** The session or thread id in a file's name, for hooks and rows that give no path. */
   idInName(name: string): string | undefined;
   identify(path: string, firstRows: readonly Row[]): FileIdentity | undefined;

@@ -8,7 +8,7 @@ import { AGENT_NAMES, type AgentHomes, type AgentName } from "./homes.ts";
 import { piFormat } from "./pi.ts";
 
 export const FORMATS: Record<AgentName, TranscriptFormat> = {
-  pi: piFormat,
+  pi: { ...piFormat, isMovable: true },
   codex: codexFormat,
   "claude-code": claudeCodeFormat,
 };

@@ -34,6 +34,8 @@ interface Listing {
   folders: string[];
   files: Set<string>;
   byId: Map<string, string>;
+  /** Itself if it may not be read, and its links that lead nowhere. */
+  unreadable: string[];
 }
 
 /** The directories that hold one agent's sessions. A transcript is known by its plain name, even while compressed. */
@@ -73,6 +75,11 @@ export class HomeDirectory {
     return [...this.#walk()].flatMap(([{ files, byId }, isStray]) =>
       [...(isStray ? byId.values() : files)].map((path) => ({ path, isStray })),
     );
+  }
+
+  /** The places in the usual folders that may hold sessions, and cannot be looked into. */
+  unreadableFolders(): string[] {
+    return [...this.#walk()].flatMap(([{ unreadable }, isStray]) => (isStray ? [] : unreadable));
   }
 
   /** Runs `use` on the open file. Throws `UnreadableError`. */
@@ -128,7 +135,7 @@ export class HomeDirectory {
     const visit = (folder: string): Listing | undefined => {
       const stats = statOf(folder);
       const identity = `${stats?.dev}/${stats?.ino}`;
-      if (!stats || seen.has(identity)) return undefined;
+      if (!stats?.isDirectory() || seen.has(identity)) return undefined;
       seen.add(identity);
       return this.#list(folder, stats.mtimeMs);
     };
@@ -139,7 +146,12 @@ export class HomeDirectory {
       if (listing) yield [listing, false];
       for (const inner of listing?.folders ?? []) waiting.push(inner);
     }
-    for (const home of this.paths.map(visit)) {
+    // Beside the usual folders, people keep backups of sessions, which must not count again.
+    const { folders, isMovable } = this.format;
+    const unusual = this.paths.filter(
+      (home) => isMovable || !folders.some((name) => statOf(join(home, name))),
+    );
+    for (const home of unusual.map(visit)) {
       if (!home) continue;
       for (const listing of [home, ...home.folders.map(visit)]) if (listing) yield [listing, true];
     }
@@ -148,8 +160,10 @@ export class HomeDirectory {
   #list(folder: string, modified: number): Listing {
     const known = this.#listings.get(folder);
     if (known?.modified === modified) return known;
-    const listing: Listing = { modified, folders: [], files: new Set(), byId: new Map() };
-    for (const entry of entriesOf(folder)) {
+    const listing: Listing = { modified, folders: [], files: new Set(), byId: new Map(), unreadable: [] };
+    const entries = readFolder(folder);
+    if (!entries) listing.unreadable.push(folder);
+    for (const entry of entries ?? []) {
       const path = join(folder, entry.name);
       const name = plainPath(entry.name);
       if (entry.isDirectory() || (entry.isSymbolicLink() && this.#leadsToSessions(path))) {
@@ -158,7 +172,7 @@ export class HomeDirectory {
         listing.files.add(plainPath(path));
         const id = this.format.idInName(name);
         if (id !== undefined) listing.byId.set(id, plainPath(path));
-      }
+      } else if (entry.isSymbolicLink() && !statOf(path)) listing.unreadable.push(path);
     }
     this.#listings.set(folder, listing);
     return listing;
@@ -197,10 +211,14 @@ export function statOf(path: string): Stats | undefined {
   }
 }
 
-export function entriesOf(folder: string): Dirent[] {
+function readFolder(folder: string): Dirent[] | undefined {
   try {
-    return statOf(folder) ? readdirSync(folder, { withFileTypes: true }) : [];
+    return readdirSync(folder, { withFileTypes: true });
   } catch {
-    return [];
+    return undefined;
   }
+}
+
+export function entriesOf(folder: string): Dirent[] {
+  return (statOf(folder) && readFolder(folder)) ?? [];
 }

@@ -1,8 +1,8 @@
 /** A read was put off, because its slice of work is used up. Doing the same step again goes on from there. */
 export class ReadPutOff extends Error {}
 
-/** One read of a file. Passing on that much takes some milliseconds. */
-const SLICE_BYTES = 256 * 1024;
+/** Passing on this much takes a few milliseconds. */
+const SLICE_BYTES = 64 * 1024;
 /** What beginning a file costs, however small it is. */
 const LEAST_COST = 4096;
 
@@ -24,11 +24,13 @@ export class Pace {
     }
   }
 
-  readonly beforeRead = (): void => {
+  readonly beforeRead = (): number => {
     if (this.#left <= 0) throw new ReadPutOff();
+    return this.#left;
   };
 
   readonly onRead = (bytes: number): void => {
-    this.#left -= Math.max(bytes, LEAST_COST);
+    // Files with nothing new are free, or enough of them would use up every slice.
+    if (bytes > 0) this.#left -= Math.max(bytes, LEAST_COST);
   };
 }

@@ -44,6 +44,8 @@ export function sessionFile(
   path: string,
   { agent, isStray, report }: { agent: string; isStray: boolean; report: Report },
 ): SessionFile | undefined {
+  // Several agents may be looking through one folder.
+  const isNamedAsOurs = !isStray && home.format.idInName(basename(path)) !== undefined;
   let seen: Glance;
   try {
     seen = glance(home, path);
@@ -52,7 +54,7 @@ export function sessionFile(
     const identity = isStray ? undefined : home.format.identify(path, []);
     if (identity) return { path, identity, bytes: 0 };
     const message = `${storedPath(path)} was skipped: ${messageOf(error)}.`;
-    if (!isStray) report({ code: "transcript_unavailable", message });
+    if (isNamedAsOurs) report({ code: "transcript_unavailable", message });
     return undefined;
   }
   const { firstRows, ...extent } = seen;
@@ -63,7 +65,7 @@ export function sessionFile(
   if (seen.bytes === 0 || isBookkeeping || (isStray && shape !== agent)) return undefined;
   const identity = home.format.identify(path, firstRows);
   if (identity) return { path, identity, ...extent };
-  if (shape === undefined && home.format.idInName(basename(path)) !== undefined) report(yieldsNothing(path));
+  if (shape === undefined && isNamedAsOurs) report(yieldsNothing(path));
   return undefined;
 }
 
@@ -89,6 +91,8 @@ function withoutCopies(files: readonly SessionFile[]): SessionFile[] {
 }
 
 export function filesOf(agent: string, home: HomeDirectory, report: Report): SessionFile[] {
+  for (const folder of home.unreadableFolders())
+    report({ code: "transcript_unavailable", message: `${folder} was skipped: it cannot be opened.` });
   const files = home.allFiles().flatMap(({ path, isStray }) => {
     const file = sessionFile(home, path, { agent, isStray, report });
     return file ? [file, ...(isStray ? relatedFiles(agent, home, file, report) : [])] : [];

@@ -17,8 +17,8 @@ export interface FileContext {
   readonly claim?: (id: string) => boolean;
   /** A time after which no row has been passed on, for a bookmark with no step. */
   readonly notReached?: () => Micros;
-  /** Called before each read. It may throw to put the read off, and nothing is lost by that. */
-  readonly beforeRead?: () => void;
+  /** Gives the most that the next read may take. It may throw to put the read off, and nothing is lost by that. */
+  readonly beforeRead?: () => number;
   /** Hears how many more bytes have been read. */
   readonly onRead?: (bytes: number) => void;
   /** Sees every observation as it is read, those taken in an earlier reading too. */
@@ -34,6 +34,7 @@ interface Reading {
   rows: number;
   /** The last row was whole before its newline came. */
   hasEarlyRow: boolean;
+  pausedAt?: number;
 }
 
 /** The observations of one file, which may still be growing. It is read only as far as they are asked for. */
@@ -170,10 +171,10 @@ export class TranscriptFile {
     const reading = this.#reading;
     this.#atEnd = reading.bytes.isIdle();
     if (this.#atEnd) return;
-    this.#context.beforeRead?.();
+    const most = this.#context.beforeRead?.();
     let chunk: Chunk | "replaced";
     try {
-      chunk = reading.bytes.read();
+      chunk = reading.bytes.read(most);
       this.problem = undefined;
     } catch (error) {
       this.problem = messageOf(error);
@@ -187,7 +188,7 @@ export class TranscriptFile {
       if (reading.hasEarlyRow) reading.hasEarlyRow = false;
       else this.#readLine(line);
     }
-    if (chunk.isLast) this.#pause();
+    if (chunk.isLast && reading.pausedAt !== reading.bytes.offset) this.#pause();
   }
 
   /** Rows that were written and removed since the last read are gone. The new file's are told from ours by time. */
@@ -208,6 +209,7 @@ export class TranscriptFile {
 
   #pause(): void {
     const reading = this.#reading;
+    reading.pausedAt = reading.bytes.offset;
     const rest = reading.hasEarlyRow ? undefined : reading.splitter.pending();
     if (rest?.trimEnd().endsWith("}") && parseJson(rest) !== undefined) {
       reading.hasEarlyRow = true;

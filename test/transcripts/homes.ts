@@ -1,5 +1,6 @@
 import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { importSessions, memoryExporter } from "../../src/index.ts";
 import { scratch } from "../cli/running.ts";
 import { hookLogs } from "../support/recordings.ts";
 
@@ -31,3 +32,17 @@ export const textOf = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).jo
 
 export const without = (row, ...keys) =>
   Object.fromEntries(Object.entries(row).filter(([key]) => !keys.includes(key)));
+
+/** A subagent's file lies deeper than its session's, or is named after a later time. */
+export const mainFileOf = (home) => filesIn(home).sort((a, b) => a.length - b.length || (a < b ? -1 : 1))[0];
+
+export async function imported(options) {
+  const [memory, diagnostics] = [memoryExporter(), []];
+  const onDiagnostic = (diagnostic) => diagnostics.push(diagnostic);
+  const { snapshot } = await importSessions({ ...options, exporters: [memory], onDiagnostic });
+  return Object.assign(memory, { diagnostics, snapshot: snapshot && JSON.parse(JSON.stringify(snapshot)) });
+}
+
+/** Why the trace says that calls are missing. */
+export const gapsOf = ({ events }) =>
+  events.filter(({ name }) => name === "history_missing").map(({ metadata }) => metadata.reason);
