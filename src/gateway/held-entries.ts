@@ -1,5 +1,6 @@
 import type { Json } from "../core/events.ts";
 import type { SessionRef } from "../core/signals.ts";
+import type { Entry } from "../pipeline/intake.ts";
 import { sessionKey } from "../scopes/session-store.ts";
 import type { ReadHook } from "./journal/hook-line.ts";
 
@@ -59,10 +60,10 @@ export class HeldEntries {
     return this.#at(queue[0]);
   }
 
-  /** Hears of every entry that is applied. */
-  applied(session: SessionRef, line: string): void {
+  /** Hears of every entry that is applied. Only the rows that it waits for can overtake a session's first. */
+  applied({ session, observation }: Entry, line: string): void {
     const queue = this.isEmpty ? undefined : this.#queues.get(sessionKey(session));
-    if (!queue || this.#at(queue[0])?.line !== line) return;
+    if (!queue || (observation.source === "transcript" && this.#at(queue[0])?.line !== line)) return;
     this.#notes.delete(queue.shift() as string);
     if (queue.length === 0) this.#queues.delete(sessionKey(session));
   }

@@ -195,7 +195,7 @@ export class Recorder {
 
   #apply({ entry, line, isHook }: Held, acknowledge?: () => void): void {
     this.#record(line, () => {
-      this.#held.applied(entry.session, line);
+      this.#held.applied(entry, line);
       acknowledge?.();
       this.pipeline.apply(entry);
     });
@@ -349,7 +349,7 @@ export class Recorder {
         const record = parseJson(line) as JournalRecord;
         play(pipeline, record, (entry) => {
           this.#noteHeard(entry);
-          this.#held.applied(entry.session, line);
+          this.#held.applied(entry, line);
           this.#follow((follower) => follower.recall(entry));
         });
         if (record.kind === "turnscope.journal") outputs.dropped.earlier = record;

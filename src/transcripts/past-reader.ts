@@ -86,7 +86,8 @@ export function* readPastSessions(plan: PastPlan): Generator<Portion> {
       known[key] = { bytes: past.bytes, closed: !mayGoOn, bookmarks };
       const home = homes.get(past.agent) as HomeDirectory;
       addSteps(bookmarks, before.bytes, home);
-      const roll = new SubagentRoll();
+      // Where subagents are filed with their session, its reader sees for itself which are missing.
+      const roll = home.format.relatedFiles ? undefined : new SubagentRoll();
       const silent = new Set(past.paths);
       const files = new SessionFiles(
         {
@@ -96,7 +97,7 @@ export function* readPastSessions(plan: PastPlan): Generator<Portion> {
           onRead: (bytes) => (read += bytes),
           onObservation: (observation, path) => {
             silent.delete(path);
-            roll.note(observation, path);
+            roll?.note(observation, path);
           },
         },
         bookmarks,
@@ -122,7 +123,7 @@ export function* readPastSessions(plan: PastPlan): Generator<Portion> {
 /** All that the files have to tell, with word now and then of how far they have been read. */
 function* observationsOf(
   past: PastSession,
-  { files, roll, mayGoOn }: { files: SessionFiles; roll: SubagentRoll; mayGoOn: boolean },
+  { files, roll, mayGoOn }: { files: SessionFiles; roll?: SubagentRoll; mayGoOn: boolean },
 ): Generator<Observation> {
   const readUpTo = (at: Micros): Observation =>
     recorded(at, {}, { type: "transcript", following: true, readUpTo: at });
@@ -143,8 +144,8 @@ function* observationsOf(
         );
       }
       yield observation;
-      if (roll.missingFrom(observation) !== undefined)
-        yield recorded(observation.at, {}, { type: "gap", reason: "subagent_transcript_unavailable" });
+      if (roll?.findsMissing(observation))
+        yield recorded(observation.at, {}, { type: "gap", reason: "subagent_transcript_missing" });
       latest = Math.max(latest, observation.at);
       if (count % HELD_BACK !== 0) continue;
       yield readUpTo(earlier);

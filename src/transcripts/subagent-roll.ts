@@ -17,11 +17,11 @@ export class SubagentRoll {
       this.#accountedFor.add(subagentId);
   };
 
-  /** Each is named once. */
-  missingFrom(observation: Observation): string | undefined {
+  /** Whether the observation is the first to start one of them. */
+  findsMissing(observation: Observation): boolean {
     const id = announcedBy(observation);
-    if (id === undefined || this.#accountedFor.has(id)) return undefined;
+    if (id === undefined || this.#accountedFor.has(id)) return false;
     this.#accountedFor.add(id);
-    return id;
+    return true;
   }
 }

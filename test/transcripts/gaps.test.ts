@@ -1,7 +1,15 @@
-import { appendFileSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import {
+  appendFileSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { createNormalizer, memoryExporter, renderTree } from "../../src/index.ts";
+import { createNormalizer, memoryExporter } from "../../src/index.ts";
 import { scratch } from "../cli/running.ts";
 import { trace } from "../support/recordings.ts";
 import { changedHome, filesIn, gapsOf, imported, logOf, mainFileOf, textOf } from "./homes.ts";
@@ -69,7 +77,7 @@ describe.each(CHANGES)("a transcript that is %s", (_, change) => {
     await normalizer.shutdown();
     expect(runsCalled(memory)).toEqual([0, 1, 2, 3]);
     expect(gapsOf(memory)).toEqual(["transcript_truncated"]);
-    expect(renderTree(memory.events).split("\n")[0]).toContain("≥");
+    expect(memory.ends("session")[0].metadata.partial_usage).toBe(true);
     expect(diagnostics).toMatchObject([
       { code: "transcript_truncated", message: expect.stringContaining(path) },
     ]);
@@ -122,13 +130,11 @@ describe.each(["codex/06", "claude-code/06"].map(logOf))("a subagent's file of $
 
   test("that is gone marks a gap in an import", async () => {
     const { home } = homeWith(() => {});
-    expect(gapsOf(await imported({ homes: { [log.agent]: home } }))).toEqual([
-      "subagent_transcript_unavailable",
-    ]);
+    expect(gapsOf(await imported({ homes: { [log.agent]: home } }))).toEqual(["subagent_transcript_missing"]);
   });
 
   test("that cannot be read marks a gap beside hooks", async () => {
-    const { home, path } = homeWith((gone) => writeFileSync(`${gone}.zst`, "not compressed"));
+    const { home, path } = homeWith((gone) => symlinkSync(resolve(mainFileOf(log.home)), gone));
     const traced = await trace(log.hooks, { transcripts: home });
     expect(gapsOf(traced)).toEqual(["transcript_unreadable"]);
     expect(traced.diagnostics).toMatchObject([{ message: expect.stringContaining(path) }]);
