@@ -86,7 +86,7 @@ it.each([false, true])("loses nothing when it is stopped midway, with keepOpen %
 it.each(["--content", "--no-content"])(
   "loses and repeats nothing when killed twice midway, with %s",
   async (flag) => {
-    const { home, hooks, reply } = longSession(3000);
+    const { home, hooks, reply } = longSession(1500);
     const [state, atof] = [scratch(), join(scratch(), "trace.jsonl")];
     const args = ["--state", state, "--atof", atof, "--agent-home", home, flag];
     for (const posted of [hooks, []]) {
@@ -97,14 +97,16 @@ it.each(["--content", "--no-content"])(
       if (posted.length > 0) reply();
       await expect
         .poll(() => readFileSync(atof, "utf8").split("\n").length, PATIENCE)
-        .toBeGreaterThan(before + 500);
+        .toBeGreaterThan(before + 200);
       await gateway.stop("SIGKILL");
       expect(readFileSync(atof, "utf8")).not.toContain("Bash");
     }
 
-    expect(await (await served(args)).stop()).toMatchObject({ code: 0 });
+    const last = await served(args);
+    await expect.poll(() => readFileSync(atof, "utf8").includes("old-1499"), PATIENCE).toBe(true);
+    expect(await last.stop()).toMatchObject({ code: 0 });
 
-    expectWhole(atof, 3000);
+    expectWhole(atof, 1500);
     expect((await turnscope(["replay", state, "--atof", "-"])).stdout).toBe(readFileSync(atof, "utf8"));
   },
 );

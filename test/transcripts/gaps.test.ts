@@ -77,7 +77,7 @@ describe.each(CHANGES)("a transcript that is %s", (_, change) => {
     await normalizer.shutdown();
     expect(runsCalled(memory)).toEqual([0, 1, 2, 3]);
     expect(gapsOf(memory)).toEqual(["transcript_truncated"]);
-    expect(memory.ends("session")[0].metadata.partial_usage).toBe(true);
+    expect(memory.ends("session")[0].metadata.calls_without_usage).toBe(1);
     expect(diagnostics).toMatchObject([
       { code: "transcript_truncated", message: expect.stringContaining(path) },
     ]);
