@@ -137,6 +137,8 @@ export class WireCall implements TappedCall {
         error && this.#request.credentials.reduce((text, key) => text.replaceAll(key, "[masked]"), error),
       output: reply.output(),
       ...(reply.usage && this.#request.api.spending(reply.usage, reply)),
+      // A stream that broke off has given only its opening counts.
+      ...(reply.usage && reply.finishReason === undefined && outcome !== "ok" && { partialUsage: true }),
     };
     this.#tellInnerCalls();
     const closing: Signal[] = this.#request.sessionId === undefined ? [{ type: "session.end", outcome }] : [];

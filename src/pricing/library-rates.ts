@@ -1,8 +1,8 @@
 /** Looks up the price library's rates. It also sums a call, but that took a seventh of an import. */
-import type { ModelPrice, PriceCalculation, PriceContext, ProviderFindOptions } from "@pydantic/genai-prices";
+import type { ModelPrice, PriceCalculation, PriceContext } from "@pydantic/genai-prices";
 import type { Micros } from "../core/events.ts";
 import { priceLibrary } from "./library.ts";
-import { spellsVersionOf } from "./model-names.ts";
+import { isRuleFor } from "./model-names.ts";
 import { type PublishedPrices, withChanges } from "./published.ts";
 import { type Rates, scaled } from "./rates.ts";
 
@@ -64,7 +64,7 @@ export function libraryListing(
   changes: PublishedPrices,
 ): Listing | undefined {
   const library = priceLibrary();
-  const bundled = library.findProvider({ providerId, modelId: id } satisfies ProviderFindOptions);
+  const bundled = library.findProvider({ providerId, modelId: id });
   if (!bundled) return undefined;
   const provider = withChanges(bundled, changes);
   const source = provider === bundled ? { providerId: provider.id } : { provider };
@@ -77,7 +77,7 @@ export function libraryListing(
   };
   const time = new Date(at / 1000);
   const found = calculate(time);
-  if (!found || !spellsVersionOf(id, JSON.stringify([found.model.id, found.model.match]).toLowerCase()))
+  if (!found || !isRuleFor(id, JSON.stringify([found.model.id, found.model.match]).toLowerCase()))
     return undefined;
 
   const tiers = new Map<string, TierPrices | undefined>();

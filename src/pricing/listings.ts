@@ -1,8 +1,8 @@
 /** Finds a call's list price, however its model is spelled: in the library, or else in our supplement. */
 import type { Micros } from "../core/events.ts";
 import type { PricedCall } from "../scopes/state.ts";
-import { type Listing, libraryListing } from "./library-rates.ts";
-import { type BedrockId, bedrockIdOf, idOf, isLocal, plainNameOf } from "./model-names.ts";
+import { type Listing, libraryListing, type Query } from "./library-rates.ts";
+import { type BedrockId, bedrockIdOf, idOf, isLocal, plainNameOf, tieredNameOf } from "./model-names.ts";
 import type { PublishedPrices } from "./published.ts";
 import { scaled } from "./rates.ts";
 import { ADDED_MODELS, billedModelOf, FAST_MODE, REGIONAL_FACTOR } from "./supplement.ts";
@@ -36,24 +36,41 @@ function bedrockListing(
   return region === "global" ? addedListing(model) : (inRegion("us") ?? addedListing(model, REGIONAL_FACTOR));
 }
 
-function find({ model, provider, at }: PricedCall, changes: PublishedPrices): Listing | undefined {
-  if (model.length > MAX_NAME || isLocal(model, provider)) return undefined;
-  const id = billedModelOf(idOf(model), at);
-  const bedrock = bedrockIdOf(id);
-  const name = plainNameOf(bedrock?.model ?? id);
-  const listed = (query: { id: string; provider?: string }): Listing | undefined =>
-    libraryListing({ ...query, at }, changes);
+/** The maker's price holds through a gateway, but not for open weights, which each host prices. */
+const CLOSED_MODEL = /^(claude|gpt)-(?!oss)/;
+
+function standardListing({ id, provider, at }: Query, changes: PublishedPrices): Listing | undefined {
+  const listed = (query: Omit<Query, "at">): Listing | undefined => libraryListing({ ...query, at }, changes);
   const byProvider = provider ? listed({ id, provider }) : undefined;
-  const listing = bedrock
-    ? (bedrockListing(bedrock, at, changes) ?? byProvider)
-    : (byProvider ??
-      listed({ id }) ??
-      (/^(claude|gpt)-/.test(name) ? listed({ id: name }) : undefined) ??
-      addedListing(id));
-  const fast = FAST_MODE.get(name)?.factor;
+  const bedrock = bedrockIdOf(id);
+  if (bedrock) return bedrockListing(bedrock, at, changes) ?? byProvider;
+  const name = plainNameOf(id);
+  return (
+    byProvider ??
+    listed({ id }) ??
+    (CLOSED_MODEL.test(name) ? listed({ id: name }) : undefined) ??
+    addedListing(id)
+  );
+}
+
+function withFastMode(query: Query, changes: PublishedPrices): Listing | undefined {
+  const listing = standardListing(query, changes);
+  const fast = FAST_MODE.get(plainNameOf(query.id))?.factor;
   if (!listing || !fast) return listing;
   return (inputTokens, tier) =>
     listing(inputTokens, tier) ?? (tier === "fast" ? scaled(listing(inputTokens), fast) : undefined);
+}
+
+function find({ model, provider, at }: PricedCall, changes: PublishedPrices): Listing | undefined {
+  if (model.length > MAX_NAME || isLocal(model, provider)) return undefined;
+  const id = billedModelOf(idOf(model), at);
+  const listing = withFastMode({ id, provider, at }, changes);
+  const tiered = tieredNameOf(id);
+  if (!tiered) return listing;
+  // The name has the tier already, so the call's own word for it must not count again.
+  if (listing) return (inputTokens) => listing(inputTokens);
+  const base = withFastMode({ id: tiered.model, provider, at }, changes);
+  return base && ((inputTokens) => base(inputTokens, tiered.tier));
 }
 
 /** The function gives `undefined` for a model with no list price. */

@@ -40,11 +40,18 @@ export function plainNameOf(id: string): string {
   return name.startsWith("claude-") ? name.replace(".", "-") : name;
 }
 
+/** Gateways sell a tier under a name of its own, such as `claude-opus-4.8-fast`. */
+export function tieredNameOf(id: string): { model: string; tier: string } | undefined {
+  const [, model, tier] = /^(.*(?:claude|gpt)-.+)[-:](fast|batch|flex)$/.exec(id) ?? [];
+  return model && tier ? { model, tier } : undefined;
+}
+
 /**
  * Many of the library's rules match by prefix, and would give `claude-opus-4-10` the price of `claude-opus-4-1`.
- * So a rule counts only if it spells out the minor version that the id has.
+ * So a rule counts only if it spells out the minor version, and any tier, that the id has.
  */
-export function spellsVersionOf(id: string, rule: string): boolean {
+export function isRuleFor(id: string, rule: string): boolean {
+  if (!rule.includes(tieredNameOf(id)?.tier ?? "")) return false;
   const [, major, minor] = /^\D*(\d+)[.-](\d\d?)(?![\da-z])/.exec(id) ?? [];
   return !minor || new RegExp(`${major}[-._p\\\\]+${minor}(?!\\d)`).test(rule);
 }

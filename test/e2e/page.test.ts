@@ -214,3 +214,20 @@ test("shows recordings that the command line replayed", async () => {
 test("says so when there is nothing to show", async () => {
   expect(await (await show([])).getByRole("main").innerText()).toContain("No sessions");
 });
+
+test("a wait for approval, partial usage and a missing price are spelled out", async () => {
+  const session = startOf("session", "session");
+  const [tool, call] = [startOf("tool", "Bash", session), startOf("llm", "mine", session)];
+  const page = await show([
+    session,
+    tool,
+    endOf(tool, { approval_wait_ms: 7000 }, { at: T0 + 7_097_000 }),
+    call,
+    endOf(call, { usage: { input_tokens: 100, output_tokens: 4 }, partial_usage: true }),
+    endOf(session, { total_usage: { input_tokens: 100, output_tokens: 4 } }, { at: T0 + 8e6 }),
+  ]);
+  const [, toolLine, callLine] = await page.getByRole("treeitem").allTextContents();
+  expect(toolLine).toMatch(/after 7\.0s waiting for approval.*97ms/);
+  expect(callLine).toContain("≥100 / 4");
+  expect(await page.getByRole("main").innerText()).toContain("mine (1 call). Run turnscope prices");
+});

@@ -82,3 +82,9 @@ test("the tier is the response's, except from ChatGPT's backend", async () => {
   const [plan] = await callsOf("/responses", events, { body, headers: { "chatgpt-account-id": "a" } });
   expect([direct.service_tier, plan.service_tier]).toEqual([undefined, "priority"]);
 });
+
+test("the opening counts of a stream that breaks off are partial", async () => {
+  const opening = { type: "message_start", message: { id: "msg_a", usage: tokens(9, 1) } };
+  expect(await callsOf("/v1/messages", [opening])).toMatchObject([{ partial_usage: true }]);
+  expect((await message(tokens(9, 2)))[0]).not.toHaveProperty("partial_usage");
+});

@@ -19,6 +19,8 @@ test.each([
   ["claude-opus-5-6[1m]", 0.6],
   ["claude-opus-5-6-20261201", 0.6],
   ["anthropic/claude-opus-5.6", 0.6],
+  ["anthropic/claude-opus-4.8-fast", 1.5],
+  ["anthropic/claude-opus-4.8:batch", 0.375],
   ["claude-sonnet-5-6", 0.3],
   ["gpt-6.2-sol", 0.3],
   ["openai/gpt-6.2-sol", 0.3],
@@ -50,6 +52,7 @@ test.each([
   ["gpt-5.5", "my-llama.cpp"],
   ["deepseek-r1:8b", "anthropic"],
   ["gpt-oss:20b", "openai"],
+  ["openai/gpt-oss-20b", "my-server"],
 ])("%s from %s gets no other model's price", (model, provider) => {
   expect(costOf(model, { provider })).toBeUndefined();
 });
