@@ -1,5 +1,5 @@
 /** Draws the lines of the waterfall, and the axis above them. */
-import { timesOf } from "../../figures.ts";
+import { duration, timesOf } from "../../figures.ts";
 import { printable } from "../../terminal-text.ts";
 import { type Child, element, placed, span } from "./dom.ts";
 import { badgesOf, costOf, nameOf, outcomeLabel, tokensOf } from "./labels.ts";
