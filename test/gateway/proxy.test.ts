@@ -166,6 +166,12 @@ describe("the proxy", () => {
     expect(upstream.seen.map(({ request }) => request.url)).toEqual([expected]);
   });
 
+  test("answers Claude Code's opening probe itself, with no warning", async () => {
+    const { upstream, gateway, ask } = await proxied(streams);
+    expect((await ask(`/token/${TOKEN}/api/hello`, {}, "", "HEAD")).statusCode).toBe(200);
+    expect([upstream.seen, gateway.diagnostics]).toEqual([[], []]);
+  });
+
   test("lets no request choose another host", async () => {
     const [{ upstream, ask }, other] = [await proxied(streams), await provider(streams)];
     const { host } = new URL(other.url);

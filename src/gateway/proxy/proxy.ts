@@ -136,6 +136,8 @@ export function withProxy(next: Listener, options: ProxyOptions): Listener {
 
   return (request, response) => {
     const exchange = new NodeExchange(request, response);
+    // Claude Code warms its connection with this at each start. Refusing it would warn of a wrong token.
+    if (exchange.method === "HEAD" && exchange.path.endsWith("/api/hello")) return void response.end();
     const endpoint = endpointOf(exchange.path, exchange.header("anthropic-version") !== undefined);
     if (!endpoint) return next(request, response);
     handle(exchange, { request, response, endpoint })
