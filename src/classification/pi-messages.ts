@@ -15,7 +15,7 @@ export const piUsage = z.object({
   cost: lenient(z.object({ total: amount })),
 });
 
-type Spending = Pick<LlmEnd, "usage" | "costUsd" | "longCacheWriteTokens">;
+export type Spending = Pick<LlmEnd, "usage" | "costUsd" | "longCacheWriteTokens">;
 
 /** pi writes zeros for usage that it never got, and a cost of zero for a model with no prices. */
 export function spendingOf(usage: z.output<typeof piUsage> | undefined): Spending {
@@ -40,6 +40,9 @@ export const piMessage = compiled(
     content: anything,
     provider: text,
     model: text,
+    /** The model that answered, where `model` is a router or an alias. */
+    responseModel: text,
+    toolCallId: text,
     responseId: text,
     stopReason: text,
     errorMessage: text,
@@ -77,7 +80,7 @@ export function callEndOf(message: PiMessage): LlmEnd {
   const status = /^([45]\d\d)\b/.exec(message.errorMessage ?? "")?.[1];
   return {
     type: "llm.end",
-    model: message.model,
+    model: message.responseModel || message.model,
     provider: message.provider,
     responseId: message.responseId,
     stamp: message.timestamp === undefined ? undefined : `${message.timestamp}/${message.responseId ?? ""}`,
@@ -91,6 +94,13 @@ export function callEndOf(message: PiMessage): LlmEnd {
     maybeUnsent: outcome === "interrupted" && !spending.usage && !message.responseId,
     ...spending,
   };
+}
+
+/** The model calls that a tool made, which pi knows only as a sum. Every source gives it the same id. */
+export function toolUsageOf(toolId: string | undefined, spending: Spending): LlmEnd[] {
+  if (toolId === undefined || !spending.usage) return [];
+  const sum = { purpose: "tool", inferred: "sum_of_calls", outcome: "ok", hidesFailures: true } as const;
+  return [{ type: "llm.end", id: `${toolId}/usage`, ...sum, ...spending }];
 }
 
 export function outcomeOfToolResult(isError: boolean, output: string | undefined): Outcome {

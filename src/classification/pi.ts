@@ -21,7 +21,9 @@ import {
   piMessage,
   piUsage,
   spendingOf,
+  toolUsageOf,
 } from "./pi-messages.ts";
+import { typedPrompt } from "./pi-prompts.ts";
 import { toolEndOf, toolStartOf } from "./prompt-driven.ts";
 import { type AgentRules, asMark, detailsOf, each, ignore, type Payload, type Rule, rule } from "./rules.ts";
 
@@ -38,7 +40,12 @@ const toolExecutionEnd: Rule = (payload) => {
   if (output !== undefined) end.output = { result: output };
   if (typeof payload.isError === "boolean") end.outcome = outcomeOfToolResult(payload.isError, output);
   if (end.outcome !== "ok") end.error = output;
-  return end;
+  // The message that follows adds the usage of nested calls to their caller's.
+  const usage =
+    isObject(result) && result.usage && !end.parentId ? piUsage.safeParse(result.usage).data : undefined;
+  return usage
+    ? [end, ...toolUsageOf(end.id, spendingOf(usage)).map((sum) => ({ ...sum, partial: true }))]
+    : end;
 };
 
 const userBash: Rule = (payload) => {
@@ -99,7 +106,10 @@ const messageUpdate = rule(
 
 const messageEnd = rule(z.object({ message: piMessage }), ({ message }) => {
   if (message.role === "assistant") return callEndOf(message);
-  return message.role === "user" ? { type: "mark", details: wrap("prompt", textOf(message.content)) } : [];
+  if (message.role === "toolResult") return toolUsageOf(message.toolCallId, spendingOf(message.usage));
+  return message.role === "user"
+    ? { type: "mark", details: wrap("prompt", typedPrompt(textOf(message.content))) }
+    : [];
 });
 
 const summaryEntry = lenient(z.object({ summary: text, usage: lenient(piUsage) }));
@@ -162,11 +172,14 @@ const hooks: Record<string, Rule> = {
       : // On SIGTERM, 0.84 shuts down first and then reports the killed tool.
         { type: "session.end", outcome: "ok", output: detailsOf(payload), early: true },
 
-  before_agent_start: rule(z.object({ prompt: text }), ({ prompt }) => ({ type: "run.start", prompt })),
+  before_agent_start: rule(z.object({ prompt: text }), ({ prompt }) => ({
+    type: "run.start",
+    prompt: typedPrompt(prompt),
+  })),
   // `pi --mode json` prints no `before_agent_start`, so its reader puts the prompt here.
   agent_start: ({ prompt }) =>
     typeof prompt === "string"
-      ? [{ type: "run.start", prompt }, { type: "attempt.start" }]
+      ? [{ type: "run.start", prompt: typedPrompt(prompt) }, { type: "attempt.start" }]
       : { type: "attempt.start" },
   agent_end: () => ({ type: "attempt.end" }),
   agent_settled: ({ aborted }) => ({

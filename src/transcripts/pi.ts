@@ -8,7 +8,9 @@ import {
   piUsage,
   spendingOf,
   toolCallsOf,
+  toolUsageOf,
 } from "../classification/pi-messages.ts";
+import { typedPrompt } from "../classification/pi-prompts.ts";
 import type { Micros, Outcome } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 import { asObject, type Ending, type Signal, wrap } from "../core/signals.ts";
@@ -18,11 +20,13 @@ import {
   CUT_OFF,
   type Emit,
   promptMessages,
+  type ReaderContext,
   type Row,
   type RowReader,
   recorded,
   type TranscriptFormat,
 } from "./format.ts";
+import { PiChildren } from "./pi-children.ts";
 
 const UNMARKED = "not_marked_in_transcript";
 /** The longest pause inside a run, which is that of a compaction. */
@@ -31,8 +35,10 @@ const PURPOSES: Readonly<Record<string, string>> = { cache_warm: "cache_warming"
 
 class PiReader implements RowReader {
   readonly #emit: Emit;
+  readonly #context: ReaderContext;
+  readonly #children: PiChildren;
   /** A fork begins with its source's entries, which keep their older times. */
-  #forkedAt: Micros = 0;
+  #fork: { at: Micros; source: string; hasSource?: boolean } | undefined;
   #at: Micros = 0;
   #lastAt: Micros = 0;
   #runKey: string | undefined;
@@ -45,8 +51,10 @@ class PiReader implements RowReader {
   #doubted: Row | undefined;
   readonly #openTools = new Map<string, string | undefined>();
 
-  constructor(emit: Emit) {
-    this.#emit = emit;
+  constructor(context: ReaderContext) {
+    this.#emit = context.emit;
+    this.#context = context;
+    this.#children = new PiChildren(context.path);
   }
 
   read(row: Row): void {
@@ -54,9 +62,10 @@ class PiReader implements RowReader {
     this.#doubted = undefined;
     if (doubted) this.#toolResult(doubted);
     this.#at = parseTime(row.timestamp) ?? this.#at;
-    if (row.type === "session" && (row.parentSession || row.branchedFrom)) this.#forkedAt = this.#at;
-    if (row.type === "model_change") this.#model = { provider: row.provider, model: row.modelId };
-    if (this.#at < this.#forkedAt) return;
+    const source = row.type === "session" ? asText(row.parentSession ?? row.branchedFrom) : undefined;
+    if (source) this.#fork = { at: this.#at, source };
+    if (row.modelId !== undefined) this.#model = { provider: row.provider, model: row.modelId };
+    if (this.#isCopy(row)) return;
     if (isObject(row.message) && row.type === "message") this.#message(row, row.message);
     // An extension can start a run with a message of its own.
     else if (row.type === "custom_message" && this.#last !== undefined && this.#last !== "tools")
@@ -71,10 +80,25 @@ class PiReader implements RowReader {
     this.#endRun();
   }
 
+  /** Without its source, a fork keeps the copied entries that no other session has counted. */
+  #isCopy(row: Row): boolean {
+    if (row.type !== "message" && row.usage === undefined) return this.#at < (this.#fork?.at ?? 0);
+    const fork = this.#fork;
+    const isOlder = fork !== undefined && this.#at < fork.at;
+    if (isOlder) fork.hasSource ??= this.#context.hasSource(fork.source);
+    if (isOlder && fork.hasSource) return true;
+    const message = isObject(row.message) ? row.message : {};
+    // Results follow their reply, and need no claim of their own.
+    if (message.role === "toolResult") return false;
+    return (
+      !this.#context.claim(`pi/${row.id}/${message.role}/${message.timestamp ?? row.timestamp}`) && isOlder
+    );
+  }
+
   #message(row: Row, message: Row): void {
     switch (message.role) {
       case "user":
-        return this.#user(row, textOf(message.content));
+        return this.#user(row, typedPrompt(textOf(message.content)));
       case "assistant":
         return this.#assistant(row, message);
       case "toolResult":
@@ -103,6 +127,7 @@ class PiReader implements RowReader {
     this.#runKey = asText(row.id) ?? `at-${at}`;
     this.#last = undefined;
     this.#lastAt = at;
+    this.#children.noteWork(at, true);
     this.#tell(
       undefined,
       { type: "run.start", prompt, inferred: prompt === undefined ? UNMARKED : undefined },
@@ -151,7 +176,14 @@ class PiReader implements RowReader {
     this.#openTools.delete(id);
     this.#lastAt = this.#at;
     const error = outcome === "ok" ? undefined : text;
-    this.#tell(undefined, { type: "tool.end", id, name, outcome, error, output: wrap("result", text) });
+    this.#children.noteWork(this.#at, false);
+    const reported = spendingOf(message.usage ? piUsage.safeParse(message.usage).data : undefined);
+    const sums = reported.usage ? toolUsageOf(id, this.#children.uncounted(reported, this.#at)) : [];
+    this.#tell(
+      undefined,
+      { type: "tool.end", id, name, outcome, error, output: wrap("result", text) },
+      ...sums,
+    );
     if (this.#openTools.size === 0) this.#endTurn();
   }
 
@@ -243,5 +275,5 @@ export const piFormat: TranscriptFormat = {
     return isPi && sessionId ? { sessionId, isMain: true, cwd: asText(header?.cwd) } : undefined;
   },
 
-  reader: ({ emit }) => new PiReader(emit),
+  reader: (context) => new PiReader(context),
 };
