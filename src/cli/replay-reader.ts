@@ -1,20 +1,22 @@
-/** The first half of `replay`: hook logs in, masked entries out. */
+/** The first half of `replay`: logs in, masked entries out. */
 import { WaitingDiagnostics } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
 import { nestsDeeperThan } from "../core/json.ts";
+import type { SessionRef } from "../core/signals.ts";
 import { JOURNAL_KINDS } from "../gateway/journal/records.ts";
-import { AGENT_NAMES, AgentRouter } from "../logs/agent-router.ts";
 import { readHookLogs } from "../logs/hook-logs.ts";
 import { fileInput, type Input, InputError, metered } from "../logs/input.ts";
+import type { SessionTotals } from "../logs/printed/player.ts";
 import { ReadBefore, type ReadLogs } from "../logs/read-before.ts";
-import type { LogRecord, ReadOptions } from "../logs/records.ts";
-import { Intake, type IntakeCounts, type IntakeOptions } from "../pipeline/intake.ts";
+import { type LogRecord, PRINTED, type ReadOptions } from "../logs/records.ts";
+import type { IntakeCounts, IntakeOptions } from "../pipeline/intake.ts";
+import type { ImportState, Portion } from "../transcripts/past-reader.ts";
 import { damaged, inReadingOrder } from "./journal-inputs.ts";
-import { HookPacker, type LoggedHook } from "./logged-hooks.ts";
+import type { LoggedHook } from "./logged-hooks.ts";
+import { ReplayEntries } from "./replay-entries.ts";
+import { isFile, isZstdSession, opensAsTranscript, readSessionFiles } from "./replay-sessions.ts";
+import { unusable } from "./replay-yield.ts";
 import type { Problem } from "./summary.ts";
-
-export const UNDECIDED = "agent_undetected";
-export const ASK_FOR_AGENT = `name it with --agent (${AGENT_NAMES.join(", ")})`;
 
 /** A journal's values were cut well short of this depth, and a far deeper one could not be copied between threads. */
 const MAX_JOURNAL_DEPTH = 200;
@@ -25,6 +27,8 @@ export interface ReplayState {
   readonly agents: [session: string, agent: string][];
   /** Made-up times go on from here. */
   readonly lastTime?: Micros;
+  readonly totals?: SessionTotals;
+  readonly imported?: ImportState;
 }
 
 export interface ReplayPlan extends Pick<IntakeOptions, "content" | "mask"> {
@@ -33,6 +37,8 @@ export interface ReplayPlan extends Pick<IntakeOptions, "content" | "mask"> {
   readonly utcOffset?: string;
   /** With `--state`. It is empty the first time. */
   readonly earlier?: Partial<ReplayState>;
+  /** A later replay will carry on, so what is under way stays open. */
+  readonly awaitsMore?: boolean;
 }
 
 /** The totals so far. */
@@ -45,6 +51,10 @@ export interface Tally {
 export interface Reading {
   /** Hooks, and a journal's records as they were written. */
   readonly items: readonly (LoggedHook | LogRecord)[];
+  /** A stretch of a session file. */
+  readonly portion?: Portion;
+  /** The sessions of printed runs that nothing more is expected of. */
+  readonly finished: readonly SessionRef[];
   readonly problems: readonly Problem[];
   /** How many more bytes of the inputs have been read. */
   readonly bytes: number;
@@ -66,76 +76,63 @@ export function readLogFiles(plan: ReplayPlan): AsyncGenerator<Reading> {
 }
 
 export async function* readLogs(inputs: readonly Input[], plan: ReplayPlan): AsyncGenerator<Reading> {
-  const { content, mask, earlier } = plan;
+  const { earlier, utcOffset, awaitsMore } = plan;
   const readBefore = earlier && new ReadBefore(earlier.logs);
-  const tally: Tally = { copies: 0, readBefore: 0, inferredTimes: 0 };
-  const items: (LoggedHook | LogRecord)[] = [];
   const problems = new WaitingDiagnostics<Problem>();
-  const packer = new HookPacker();
-  let bytes = 0;
-  let lastTime = earlier?.lastTime;
-  let current: LogRecord | undefined;
+  const entries = new ReplayEntries(plan, problems.add);
+  let [bytes, copies] = [0, 0];
+  let { lastTime, imported } = earlier ?? {};
 
-  const intake = new Intake({
-    content,
-    mask,
-    onDiagnostic: (found) => problems.add({ ...found, input: current?.input, line: current?.line }),
-  });
-  const router = new AgentRouter({
-    agent: plan.agent,
-    known: earlier?.agents,
-    onRecord(agent, record): void {
-      const { payload, time: at, headers } = record;
-      const timeInferred = record.timeInferred || undefined;
-      if (timeInferred) tally.inferredTimes++;
-      current = record;
-      const entry = intake.classify({ agent, payload, at, timeInferred, headers });
-      if (entry) items.push(packer.pack(entry, record));
-    },
-    onUndecided({ input, line }): void {
-      const message = `its session does not show which agent wrote it; ${ASK_FOR_AGENT}`;
-      problems.add({ code: UNDECIDED, message, input, line, skipped: true });
-    },
-  });
-
-  function reading(): Reading {
+  function reading(portion?: Portion): Reading {
     const more = bytes;
     bytes = 0;
-    packer.endBatch();
-    tally.readBefore = readBefore?.skipped ?? 0;
-    return {
-      items: items.splice(0),
-      problems: problems.take(),
-      bytes: more,
-      counts: intake.counts(),
-      tally,
-      lastTime,
-    };
+    const tally = { copies, readBefore: readBefore?.skipped ?? 0, inferredTimes: entries.inferredTimes };
+    return { ...entries.take(portion), portion, problems: problems.take(), bytes: more, tally, lastTime };
   }
 
-  const logs = inputs.map((input) => metered(input, (more) => (bytes += more)));
-  try {
+  async function* read(
+    logs: readonly Input[],
+    takesSessionFile?: (input: Input) => boolean,
+  ): AsyncGenerator<Reading> {
+    const filterOfInput = readBefore && (() => readBefore.newRecordsOfInput());
+    const options = { utcOffset, awaitsMore, takesSessionFile, filterOfInput, after: lastTime };
     for await (const records of recordsOf(logs, {
-      utcOffset: plan.utcOffset,
-      after: lastTime,
-      filterOfInput: readBefore && (() => readBefore.newRecordsOfInput()),
+      ...options,
       onProblem: problems.add,
-      onCopy: () => tally.copies++,
+      onUnusable: (input, kind) => problems.add(unusable(input, kind)),
+      onCopy: () => copies++,
     })) {
       for (const record of records) {
         lastTime = record.time;
-        if (record.kind === "hook") router.add(record);
+        if (record.kind === "hook") entries.addHook(record);
+        else if (record.kind === PRINTED) entries.addPrinted(record);
         else if (nestsDeeperThan(record.payload, MAX_JOURNAL_DEPTH)) problems.add(damaged(record));
-        else items.push(record);
+        else entries.addJournal(record);
       }
       yield reading();
+    }
+  }
+
+  const all = inputs.map((input) => metered(input, (more) => (bytes += more)));
+  // Session files wait for the hooks, which may tell of the same sessions.
+  const sessionFiles = all.filter(isZstdSession);
+  const logs = all.filter((input) => !sessionFiles.includes(input));
+  try {
+    yield* read(logs, (input) => isFile(input) && sessionFiles.push(input) > 0);
+    entries.endHooks();
+    const transcripts = new Set(sessionFiles.filter(opensAsTranscript));
+    for (const input of sessionFiles) if (!transcripts.has(input)) yield* read([input]);
+    const asked = { report: problems.add, isWanted: entries.isUntold };
+    for (const portion of transcripts.size > 0 ? readSessionFiles([...transcripts], plan, asked) : []) {
+      bytes += portion.bytes;
+      imported = portion.state ?? imported;
+      yield reading(portion);
     }
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     return yield { ...reading(), unreadable: error.message };
   }
-  router.end();
-  // A secret that stands as a session's id must not be stored.
-  const agents = (): ReplayState["agents"] => router.known().filter(([id]) => intake.masker.text(id) === id);
-  yield { ...reading(), state: readBefore && { logs: readBefore.snapshot(), agents: agents(), lastTime } };
+  entries.end();
+  const state = readBefore && { logs: readBefore.snapshot(), lastTime, imported, ...entries.snapshot() };
+  yield { ...reading(), state };
 }

@@ -4,20 +4,18 @@ import type { Micros } from "../core/events.ts";
 import { type Input, InputError } from "../logs/input.ts";
 import { type EntryNormalizer, normalizerOf } from "../normalizer.ts";
 import { Pipeline } from "../pipeline/pipeline.ts";
+import { sessionKey } from "../scopes/session-store.ts";
+import { findGivenSessions } from "../transcripts/given-files.ts";
+import { applyPortion } from "../transcripts/importer.ts";
 import { type Batch, type BatchFlags, runBatch } from "./batch.ts";
+import { EXIT, Failure } from "./exit.ts";
 import { type NamedInput, sizeOf } from "./inputs.ts";
 import { playRecord } from "./journal-playback.ts";
 import { unpackHook } from "./logged-hooks.ts";
 import type { Reader } from "./read-ahead.ts";
-import {
-  ASK_FOR_AGENT,
-  type Reading,
-  type ReplayPlan,
-  type ReplayState,
-  readLogs,
-  recordsOf,
-  UNDECIDED,
-} from "./replay-reader.ts";
+import { type Reading, type ReplayPlan, type ReplayState, readLogs, recordsOf } from "./replay-reader.ts";
+import { isZstdSession } from "./replay-sessions.ts";
+import { Yield } from "./replay-yield.ts";
 import { counted } from "./terminal.ts";
 
 export interface ReplayFlags extends BatchFlags {
@@ -48,7 +46,8 @@ export function replayInputs(
         return { ...normalizerOf(pipeline, settings), pipeline };
       },
       describeProgress: ({ hooks }) => counted(hooks, "hook"),
-      whyEmpty,
+      // `feed` refuses such input, and can say what it is.
+      whyEmpty: () => undefined,
     },
     async (batch: Replay) => {
       const { engine, progress, outputs, state } = batch;
@@ -61,21 +60,19 @@ export function replayInputs(
       const { agent, utcOffset } = flags;
       const earlier = state && (state.carried.own ?? {});
       const paths = inputs.map(({ name }) => name);
-      await feed(read({ paths, content, mask, agent, utcOffset, earlier }), flags, batch);
+      const awaitsMore = state !== undefined && !flags.close;
+      await feed(read({ paths, content, mask, agent, utcOffset, earlier, awaitsMore }), flags, batch);
     },
   );
 }
 
-function whyEmpty({ summary, engine }: Replay): string | undefined {
-  if (summary.has(UNDECIDED)) return `cannot tell which agent wrote these hooks; ${ASK_FOR_AGENT}`;
-  return summary.readBefore + engine.stats().repeats > 0
-    ? undefined
-    : "the input holds no usable hook record";
-}
-
 /** Takes a reading of its own, since the latest time may stand anywhere. Problems are left to the next reading. */
 async function shiftToNow(logs: Input[], { utcOffset }: ReplayFlags): Promise<Micros> {
-  let latest = 0;
+  const packed = logs.filter(isZstdSession).map(({ name }) => name);
+  let latest = findGivenSessions(packed, () => {}).sessions.reduce(
+    (most, { lastAt }) => Math.max(most, lastAt),
+    0,
+  );
   for await (const records of recordsOf(logs, { utcOffset, onProblem: () => {} })) {
     for (const { time } of records) latest = Math.max(latest, time);
   }
@@ -88,26 +85,52 @@ async function feed(
   batch: Replay,
 ): Promise<void> {
   const { engine, summary, progress, state } = batch;
+  const { pipeline } = engine;
+  const made = new Yield();
+  const hadState = state?.carried.own !== undefined;
   let lastTime: Micros | undefined;
   for await (const reading of readings) {
     if (!(await batch.mayContinue())) return;
-    for (const problem of reading.problems) summary.add(problem);
+    for (const problem of reading.problems) {
+      summary.add(problem);
+      made.note(problem);
+    }
     for (const item of reading.items) {
-      if (!Array.isArray(item)) playRecord(item, batch, flags);
-      else {
+      if (Array.isArray(item)) {
         const hook = unpackHook(item);
+        made.see(hook.observation);
         batch.place = hook;
-        engine.accept(hook);
+        // A printed run needs no transcript, and its pauses prove nothing.
+        if (hook.observation.source === "hook") engine.accept(hook);
+        else pipeline.apply({ ...hook, heardAt: 0 });
         batch.place = undefined;
+      } else {
+        made.hasWork = true;
+        playRecord(item, batch, flags);
       }
     }
+    if (reading.portion) {
+      made.hasWork ||= reading.portion.observations.length > 0 || hadState;
+      for (const found of reading.portion.diagnostics) made.note(found);
+      applyPortion(pipeline, reading.portion);
+      // Session files are read synchronously, so exporters, signals and timers get their turn here.
+      await new Promise(setImmediate);
+    }
+    for (const session of reading.finished) {
+      const open = pipeline.engine.sessions.open.get(sessionKey(session));
+      if (open) pipeline.engine.close(open, "end_of_transcript");
+    }
     progress.advance(reading.bytes);
-    engine.pipeline.readAhead = reading.counts;
+    pipeline.readAhead = reading.counts;
     Object.assign(summary, reading.tally);
     lastTime = reading.lastTime;
     if (reading.unreadable) throw new InputError(reading.unreadable);
     if (state && reading.state) state.carried.own = reading.state;
   }
+
+  // With a state, the work may lie in what was read before.
+  const refusal = summary.readBefore > 0 ? undefined : made.refusal(hadState);
+  if (refusal) throw new Failure(refusal, EXIT.unusable);
 
   if (flags.otlp !== undefined && !flags.shiftToNow && (lastTime ?? 0) < Date.now() * 1000 - LOOKBACK) {
     summary.hints.push(

@@ -11,7 +11,10 @@ import type { ReplayFlags } from "./replay-work.ts";
 
 export function define(command: Command): void {
   command
-    .argument("<logs...>", "hook logs, plain or gzip; a gateway's state directory; - for standard input")
+    .argument(
+      "<logs...>",
+      "hook logs, printed JSON streams or session files; a gateway's state directory; - for standard input",
+    )
     .addOption(new Option("--agent <name>", "the agent of records that name none").choices(AGENT_NAMES))
     .option("--agent-home <dir>", "add model calls and true outcomes from the transcripts there", directoryAt)
     .option("--utc-offset <offset>", "the zone of times that name none, such as +01:00", checkOffset)
@@ -36,6 +39,11 @@ async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
     .flatMap(expandJournal)
     .map(inputAt)
     .map((input) => (flags.shiftToNow ? readableTwice(input) : input));
+  const folder = inputs.find(({ stats }) => stats.isDirectory());
+  if (folder) {
+    const advice = "name the files in it, or read an agent's home with `turnscope import --agent-home`";
+    throw new Failure(`cannot read ${folder.name}: it is a folder with no journal; ${advice}`, EXIT.unusable);
+  }
   // The thread opens the inputs by their paths, and starts up while this one loads the engine.
   const read = paths.includes("-") ? undefined : threadedReader<ReplayPlan, Reading>("logs", sizeOf(inputs));
   const { replayInputs } = await import("./replay-work.ts");

@@ -1,4 +1,5 @@
 import { builtInAgents, detectAgent, sessionIdOf } from "../classification/agents.ts";
+import { otherAgentOf } from "./other-inputs.ts";
 import type { LogRecord } from "./records.ts";
 
 export interface RouterOptions {
@@ -9,10 +10,24 @@ export interface RouterOptions {
   readonly onRecord: (agent: string, record: LogRecord) => void;
   /** Gets the records of sessions that never showed their agent. */
   readonly onUndecided: (record: LogRecord) => void;
+  /** Gets the records of an agent that there are no rules for. */
+  readonly onUnknown: (agent: string, record: LogRecord) => void;
 }
 
 export const AGENT_NAMES: readonly string[] = builtInAgents.map((agent) => agent.name);
 
+/** Scripts also write such names as `Claude Code`, `claude` and `codex_cli`. */
+function spelledAsOurs(name: string): string {
+  if (AGENT_NAMES.includes(name)) return name;
+  const stem = (one: string): string =>
+    one
+      .toLowerCase()
+      .replace(/[^a-z]/g, "")
+      .replace(/(?<=.)(?:code|codingagent|agent)?(?:cli)?$/, "");
+  return AGENT_NAMES.find((ours) => stem(ours) === stem(name.slice(0, MAX_NAME))) ?? name.slice(0, MAX_NAME);
+}
+
+const MAX_NAME = 40;
 /** A session shows its agent within a few hooks or never, so these are far above real use. */
 const MAX_HELD_BYTES = 32 * 2 ** 20;
 const MAX_SESSIONS = 100_000;
@@ -31,21 +46,24 @@ export class AgentRouter {
   }
 
   add(record: LogRecord): void {
-    const { onRecord } = this.#options;
     const session = sessionIdOf(record.payload);
     const known = this.#agents.get(session);
-    const named = record.agent !== undefined && AGENT_NAMES.includes(record.agent) ? record.agent : undefined;
-    const agent =
-      named ?? this.#options.agent ?? known ?? this.#olderAgents.get(session) ?? detectAgent(record.payload);
+    const agent = record.agent
+      ? spelledAsOurs(record.agent)
+      : this.#unnamed(record, known ?? this.#olderAgents.get(session));
     if (agent === undefined) {
       this.#hold(session, record);
       return;
     }
     if (known === undefined) {
       this.#remember(session, agent);
-      for (const earlier of this.#release(session)) onRecord(agent, earlier);
+      for (const earlier of this.#release(session)) this.#pass(agent, earlier);
     }
-    onRecord(agent, record);
+    this.#pass(agent, record);
+  }
+
+  has(session: string): boolean {
+    return this.#agents.has(session) || this.#olderAgents.has(session);
   }
 
   known(): [session: string, agent: string][] {
@@ -54,6 +72,18 @@ export class AgentRouter {
 
   end(): void {
     this.#giveUpDownTo(0);
+  }
+
+  /** `--agent` outranks a guess, but not what shows that a session is another agent's. */
+  #unnamed({ payload }: LogRecord, known: string | undefined): string | undefined {
+    const { agent } = this.#options;
+    if (known === undefined) return otherAgentOf(payload) ?? agent ?? detectAgent(payload);
+    return AGENT_NAMES.includes(known) ? (agent ?? known) : known;
+  }
+
+  #pass(agent: string, record: LogRecord): void {
+    if (AGENT_NAMES.includes(agent)) this.#options.onRecord(agent, record);
+    else this.#options.onUnknown(agent, record);
   }
 
   #remember(session: string | undefined, agent: string): void {

@@ -40,9 +40,13 @@ export function unwrap(record: Fields): Unwrapped | undefined {
     if (session !== undefined && sessionOf(payload) === undefined) payload.session_id = session;
   }
   time ??= takeInlineTime(payload);
-  if (payload === record) return { payload, time };
   const agent = typeof record.agent === "string" ? record.agent : undefined;
+  if (payload === record) return { payload, time, agent };
   return { payload, time, agent, headers: headersOf(record.headers) };
+}
+
+export function namesHook(record: Fields): boolean {
+  return namedLayers(record, MAX_WRAPPERS) !== undefined;
 }
 
 /** The envelopes, outermost first, and then the payload that names its hook. */

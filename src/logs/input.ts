@@ -8,6 +8,8 @@ export const MAX_RECORD_BYTES = 32 * 2 ** 20;
 /** Bytes as they are stored, and what to call them in messages. */
 export interface Input {
   readonly name: string;
+  /** Absent for standard input. */
+  readonly path?: string;
   /** Called when reading starts. */
   open(): AsyncIterable<Buffer>;
 }
@@ -16,13 +18,14 @@ export interface Input {
 export class InputError extends Error {}
 
 export function fileInput(path: string): Input {
-  return { name: path, open: () => createReadStream(path, { highWaterMark: 256 * 1024 }) };
+  return { name: path, path, open: () => createReadStream(path, { highWaterMark: 256 * 1024 }) };
 }
 
 /** The same input, whose reading `onBytes` hears of. */
 export function metered(input: Input, onBytes: (bytes: number) => void): Input {
   return {
     name: input.name,
+    path: input.path,
     async *open(): AsyncGenerator<Buffer> {
       for await (const chunk of input.open()) {
         onBytes(chunk.length);

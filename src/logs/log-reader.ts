@@ -1,11 +1,13 @@
+import { messageOf } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 import { parseTime } from "../core/time.ts";
-import { type Unwrapped, unwrap } from "./envelope.ts";
+import type { Unwrapped } from "./envelope.ts";
 import { type Input, MAX_RECORD_BYTES, readBytes } from "./input.ts";
 import { type Flaw, JsonScanner, type Place } from "./json-scanner.ts";
-import { PiStream } from "./pi-stream.ts";
-import { type LogRecord, type ReadOptions, UNTIMED } from "./records.ts";
+import { uselessKindOf } from "./other-inputs.ts";
+import { type LogRecord, type ReadOptions, UNFINISHED, UNTIMED } from "./records.ts";
+import { Shapes } from "./shapes.ts";
 
 const FLAWS: Record<Flaw, string> = {
   not_json: "this is not a JSON object",
@@ -20,6 +22,7 @@ const TIME_IN_LABEL =
   /\d{4}-\d\d-\d\d[T _][\d:.,]{7,}\d(?: ?(?:Z|UTC|GMT|[+-]\d\d:?\d\d))?|\d{10,19}(?:\.\d+)?/;
 /** How much of a log's untimed beginning waits for a first real time to be dated from. */
 const MAX_WAITING_BYTES = 2 ** 20;
+const HEAD_BYTES = 512;
 
 /** Yields one input's records in its own order, in batches that are never empty. Some may be `UNTIMED`. */
 export async function* readLog(input: Input, options: ReadOptions): AsyncGenerator<LogRecord[]> {
@@ -27,7 +30,9 @@ export async function* readLog(input: Input, options: ReadOptions): AsyncGenerat
   let lastTime = UNTIMED;
   let untimedBytes = 0;
   let damage: string | undefined;
-  const piStream = new PiStream();
+  let current: Place = { line: 1, bytes: 0, label: "" };
+  let head: Buffer | undefined;
+  let hasObjects = false;
 
   function report(code: string, message: string, line: number, skipped: boolean): void {
     options.onProblem({ code, message, input: input.name, line, skipped });
@@ -61,18 +66,32 @@ export async function* readLog(input: Input, options: ReadOptions): AsyncGenerat
     return time;
   }
 
+  const labelTime = (): string | undefined => TIME_IN_LABEL.exec(current.label)?.[0];
+  const shapes = new Shapes({
+    kinds: options.kinds,
+    push,
+    takesSessionFile: () => options.takesSessionFile?.(input) ?? false,
+  });
+
   function add(value: unknown, place: Place): boolean {
     if (!isObject(value)) return false;
-    const printed = piStream.read(value);
-    for (const hook of printed ?? []) push("hook", hook, place);
-    if (printed) return true;
-    const kind = typeof value.kind === "string" && options.kinds?.has(value.kind) ? value.kind : "hook";
-    const found = kind === "hook" ? unwrap(value) : { payload: value, time: value.ts };
-    if (found) push(kind, found, place);
-    return found !== undefined;
+    current = place;
+    hasObjects = true;
+    try {
+      return shapes.read(value, labelTime);
+    } catch (error) {
+      report(
+        "bad_record",
+        `the record could not be read: ${messageOf(error).split("\n")[0]}`,
+        place.line,
+        true,
+      );
+      return true;
+    }
   }
 
-  function push(kind: string, found: Unwrapped, { line, bytes, label }: Place): void {
+  function push(kind: string, found: Unwrapped): void {
+    const { line, bytes } = current;
     const { payload, agent, headers } = found;
     const record = {
       kind,
@@ -85,7 +104,7 @@ export async function* readLog(input: Input, options: ReadOptions): AsyncGenerat
       line,
       bytes,
     };
-    date(record, found.time ?? TIME_IN_LABEL.exec(label)?.[0]);
+    date(record, found.time ?? labelTime());
     batch.push(record);
   }
 
@@ -104,16 +123,30 @@ export async function* readLog(input: Input, options: ReadOptions): AsyncGenerat
 
   const scanner = new JsonScanner({
     object: (value, place) => add(value, place) || addListed(value, place),
-    flaw: (flaw, line) => report(flaw, FLAWS[flaw], line, true),
+    flaw: (flaw, line) => shapes.isSettled || report(flaw, FLAWS[flaw], line, true),
   });
   for await (const chunk of readBytes(input, (reason) => (damage = reason))) {
+    head ??= Buffer.from(chunk.subarray(0, HEAD_BYTES));
     scanner.push(chunk);
+    if (shapes.isSettled) break;
     if (batch.length === 0 || (lastTime === UNTIMED && untimedBytes < MAX_WAITING_BYTES)) continue;
     yield batch;
     batch = [];
   }
   scanner.end();
-  for (const hook of piStream.end()) push("hook", hook, { line: scanner.line, bytes: 0, label: "" });
+  current = { line: scanner.line, bytes: 0, label: "" };
+  shapes.end(options.awaitsMore);
+  if (shapes.isMidRun) {
+    report(
+      UNFINISHED,
+      "its last run has not ended, and is left for the next time; --close ends it",
+      scanner.line,
+      false,
+    );
+  }
+  if (!shapes.isUsable && !shapes.isSessionFile) {
+    options.onUnusable?.(input.name, shapes.otherKind ?? uselessKindOf(head ?? Buffer.alloc(0), hasObjects));
+  }
   if (damage) report("damaged_gzip", damage, scanner.line, true);
   if (batch.length > 0) yield batch;
 }

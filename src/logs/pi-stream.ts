@@ -23,8 +23,7 @@ export class PiStream {
       this.#inRun = false;
       return [...unfinished, this.#hook({ type: "session_start", cwd: event.cwd }, event.timestamp)];
     }
-    // A session file begins with the same header, but its entries have parents.
-    const isEvent = typeof type === "string" && !("session_id" in event || "parentId" in event);
+    const isEvent = typeof type === "string" && !("session_id" in event);
     if (this.#sessionId === undefined || !isEvent) return undefined;
     // Without times, deltas cannot date the first token.
     if (type === "message_update") return [];

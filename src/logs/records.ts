@@ -1,11 +1,17 @@
 import type { Diagnostic } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
+import type { Input } from "./input.ts";
+
+/** The kind of a record whose payload is a `PrintedRun`. */
+export const PRINTED = "printed";
+/** The code of the problem that says that a run is left for a later reading. */
+export const UNFINISHED = "run_unfinished";
 
 export interface LogRecord {
-  /** `hook`, or one of `ReadOptions.kinds`, in which case `payload` is the whole record. */
+  /** `hook`, `PRINTED`, or one of `ReadOptions.kinds`, in which case `payload` is the whole record. */
   readonly kind: string;
   readonly payload: Record<string, unknown>;
-  /** What the log calls the agent, which may be a name of the user's own. */
+  /** What the log calls the agent. */
   readonly agent?: string;
   readonly headers?: Record<string, string>;
   time: Micros;
@@ -26,6 +32,8 @@ export interface LogProblem extends Diagnostic {
 
 export interface ReadOptions {
   readonly onProblem: (problem: LogProblem) => void;
+  /** Called for an input with no record of any use, with what it seems to be. */
+  readonly onUnusable?: (input: string, kind: string) => void;
   /** Called for each record that was left out because another input holds it too. */
   readonly onCopy?: (record: LogRecord) => void;
   /** The zone of times that name none, such as `+01:00`. Without it they are read as UTC, flagged and reported. */
@@ -34,6 +42,10 @@ export interface ReadOptions {
   readonly kinds?: ReadonlySet<string>;
   /** Called for each input. The result sees its records in order, and says which to keep. */
   readonly filterOfInput?: () => (record: LogRecord) => boolean;
+  /** Asked of an input that is an agent's session file. After `true` it is read no further, and else row by row. */
+  readonly takesSessionFile?: (input: Input) => boolean;
+  /** The inputs may grow and be read again, so a printed run that has not ended is left until then. */
+  readonly awaitsMore?: boolean;
   /** Made-up times start after this one. */
   readonly after?: Micros;
 }

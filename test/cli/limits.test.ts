@@ -50,7 +50,11 @@ test.each([1000, 1_000_000])("a value nested %i deep is cut", async (depth) => {
 
 test("a huge string and a huge array are cut", async () => {
   expect(
-    (await replayed(line({ hook_event_name: "x", text: "a".repeat(9 * MIB), list: Array(MIB).fill(1) }))).cut,
+    (
+      await replayed(
+        line({ hook_event_name: "x", text: "a".repeat(9 * MIB), list: Array(MIB).fill(1) }) + GOOD,
+      )
+    ).cut,
   ).toBe(2);
 });
 

@@ -1,0 +1,54 @@
+/** What an agent prints while it works headless. Totals come last in such a stream, so it is read a run at a time. */
+import { hash } from "node:crypto";
+import type { Micros, Usage } from "../../core/events.ts";
+import type { Observation } from "../../core/signals.ts";
+
+export type Fields = Record<string, unknown>;
+
+/** An observation that may lack its time. */
+export type Step = { -readonly [Key in keyof Observation]?: Observation[Key] } & Pick<Observation, "signals">;
+
+export interface Spend {
+  readonly usage: Usage;
+  readonly costUsd?: number;
+}
+
+/** The key is empty where the agent names no model. */
+export type SpendByModel = Record<string, Spend>;
+
+/** What the agent says was spent, which may be more than the calls that it printed. */
+export interface Totals {
+  /** By this run's main thread. */
+  main?: Spend;
+  /** By this run and all that worked for it. */
+  run?: SpendByModel;
+  /** By the session so far, earlier processes included. */
+  session?: SpendByModel;
+}
+
+export type PrintedRun = {
+  readonly agent: string;
+  readonly sessionId: string;
+  readonly cwd?: string;
+  readonly model?: string;
+  readonly steps: Step[];
+  readonly totals?: Totals;
+  /** It is only a piece of a run, as a row of a session file is. */
+  readonly mayGoOn?: boolean;
+};
+
+/** Reads one agent's events in one input. */
+export interface PrintedStream {
+  /** False for an event that is not of this stream. `time` is that of the line's label. */
+  read(event: Fields, time: Micros | undefined): boolean;
+  /** Whether a run has begun that only `end` would give. */
+  readonly isMidRun: boolean;
+  end(): void;
+}
+
+export type OnRun = (run: PrintedRun) => void;
+
+/** An id for what the agent gave none, which is the same whenever it is read. */
+export function idOf(content: unknown): string {
+  return hash("sha1", JSON.stringify(content)).slice(0, 16);
+}

@@ -1,0 +1,117 @@
+/** Makes a printed run's model calls add up to the totals that the agent printed after them. */
+import type { Usage } from "../../core/events.ts";
+import type { LlmEnd } from "../../core/signals.ts";
+import { addUsage } from "../../core/usage.ts";
+import type { PrintedRun, Spend, SpendByModel } from "./run.ts";
+
+const NOTHING: Usage = { input_tokens: 0, output_tokens: 0 };
+
+export function addSpend(sum: Spend | undefined, more: Spend): Spend {
+  if (!sum) return more;
+  const costUsd =
+    sum.costUsd === undefined || more.costUsd === undefined ? undefined : sum.costUsd + more.costUsd;
+  return { usage: addUsage({ ...sum.usage }, more.usage), costUsd };
+}
+
+/** Gives `undefined` if `part` is more than `whole`. */
+function without(whole: Usage, part: Usage): Usage | undefined {
+  if (part.input_tokens > whole.input_tokens || part.output_tokens > whole.output_tokens) return undefined;
+  const rest = { ...whole };
+  for (const key of Object.keys(rest) as (keyof Usage)[]) {
+    const count = rest[key];
+    if (count !== undefined) rest[key] = Math.max(0, count - (part[key] ?? 0));
+  }
+  return rest;
+}
+
+const usageOf = (calls: readonly Pick<LlmEnd, "usage">[]): Usage =>
+  calls.reduce((sum, call) => addUsage(sum, call.usage ?? NOTHING), { ...NOTHING });
+
+/** What the session's totals have grown by. Older versions start them afresh in each process. */
+function growth(now: SpendByModel, before: SpendByModel, seen: Usage): SpendByModel {
+  const grown: [string, Spend][] = [];
+  for (const [model, { usage: total, costUsd }] of Object.entries(now)) {
+    const earlier = Object.hasOwn(before, model) ? before[model] : undefined;
+    const usage = without(total, earlier?.usage ?? NOTHING);
+    if (!usage) return now;
+    grown.push([model, { usage, costUsd: costUsd && costUsd - (earlier?.costUsd ?? 0) }]);
+  }
+  return without(usageOf(grown.map(([, spend]) => spend)), seen) ? Object.fromEntries(grown) : now;
+}
+
+/** Shares out the output tokens that placeholders left out, by how much each call wrote. */
+function apportion(unsure: readonly LlmEnd[], tokens: number): void {
+  const sizes = unsure.map((call) => JSON.stringify(call.output ?? "").length);
+  let size = sizes.reduce((sum, one) => sum + one, 0);
+  for (const [index, { usage }] of unsure.entries()) {
+    const own = sizes[index] as number;
+    const share = Math.round((tokens * own) / size);
+    if (usage) usage.output_tokens += share;
+    tokens -= share;
+    size -= own;
+  }
+}
+
+/** Corrects `calls`, and gives one more that stands for whatever else `total` holds. */
+function settle(calls: readonly LlmEnd[], total: Spend, model: string | undefined): LlmEnd[] {
+  const rest = without(total.usage, usageOf(calls));
+  if (!rest) return [];
+  const unsure = calls.filter((call) => call.partialUsage);
+  const holdsAll = rest.input_tokens === 0 && (unsure.length > 0 || rest.output_tokens === 0);
+  for (const call of unsure) {
+    call.partialUsage = undefined;
+    if (rest.output_tokens > 0 && (unsure.length > 1 || !holdsAll)) call.inferred = "usage_apportioned";
+  }
+  if (holdsAll) {
+    apportion(unsure, rest.output_tokens);
+    // A sum cannot be priced where rates depend on the size of each request.
+    const [only] = calls;
+    if (only?.purpose === "total" && calls.length === 1) only.costUsd ??= total.costUsd;
+    return [];
+  }
+  const costUsd = calls.length === 0 ? total.costUsd : undefined;
+  const sum = { purpose: "total", inferred: "sum_of_calls", outcome: "ok", hidesFailures: true } as const;
+  return [{ type: "llm.end", model: model || undefined, usage: rest, costUsd, ...sum }];
+}
+
+/** Calls may name a model otherwise than the totals do, so those that match none are settled together. */
+function settleModels(calls: readonly LlmEnd[], spent: SpendByModel): LlmEnd[] {
+  const strays = calls.filter(({ model = "", usage }) => usage && !Object.hasOwn(spent, model));
+  const sums: LlmEnd[] = [];
+  let pooled: Spend | undefined;
+  for (const [model, total] of Object.entries(spent)) {
+    const own = calls.filter((call) => (call.model ?? "") === model);
+    if (own.length > 0 || strays.length === 0) sums.push(...settle(own, total, model));
+    else pooled = addSpend(pooled, total);
+  }
+  if (pooled) return [...sums, ...settle(strays, pooled, strays[0]?.model)];
+  // Otherwise the strays are somewhere in the totals, and a sum would count them again.
+  return strays.length === 0 ? sums : [];
+}
+
+export interface Settlement {
+  /** Stand for calls of the run that were not printed. */
+  readonly inRun: LlmEnd[];
+  /** The same, where the calls may have been made before the run. */
+  readonly inSession: LlmEnd[];
+  /** All that the totals add to the session. */
+  readonly spent?: Spend;
+}
+
+/** `before` is the session's totals as its previous run printed them. */
+export function settleRun({ steps, totals = {}, model }: PrintedRun, before?: SpendByModel): Settlement {
+  const callsOf = (some: typeof steps): LlmEnd[] =>
+    some.flatMap(({ signals }) => signals.filter((signal) => signal.type === "llm.end"));
+  const { main, run, session } = totals;
+  const ownCalls = callsOf(steps.filter((step) => step.subagentId === undefined));
+  const inRun = main ? settle(ownCalls, main, model) : [];
+  const calls = [...callsOf(steps), ...inRun];
+  const byModel = run ?? (session && growth(session, before ?? {}, usageOf(calls)));
+  if (!byModel) return { inRun, inSession: [] };
+  const others = settleModels(calls, byModel);
+  const spent = Object.values(byModel).reduce<Spend | undefined>(addSpend, undefined);
+  const mayBeEarlier = main && !run && !before;
+  return mayBeEarlier
+    ? { inRun, inSession: others, spent }
+    : { inRun: [...inRun, ...others], inSession: [], spent };
+}
