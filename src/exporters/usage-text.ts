@@ -5,7 +5,9 @@ import { totalOf, type UsageRow } from "./usage-table.ts";
 const HEADINGS = ["Agent", "Model", "Runs", "Retried", "Failed tools", "Input", "Cached", "Output", "Cost"];
 
 function cellsOf(row: UsageRow): string[] {
-  const tokens = (count = 0): string => atLeast(row, "calls_without_usage") + grouped(count);
+  const noTokens = row.calls_without_usage > 0 && row.input_tokens + row.output_tokens === 0;
+  const tokens = (count = 0): string =>
+    noTokens ? "?" : atLeast(row, "calls_without_usage") + grouped(count);
   const hasCalls = row.cost_usd !== undefined || row.calls_without_cost > 0;
   const noEvidence = row.runs > 0 && row.runs === row.runs_without_retry_evidence;
   return [

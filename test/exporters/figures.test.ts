@@ -50,3 +50,7 @@ test("a run that straddles the window counts with only its later calls and failu
   );
   expect(rows).toMatchObject([{ runs: 1, failed_tools: 1, ...usage, cost_usd: 1 }]);
 });
+
+test("tokens that no call reported are unknown, not 0", () => {
+  expect(renderUsage(tableOf(0, endOf("llm", [0, 1])))).toMatch(/^Total .* \? +\? +\? +\?$/m);
+});
