@@ -1,8 +1,10 @@
 import type { Json } from "../core/events.ts";
+import { parseJson } from "../core/json.ts";
 import type { SessionRef } from "../core/signals.ts";
+import type { ContentScreen } from "../pipeline/content-screen.ts";
 import type { Entry } from "../pipeline/intake.ts";
 import { sessionKey } from "../scopes/session-store.ts";
-import type { ReadHook } from "./journal/hook-line.ts";
+import { entryLine, type ReadHook } from "./journal/hook-line.ts";
 
 const KEY_PREFIX = "turnscope.held/";
 
@@ -66,6 +68,17 @@ export class HeldEntries {
     if (!queue || (observation.source === "transcript" && this.#at(queue[0])?.line !== line)) return;
     this.#notes.delete(queue.shift() as string);
     if (queue.length === 0) this.#queues.delete(sessionKey(session));
+  }
+
+  /** What an earlier process held was masked by its settings, and those of this one may be stricter. */
+  screen(screen: ContentScreen): void {
+    for (const key of [...this.#queues.values()].flat()) {
+      const held = this.#at(key) as Held;
+      if (held.entry.observation.source === "transcript" || screen.passesWhole(parseJson(held.line)))
+        continue;
+      const entry = screen.entry(held.entry);
+      this.#notes.set(key, { ...held, entry, line: entryLine(entry) } as unknown as Json);
+    }
   }
 
   #at(key = ""): Held | undefined {

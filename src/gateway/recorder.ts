@@ -11,6 +11,7 @@ import { restoreSnapshot, snapshotParts } from "../scopes/snapshot.ts";
 import { StateError } from "../state/directory.ts";
 import { isOutOfRoom, replaceFileSync } from "../state/private-file.ts";
 import type { TranscriptFollower } from "../transcripts/follower.ts";
+import { CatchUp } from "./catch-up.ts";
 import { type Held, HeldEntries } from "./held-entries.ts";
 import { type Checkpoint, checkpointLines, checkpointPath, readCheckpoint } from "./journal/checkpoint.ts";
 import { entryLine, type ReadHook, type ReceivedHook, readHook } from "./journal/hook-line.ts";
@@ -21,8 +22,6 @@ import type { GatewaySettings } from "./options.ts";
 import { Outputs } from "./outputs/outputs.ts";
 import { SharedCounters } from "./shared-counters.ts";
 import { throttledWarnings } from "./warnings.ts";
-
-const CATCH_UP_MS = 2;
 
 export const now = (): Micros => Date.now() * 1000;
 
@@ -51,9 +50,7 @@ export class Recorder {
   readonly keepsContent: boolean;
   readonly #shared: SharedCounters | undefined;
   readonly #held: HeldEntries;
-  /** Transcripts hold more than the latest poll could read in its slice. */
-  #isPollBehind = false;
-  #isCatchingUp = false;
+  readonly #catchUp: CatchUp;
   #follower: TranscriptFollower | undefined;
   #lastDiagnostic: Diagnostic | undefined;
 
@@ -89,6 +86,12 @@ export class Recorder {
       this.lastHeard = new Map(checkpoint?.lastHeard);
       this.notes = new Map(checkpoint?.notes);
       this.#held = new HeldEntries(this.notes);
+      this.#catchUp = new CatchUp(this.#held, {
+        tryApply: (held) => this.#tryApply(held),
+        tryPoll: () => this.#follow((follower) => follower.tryPoll(now())) ?? true,
+        ready: () => this.pipeline.exporters.call("ready"),
+        failed: (error) => this.#followFailed(error),
+      });
       this.checkpointed = checkpoint?.position ?? 0;
       this.#recover(checkpoint, settings);
       if (checkpoint) this.#startIfRoom();
@@ -119,7 +122,7 @@ export class Recorder {
     if (!isBehindOthers && this.#tryApply(hook, acknowledge)) return;
     this.#hold(hook, acknowledge);
     // A short history takes one slice, so whoever asks next finds the hook in its place.
-    if (isBehindOthers || !this.#tryApply(hook)) void this.#catchUp();
+    if (isBehindOthers || !this.#tryApply(hook)) this.#catchUp.start();
   }
 
   /** For what is learnt elsewhere than from a hook. Its observation must have passed `pipeline.mask`. */
@@ -150,18 +153,15 @@ export class Recorder {
     this.#withShared((shared) => {
       for (const session of shared.resumedElsewhere()) this.#follower?.forget(session);
     });
-    this.#poll();
-    // An exporter that is never ready must not hold hooks for good.
-    this.#applyNextHeld();
-    void this.#catchUp();
+    this.#catchUp.tick();
     const { engine } = this.pipeline;
     if (engine.sessions.open.size === 0 || now() - engine.sweptAt < SWEEP_INTERVAL) return;
     this.#play({ kind: "turnscope.expire", ts: formatTime(now()) });
   }
 
   close(keepOpen: boolean): void {
+    this.#catchUp.stop({ finish: !keepOpen });
     if (!keepOpen) {
-      while (!this.#held.isEmpty && !this.isClosed) this.#applyNextHeld();
       this.#follow((follower) => follower.finish());
       this.#play({ kind: "turnscope.close", ts: formatTime(now()), reason: "shutdown" });
     }
@@ -184,11 +184,8 @@ export class Recorder {
   /** A hook is applied only once the rows before it have been, or its counters would be false. */
   #tryApply(held: Held, acknowledge?: () => void): boolean {
     const { entry, isHook } = held;
-    let isDue = true;
-    if (isHook) {
-      this.#takeOver(entry);
-      this.#follow((follower) => (isDue = follower.tryBefore(entry)));
-    }
+    if (isHook) this.#takeOver(entry);
+    const isDue = !isHook || (this.#follow((follower) => follower.tryBefore(entry)) ?? true);
     if (isDue) this.#apply(held, acknowledge);
     return isDue;
   }
@@ -224,37 +221,6 @@ export class Recorder {
       this.#applyNote(record);
       acknowledge?.();
     });
-  }
-
-  #applyNextHeld(): void {
-    const held = this.isClosed ? undefined : this.#held.next();
-    if (held) this.#tryApply(held);
-  }
-
-  #poll(): void {
-    this.#isPollBehind = false;
-    this.#follow((follower) => (this.#isPollBehind = !follower.tryPoll(now())));
-  }
-
-  /** Fills in long transcripts a slice at a time, while hooks are answered between the slices. */
-  async #catchUp(): Promise<void> {
-    if (this.#isCatchingUp) return;
-    this.#isCatchingUp = true;
-    try {
-      while (!this.isClosed && (this.#isPollBehind || !this.#held.isEmpty)) {
-        await this.pipeline.exporters.call("ready");
-        await new Promise(setImmediate);
-        // Hooks may come several to a turn, so those that need no reading go several to a turn too.
-        const until = performance.now() + CATCH_UP_MS;
-        do this.#applyNextHeld();
-        while (!this.isClosed && !this.#held.isEmpty && performance.now() < until);
-        if (this.#isPollBehind && !this.isClosed) this.#poll();
-      }
-    } catch (error) {
-      this.#followFailed(error);
-    } finally {
-      this.#isCatchingUp = false;
-    }
   }
 
   /** On a full disk hooks are still answered and the backlog is sent, which may make room. Upkeep tries again. */
@@ -304,11 +270,12 @@ export class Recorder {
   }
 
   /** A fault in a transcript must not cost a hook. */
-  #follow(step: (follower: TranscriptFollower) => void): void {
+  #follow<Result>(step: (follower: TranscriptFollower) => Result): Result | undefined {
     try {
-      if (this.#follower) step(this.#follower);
+      return this.#follower && step(this.#follower);
     } catch (error) {
       this.#followFailed(error);
+      return undefined;
     }
   }
 
@@ -366,6 +333,7 @@ export class Recorder {
       pipeline.report({ code: "checkpoint_damaged", message });
     }
     screenNotes(this.notes, pipeline.screen);
+    this.#held.screen(pipeline.screen);
     outputs.recovered();
     // After a power cut the outbox may be ahead of the journal, and no position may be used twice.
     journal.skipTo(Math.max(this.checkpointed, outputs.outbox.sealedUpTo.position + 1));

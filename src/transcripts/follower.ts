@@ -307,7 +307,9 @@ export class TranscriptFollower {
       const isMain = file === followed.main;
       if (isMain && file.bytesRead === 0) continue;
       // Codex moves a rollout when its thread is archived, and writes no more to it.
-      if (file.problem === MISSING && (followed.state.ended || !isMain)) continue;
+      const { state, context } = followed;
+      if (file.problem === MISSING && (state.ended || !isMain || context.home.find(state.session.sessionId)))
+        continue;
       const message = `${storedPath(file.path)} cannot be followed: ${file.problem}.`;
       if (!isMain) this.#pipeline.report({ code: UNAVAILABLE, message });
       this.#tell(followed, { type: "gap", reason: "transcript_unreadable" });

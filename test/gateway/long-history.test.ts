@@ -24,7 +24,7 @@ function longSession(replies: number) {
   }
   for (let index = 0; index < replies; index++) converse(`old-${index}`, Date.now() - 1e7 + index * 1000);
   const hook = (name: string, more = {}) => claude("s", name, { prompt_id: "new", transcript_path, ...more });
-  const tool = { tool_name: "Bash", tool_use_id: "t", tool_input: {} };
+  const tool = { tool_name: "Bash", tool_use_id: "t", tool_input: { command: "echo private" } };
   return {
     home,
     hooks: [hook("UserPromptSubmit", { prompt: "Go" }), hook("PreToolUse", tool), hook("PostToolUse", tool)],
@@ -110,3 +110,15 @@ it.each(["--content", "--no-content"])(
     expect((await turnscope(["replay", state, "--atof", "-"])).stdout).toBe(readFileSync(atof, "utf8"));
   },
 );
+
+it("drops the content of held hooks when it starts again without content", async () => {
+  const { home, hooks, reply } = longSession(100);
+  const options = { transcripts: home, atof: join(scratch(), "trace.jsonl"), state: scratch() };
+  const gateway = embedded(options);
+  await gateway.post(...hooks);
+  reply();
+  await gateway.close({ keepOpen: true });
+  await embedded({ ...options, content: false }).close();
+  expectWhole(options.atof, 100);
+  expect(readFileSync(options.atof, "utf8")).not.toContain("echo private");
+});

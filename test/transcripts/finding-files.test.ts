@@ -1,11 +1,20 @@
-import { cpSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { agentHomes } from "../../src/transcripts/homes.ts";
 import { scratch } from "../cli/running.ts";
 import { trace } from "../support/recordings.ts";
 import { expectTokens, visibleCalls } from "../support/truth.ts";
-import { changedHome, filesIn, imported, logOf, mainFileOf, textOf } from "./homes.ts";
+import { changedHome, filesIn, imported, logOf, mainFileOf, rowsOf, textOf } from "./homes.ts";
 import { shape } from "./live.ts";
 
 const [PI, CODEX, CLAUDE] = ["pi/03", "codex/06", "claude-code/06"].map(logOf);
@@ -133,4 +142,13 @@ describe("a file that yields nothing", () => {
       await expectWhole(CLAUDE, { homes: agentHomes(home) });
     },
   );
+});
+
+test("a fork's copy stays left out when its source is deleted between two imports", async () => {
+  const home = changedHome(logOf("pi/09"));
+  const fork = filesIn(home).find((path) => rowsOf(path)[0].parentSession && rowsOf(path).length > 4);
+  const first = await imported({ homes: { pi: home }, resumable: true });
+  for (const path of filesIn(home)) if (path !== fork) rmSync(path);
+  appendFileSync(fork, "\n");
+  expect((await imported({ homes: { pi: home }, restore: first.snapshot })).events).toEqual([]);
 });
