@@ -98,9 +98,9 @@ export function callEndOf(message: PiMessage): LlmEnd {
 
 /** The model calls that a tool made, which pi knows only as a sum. Every source gives it the same id. */
 export function toolUsageOf(toolId: string | undefined, spending: Spending): LlmEnd[] {
-  if (toolId === undefined || !spending.usage) return [];
+  if (toolId === undefined) return [];
   const sum = { purpose: "tool", inferred: "sum_of_calls", outcome: "ok", hidesFailures: true } as const;
-  return [{ type: "llm.end", id: `${toolId}/usage`, ...sum, ...spending }];
+  return [{ type: "llm.end", id: `${toolId}/usage`, sumOfTool: toolId, ...sum, ...spending }];
 }
 
 export function outcomeOfToolResult(isError: boolean, output: string | undefined): Outcome {

@@ -106,7 +106,8 @@ const messageUpdate = rule(
 
 const messageEnd = rule(z.object({ message: piMessage }), ({ message }) => {
   if (message.role === "assistant") return callEndOf(message);
-  if (message.role === "toolResult") return toolUsageOf(message.toolCallId, spendingOf(message.usage));
+  if (message.role === "toolResult" && message.usage)
+    return toolUsageOf(message.toolCallId, spendingOf(message.usage));
   return message.role === "user"
     ? { type: "mark", details: wrap("prompt", typedPrompt(textOf(message.content))) }
     : [];

@@ -204,6 +204,8 @@ export interface LlmEnd extends LlmCall, Ending {
   maybeUnsent?: boolean;
   /** The source has no request times, so the start is that of the row before. */
   startSupposed?: boolean;
+  /** It is the sum of the calls that the tool with this id made. Without usage, other sessions hold them all. */
+  sumOfTool?: string;
   /** More rows of this response may follow. */
   partial?: boolean;
   /** This source omits failed calls, so it says nothing about retries. */

@@ -9,6 +9,7 @@ import { release } from "./release.ts";
 import { rootOf } from "./root.ts";
 import type { Llm, Scope, Session, Step } from "./state.ts";
 import { workerOf } from "./subagents.ts";
+import { noteDelegated, uncountedSum } from "./tool-sums.ts";
 import { attach, countRepeat, isReported, open, reportedEnd, runOf } from "./tree.ts";
 
 type CallSignal = LlmStart | LlmEnd;
@@ -139,6 +140,13 @@ function notePartial(session: Session, key: string, isPartial = false): boolean 
 }
 
 export function endCall(step: Step, signal: LlmEnd): void {
+  const own = signal.sumOfTool === undefined ? signal : uncountedSum(step, signal, signal.sumOfTool);
+  if (own) return endOwnCall(step, own);
+  const counted = step.session.calls.get(callKey.request(signal.id ?? ""));
+  if (counted) discard(step, counted);
+}
+
+function endOwnCall(step: Step, signal: LlmEnd): void {
   const { calls, recent } = step.session;
   if (step.fromHook && signal.stamp !== undefined) {
     if (recall(recent, "reply", signal.stamp)) return countRepeat(step);
@@ -161,13 +169,17 @@ export function endCall(step: Step, signal: LlmEnd): void {
     const written = recall(recent, "llm", responseKey ?? "");
     const closed = recall(recent, "llm", requestKey ?? "") ?? (isAnother(written) ? undefined : written);
     if (closed) return markLateEnd(step, closed, signal);
-    if (!step.fromHook) call = findUnmatched(step, signal);
+    if (!step.fromHook && signal.sumOfTool === undefined) call = findUnmatched(step, signal);
   }
   // The transcript ran ahead of the hooks, and its scope for this response is already written.
   if (own && recall(recent, "llm", responseKey ?? "")?.unhooked) return discard(step, own);
   if (!call && signal.maybeUnsent)
     return noteReply(step.fromHook ? innermost(step) : parentOf(step, signal), signal);
-  if (call && step.fromHook && !inFlight && call.end?.hook !== undefined) return countRepeat(step);
+  const wasHooked = call?.end?.hook !== undefined;
+  // A tool's sum is told again once the calls nested in it have been added.
+  if (step.fromHook && !inFlight && wasHooked && signal.sumOfTool === undefined) return countRepeat(step);
+  const { usage, costUsd } = signal;
+  if (usage && step.fromHook && (inFlight || !wasHooked)) noteDelegated(step, { usage, costUsd });
   const knowsStart = step.observation.since !== undefined && !signal.startSupposed;
   call ??= openCall(step, signal, knowsStart ? undefined : "start_not_reported");
   if (own && byResponse && byResponse.end?.hook === undefined && byResponse !== own)

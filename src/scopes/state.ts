@@ -1,4 +1,5 @@
 /** A session is a tree of scopes that may change until they are written. Written scopes leave it. */
+
 import type { Billing } from "../core/billing.ts";
 import type { Report } from "../core/diagnostics.ts";
 import type {
@@ -14,6 +15,7 @@ import type {
   Usage,
 } from "../core/events.ts";
 import type { Ending, Observation, RunLink, SessionRef, WireEnd, WireStart } from "../core/signals.ts";
+import type { Spend } from "../core/spend.ts";
 import type { RecentIds } from "./recent-ids.ts";
 import type { RunTable } from "./run-table.ts";
 import type { SpawnTable } from "./spawn-table.ts";
@@ -69,6 +71,10 @@ export interface Facts {
     requests?: WireRequest[];
     /** The agent's own figure for what it spent. */
     spent?: { costUsd: number; outputTokens: number };
+    /** What subagents have spent that no tool's sum has included yet. */
+    delegated?: Delegation[];
+    /** For the latest tools' sums: the part that subagents hold, and the input tokens first reported. */
+    toolSums?: { toolId: string; counted: Spend; reported: number }[];
   };
   run: {
     key?: string;
@@ -241,6 +247,12 @@ export interface Session extends Memory {
   calls: Map<string, Llm>;
   subagents: Map<string, Subagent>;
   spawns: SpawnTable;
+}
+
+export interface Delegation {
+  readonly subagentId: string;
+  readonly spawnedBy?: string;
+  readonly spend: Spend;
 }
 
 export interface PricedCall {

@@ -2,17 +2,16 @@
 import { readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { piUsage, type Spending, spendingOf } from "../classification/pi-messages.ts";
-import type { Micros, Usage } from "../core/events.ts";
+import type { Micros } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
+import { isNothing, type Spend, spendWithout } from "../core/spend.ts";
 import { parseTime } from "../core/time.ts";
-import { roundCost } from "../core/usage.ts";
 import type { Row } from "./format.ts";
 import { entriesOf, statOf } from "./home-directory.ts";
 import { parseRow } from "./rows.ts";
 
-interface Call extends Spending {
+interface Call extends Spend {
   readonly at: Micros;
-  readonly usage: Usage;
 }
 
 interface Child {
@@ -39,24 +38,6 @@ function filesBelow(root: string): string[] {
   return files.sort();
 }
 
-/** Gives `undefined` if `call` is more than is left. */
-function deduct({ usage, costUsd }: Spending, call: Call): Spending | undefined {
-  if (
-    !usage ||
-    call.usage.input_tokens > usage.input_tokens ||
-    call.usage.output_tokens > usage.output_tokens
-  )
-    return undefined;
-  const rest = { ...usage };
-  for (const key of Object.keys(rest) as (keyof Usage)[]) {
-    const count = rest[key];
-    if (count !== undefined) rest[key] = Math.max(0, count - (call.usage[key] ?? 0));
-  }
-  return { usage: rest, costUsd: costUsd && Math.max(0, roundCost(costUsd - (call.costUsd ?? 0))) };
-}
-
-const isSpent = ({ usage }: Spending): boolean => !usage?.input_tokens && !usage?.output_tokens;
-
 export class PiChildren {
   readonly #path: string;
   /** When each of the session's runs began and last worked. A child starts within one, and a fork does not. */
@@ -76,23 +57,23 @@ export class PiChildren {
   }
 
   /** What is left of a result's usage without the calls that children's files hold. */
-  uncounted(reported: Spending, at: Micros): Spending {
+  uncounted(reported: Spend, at: Micros): Spending {
     let left = reported;
     for (const path of this.#candidates()) {
       const child = this.#read(path);
       let taken = this.#reported.get(path) ?? 0;
       let rest = left;
       for (const call of child?.calls.slice(taken) ?? []) {
-        const less = call.at <= at ? deduct(rest, call) : undefined;
+        const less = call.at <= at ? spendWithout(rest, call) : undefined;
         if (!less) break;
         rest = less;
         taken++;
       }
       // Any other pi may have been started meanwhile, so without a link only equal sums show a child.
-      if (!child?.isLinked && !isSpent(rest)) continue;
+      if (!child?.isLinked && !isNothing(rest)) continue;
       left = rest;
       this.#reported.set(path, taken);
-      if (isSpent(left)) return {};
+      if (isNothing(left)) return {};
     }
     return left;
   }

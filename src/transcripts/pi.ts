@@ -177,8 +177,8 @@ class PiReader implements RowReader {
     this.#lastAt = this.#at;
     const error = outcome === "ok" ? undefined : text;
     this.#children.noteWork(this.#at, false);
-    const reported = spendingOf(message.usage ? piUsage.safeParse(message.usage).data : undefined);
-    const sums = reported.usage ? toolUsageOf(id, this.#children.uncounted(reported, this.#at)) : [];
+    const { usage, ...terms } = spendingOf(message.usage ? piUsage.safeParse(message.usage).data : undefined);
+    const sums = usage ? toolUsageOf(id, this.#children.uncounted({ usage, ...terms }, this.#at)) : [];
     this.#tell(
       undefined,
       { type: "tool.end", id, name, outcome, error, output: wrap("result", text) },

@@ -87,14 +87,43 @@ describe("usage on a tool's result", () => {
     expect(inputs(await imported(files))).toEqual([100, 200, 2000, 2500, 5000]);
   });
 
-  test("counts once from the two events that carry it", async () => {
-    const events = [
-      { type: "agent_start" },
-      { type: "turn_start" },
-      { type: "tool_execution_end", toolCallId: "t", toolName: "subagent", result: { usage: usage(5000) } },
-      { type: "message_end", message: toolResult(5000) },
-    ];
-    expect(inputs(await replayed(events.map((event) => ({ session_id: "s", event }))))).toEqual([5000]);
+  const start = [
+    { type: "agent_start" },
+    { type: "turn_start" },
+    { type: "tool_execution_start", toolCallId: "t" },
+  ];
+  const end = (own: number, withNested = own) => [
+    { type: "tool_execution_end", toolCallId: "t", toolName: "subagent", result: { usage: usage(own) } },
+    { type: "message_end", message: toolResult(withNested) },
+  ];
+  const subagent = (spawnedBy: string, input: number) =>
+    [
+      { type: "subagent_start", spawnedBy },
+      { type: "message_end", message: reply(input) },
+      { type: "subagent_end" },
+    ].map((event) => ({ ...event, subagent_id: "b" }));
+  const logOf = (events: object[]) =>
+    events.map((event, at) => ({ ts: time(at + 1), session_id: "a", event }));
+
+  test.each([
+    ["once from the two events that carry it", end(5000), [5000]],
+    ["with that of its nested calls", end(5000, 6000), [6000]],
+    ["in the subagent whose hooks told it", [...subagent("t", 5000), ...end(5000)], [5000]],
+    ["beside a subagent that made only a part of it", [...subagent("t", 2000), ...end(5000)], [2000, 3000]],
+    ["in a subagent that the tool waited for", [...subagent("earlier", 5000), ...end(5000)], [5000]],
+    ["beside an unrelated subagent", [...subagent("earlier", 2000), ...end(5000)], [2000, 5000]],
+  ])("from hooks, counts %s", async (_, events, expected) => {
+    expect(inputs(await replayed(logOf([...start, ...events])))).toEqual(expected);
+  });
+
+  test.each([
+    [parent, [100, 200, 5000]],
+    [{ ...parent, [nameOf("b", 3)]: child(nameOf("a", 0)) }, [100, 200]],
+  ])("from hooks and files together, counts as from files (%#)", async (files, expected) => {
+    const home = scratch();
+    saved(files, home);
+    const late = logOf(end(5000)).map((hook) => ({ ...hook, ts: time(29) }));
+    expect(inputs(await replayed([...logOf(start), ...late], "--agent-home", home))).toEqual(expected);
   });
 });
 

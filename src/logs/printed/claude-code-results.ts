@@ -2,9 +2,9 @@
 import { z } from "zod";
 import { amount, count, flag, lenient, quantity, text } from "../../classification/fields.ts";
 import { type Ending, wrap } from "../../core/signals.ts";
+import { addSpend } from "../../core/spend.ts";
 import { anthropicSpending } from "../../models/usage.ts";
 import type { Fields, SpendByModel, Totals } from "./run.ts";
-import { addSpend } from "./totals.ts";
 
 /** Totals and `init` mark a model's long context, and replies do not. */
 export const plainModel = (model: string): string => model.replace(/\[\w+\]$/, "");

@@ -1,17 +1,13 @@
 /** What an agent prints while it works headless. Totals come last in such a stream, so it is read a run at a time. */
 import { hash } from "node:crypto";
-import type { Micros, Usage } from "../../core/events.ts";
+import type { Micros } from "../../core/events.ts";
 import type { Observation } from "../../core/signals.ts";
+import type { Spend } from "../../core/spend.ts";
 
 export type Fields = Record<string, unknown>;
 
 /** An observation that may lack its time. */
 export type Step = { -readonly [Key in keyof Observation]?: Observation[Key] } & Pick<Observation, "signals">;
-
-export interface Spend {
-  readonly usage: Usage;
-  readonly costUsd?: number;
-}
 
 /** The key is empty where the agent names no model. */
 export type SpendByModel = Record<string, Spend>;

@@ -1,42 +1,24 @@
 /** Makes a printed run's model calls add up to the totals that the agent printed after them. */
-import type { Usage } from "../../core/events.ts";
 import type { LlmEnd } from "../../core/signals.ts";
-import { addUsage } from "../../core/usage.ts";
-import type { PrintedRun, Spend, SpendByModel } from "./run.ts";
+import { addSpend, NO_SPEND, type Spend, spendWithout } from "../../core/spend.ts";
+import type { PrintedRun, SpendByModel } from "./run.ts";
 
-const NOTHING: Usage = { input_tokens: 0, output_tokens: 0 };
-
-export function addSpend(sum: Spend | undefined, more: Spend): Spend {
-  if (!sum) return more;
-  const costUsd =
-    sum.costUsd === undefined || more.costUsd === undefined ? undefined : sum.costUsd + more.costUsd;
-  return { usage: addUsage({ ...sum.usage }, more.usage), costUsd };
-}
-
-/** Gives `undefined` if `part` is more than `whole`. */
-function without(whole: Usage, part: Usage): Usage | undefined {
-  if (part.input_tokens > whole.input_tokens || part.output_tokens > whole.output_tokens) return undefined;
-  const rest = { ...whole };
-  for (const key of Object.keys(rest) as (keyof Usage)[]) {
-    const count = rest[key];
-    if (count !== undefined) rest[key] = Math.max(0, count - (part[key] ?? 0));
-  }
-  return rest;
-}
-
-const usageOf = (calls: readonly Pick<LlmEnd, "usage">[]): Usage =>
-  calls.reduce((sum, call) => addUsage(sum, call.usage ?? NOTHING), { ...NOTHING });
+const sumOf = (parts: readonly Partial<Spend>[]): Spend =>
+  parts.reduce<Spend>(
+    (sum, { usage, costUsd }) => (usage ? addSpend(sum, { usage, costUsd }) : sum),
+    NO_SPEND,
+  );
 
 /** What the session's totals have grown by. Older versions start them afresh in each process. */
-function growth(now: SpendByModel, before: SpendByModel, seen: Usage): SpendByModel {
+function growth(now: SpendByModel, before: SpendByModel, seen: Spend): SpendByModel {
+  const earlier = new Map(Object.entries(before));
   const grown: [string, Spend][] = [];
-  for (const [model, { usage: total, costUsd }] of Object.entries(now)) {
-    const earlier = Object.hasOwn(before, model) ? before[model] : undefined;
-    const usage = without(total, earlier?.usage ?? NOTHING);
-    if (!usage) return now;
-    grown.push([model, { usage, costUsd: costUsd && costUsd - (earlier?.costUsd ?? 0) }]);
+  for (const [model, total] of Object.entries(now)) {
+    const more = spendWithout(total, earlier.get(model) ?? NO_SPEND);
+    if (!more) return now;
+    grown.push([model, more]);
   }
-  return without(usageOf(grown.map(([, spend]) => spend)), seen) ? Object.fromEntries(grown) : now;
+  return spendWithout(sumOf(grown.map(([, spend]) => spend)), seen) ? Object.fromEntries(grown) : now;
 }
 
 /** Shares out the output tokens that placeholders left out, by how much each call wrote. */
@@ -54,7 +36,7 @@ function apportion(unsure: readonly LlmEnd[], tokens: number): void {
 
 /** Corrects `calls`, and gives one more that stands for whatever else `total` holds. */
 function settle(calls: readonly LlmEnd[], total: Spend, model: string | undefined): LlmEnd[] {
-  const rest = without(total.usage, usageOf(calls));
+  const rest = spendWithout(total, sumOf(calls))?.usage;
   if (!rest) return [];
   const unsure = calls.filter((call) => call.partialUsage);
   const holdsAll = rest.input_tokens === 0 && (unsure.length > 0 || rest.output_tokens === 0);
@@ -106,10 +88,10 @@ export function settleRun({ steps, totals = {}, model }: PrintedRun, before?: Sp
   const ownCalls = callsOf(steps.filter((step) => step.subagentId === undefined));
   const inRun = main ? settle(ownCalls, main, model) : [];
   const calls = [...callsOf(steps), ...inRun];
-  const byModel = run ?? (session && growth(session, before ?? {}, usageOf(calls)));
+  const byModel = run ?? (session && growth(session, before ?? {}, sumOf(calls)));
   if (!byModel) return { inRun, inSession: [] };
   const others = settleModels(calls, byModel);
-  const spent = Object.values(byModel).reduce<Spend | undefined>(addSpend, undefined);
+  const spent = sumOf(Object.values(byModel));
   const mayBeEarlier = main && !run && !before;
   return mayBeEarlier
     ? { inRun, inSession: others, spent }
