@@ -1,4 +1,5 @@
 import type { Json } from "../core/events.ts";
+import { CredentialCalls, finderFor } from "./credential-calls.ts";
 import { type MaskCounts, maskText } from "./text.ts";
 import { ValueCopier } from "./value-copier.ts";
 
@@ -16,6 +17,8 @@ export interface Masker {
   text(value: string): string;
   /** A masked, cut, JSON-safe deep copy. Never throws. */
   value(value: unknown): Json;
+  /** Like `value`, for the fields of one tool call or result, which are masked as a credential file if it names one. */
+  fieldsOf(call: object): (value: unknown, key: string) => Json;
   readonly counts: Readonly<MaskCounts>;
 }
 
@@ -44,10 +47,15 @@ export function createMasker(options: MaskOptions = {}): Masker {
     maxValueSize: limit("maxValueSize", maxValueSize),
   };
   const counts = { masked: 0, cut: 0 };
-  const copier = new ValueCopier(rules, counts);
+  const calls = new CredentialCalls();
+  const copier = new ValueCopier(rules, counts, calls);
   return {
     text: (value) => maskText(value, rules, counts),
     value: (value) => copier.copy(value),
+    fieldsOf(call) {
+      const format = calls.formatOf(call);
+      return (value, key) => copier.copy(value, finderFor(key, format));
+    },
     counts,
   };
 }

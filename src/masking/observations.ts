@@ -10,11 +10,13 @@ export function maskId(masker: Masker, id: string): string {
 
 function maskSignal(masker: Masker, signal: Signal, keepContent: boolean): Signal {
   const masked: Record<string, unknown> = {};
+  const isAboutCall = signal.type === "tool.start" || signal.type === "tool.end" || signal.type === "mark";
+  const mask = keepContent && isAboutCall ? masker.fieldsOf(signal) : masker.value;
   for (const field in signal) {
     const value = signal[field as keyof Signal] as unknown;
     if (value === undefined) continue;
     if (CONTENT_FIELDS.has(field)) {
-      if (keepContent) masked[field] = masker.value(value);
+      if (keepContent) masked[field] = mask(value, field);
     } else if (typeof value === "string") {
       masked[field] = field === "type" ? value : maskId(masker, value);
     } else if (Array.isArray(value)) {

@@ -1,29 +1,20 @@
 /** Which names say that their value is a secret: keys of objects, variables, headers, flags and parameters. */
+import { looksChosen, looksGenerated } from "./looks.ts";
 
-/** A `likely` name, such as a bare `token`, is also an everyday variable, so its value must look the part. */
-export type Secrecy = "certain" | "likely" | "none";
+/**
+ * A `likely` name, such as a bare `token`, is also an everyday variable, so its value must not read as code.
+ * A `possible` one, such as `JWT_SECRET_REFRESH`, needs a value that looks like a password, and a `faint` one,
+ * such as `primaryKey`, needs a long random one.
+ */
+export type Secrecy = "certain" | "likely" | "possible" | "faint" | "none";
 
-const LAST_WORDS =
-  "token|secret|secrets|key|keys|key_base|password|passwords|passwd|passphrase|pass|pwd|authorization|auth|cookie|credential|credentials|signature|sig|pat";
+/** Every secret name holds one of these, in some case. */
+export const STEMS = "pass|pw|secret|token|key|auth|cookie|cred|sig|salt|pepper|psk|_pat|mnemonic";
 
-/** What may follow without changing the meaning, as in `API_KEY_PROD` or `SecretString`. So may a number. */
-const QUALIFIERS = "value|string|confirmation|prod|dev|staging|test|live|old|new";
+const STEM = new RegExp(STEMS, "i");
 
-const NUMBER = "_?[0-9][0-9]?";
-
-/** The pattern in which every secret name ends, whatever its case. */
-export const NAME_ENDING = `(?:${LAST_WORDS})(_?(?:${QUALIFIERS})|${NUMBER})?`;
-
-function lastLetters(words: string): string {
-  const lettersAt = (index: number): string =>
-    [...new Set(words.split("|").map((word) => word.at(index)))].join("");
-  return [-3, -2, -1].map((index) => `[${lettersAt(index)}${lettersAt(index).toUpperCase()}]`).join("");
-}
-
-/** A far cheaper pattern, of three letters and any number, that matches wherever `NAME_ENDING` ends. */
-export const ROUGH_ENDING = `(?:${lastLetters(LAST_WORDS)}(?:${NUMBER})?|${lastLetters(QUALIFIERS)})`;
-
-const ENDING = new RegExp(`${NAME_ENDING}$`, "i");
+/** What may follow without changing the meaning, as in `API_KEY_PROD` or `SecretString`. */
+const QUALIFIER = /(?:_?(?:value|string|confirmation|prod|dev|staging|test|live|old|new)|_?\d\d?)$/i;
 
 const KEY_KINDS =
   "api|access|secret|private|signing|encryption|master|account|auth|license|subscription|client|app|service|role|admin|session|deploy|ssh|hmac|jwt|shared|storage";
@@ -34,37 +25,79 @@ const CERTAIN = new RegExp(
     `(?:${KEY_KINDS})_?keys?$`,
     "(?:^|_)cookie$",
     "_(?:pwd|credentials?)$",
-    "(?:db|database|smtp|mail|ftp|redis|mysql|pg|admin|user|root|ssh|key|store|auth)_?pass$",
+    "(?:db|database|smtp|mail|ftp|redis|mysql|pg|admin|user|root|ssh|key|store|auth|require)_?(?:pass|pw)$",
     "(?:github|gh|gitlab|azure|devops)_pat$",
-    "(?:^|_basic|_http|_proxy)_auth$",
+    "(?:^|_basic|_http|_proxy)_auth$|^(?:master|rediscli_)auth$|^sshpass$",
     "(?:amz|goog)_signature$",
   ].join("|"),
 );
 
 const LIKELY = /^_*(?:token|secrets|credentials?|auth|pass|pwd|sig)$/;
 
+const POSSIBLE = new RegExp(
+  `passw(?:or)?d|passphrase|secret(?!ar)|(?:${KEY_KINDS})_?key(?![a-z])|(?:^|_)(?:token|pass|pwd?|creds?|credentials?|salt|pepper|psk|passcode)(?:_|$|\\d)`,
+);
+
+const FAINT = /key\d?(?:_|$)|_pat$|(?:^|_)(?:auth|tokens|cookies?)(?:_|$)/;
+
 /** Cursors, and the tokens of lexers and language models. */
 const HARMLESS =
   /(?:^|_)(?:page|next|prev|previous|continuation|cancel|cancellation|first|last|current|start|end|stop|eos|bos|pad|unk|sep|per|max|input|output)_?token$|^(?:is|has|use|with|show|hide|no)_|(?:^|_)(?:public|publishable)_/;
 
+/** A name that ends so says something about a secret, or names a key by which things are looked up. */
+const ABOUT =
+  /_(?:ids?|names?|ref|arn|ur[il]|endpoint|host|port|path|file|dir|type|kind|format|encoding|alg|algo|algorithm|method|mode|policy|provider|version|len|length|size|count|limit|index|ttl|timeout|lifetime|expiry|expires|expiration|at|in|header|field|label|prefix|pattern|regex|re|env|var|user|username|email|hint|error|fingerprint|sha\d*|usage|model|hasher)$|(?:^|_)(?:cache|sort|partition|foreign|idempotency|row|object|run|pub|host|gpg|site|dedupe?)_?key/;
+
 /** In the environment, any `VENDOR_KEY` is a secret unless it is a known kind of lookup key. */
 const ENVIRONMENT_KEY =
-  /^[A-Z][A-Z0-9_]*(?<!PRIMARY|FOREIGN|SORT|CACHE|PARTITION|PUBLIC|PUBLISHABLE|GPG)_(?:KEY|PASS|AUTH)$/;
+  /^(?:[A-Z][A-Z0-9_]*(?<!PRIMARY|FOREIGN|SORT|CACHE|PARTITION|PUBLIC|PUBLISHABLE|GPG)_(?:KEY|PASS|PW|AUTH|SALT|PEPPER|PSK|CREDS)|(?:[A-Z_]+_)?MNEMONIC)$/;
 
 /** Only the end of a name tells, which also bounds the work on a hostile one. */
 export const LONGEST_NAME = 64;
 
-export function secrecyOf(fullName: string): Secrecy {
-  const tail = fullName.slice(-LONGEST_NAME);
-  const ending = ENDING.exec(tail);
-  // The shell's PWD is the working directory.
-  if (!ending || tail === "PWD") return "none";
-  const name = tail.slice(0, tail.length - (ending[1]?.length ?? 0));
-  const words = name
+function wordsOf(name: string): string {
+  return name
     .replace(/([a-z0-9])([A-Z])/g, "$1_$2")
     .replace(/[-. ]/g, "_")
     .toLowerCase();
+}
+
+function judge(fullName: string): Secrecy {
+  // The shell's PWD is the working directory.
+  if (!STEM.test(fullName) || fullName === "PWD") return "none";
+  const name = fullName.replace(QUALIFIER, "");
+  const words = wordsOf(name);
   if (HARMLESS.test(words)) return "none";
   if (CERTAIN.test(words)) return "certain";
-  return LIKELY.test(words) || ENVIRONMENT_KEY.test(name) ? "likely" : "none";
+  if (LIKELY.test(words) || ENVIRONMENT_KEY.test(name)) return "likely";
+  if (ABOUT.test(words)) return /secret_id$/.test(words) ? "faint" : "none";
+  if (POSSIBLE.test(words)) return "possible";
+  return FAINT.test(words) ? "faint" : "none";
+}
+
+const MAX_REMEMBERED = 4096;
+/** The same few names recur in every file and payload. */
+const judged = new Map<string, Secrecy>();
+
+export function secrecyOf(fullName: string): Secrecy {
+  const name = fullName.slice(-LONGEST_NAME);
+  let secrecy = judged.get(name);
+  if (secrecy === undefined) {
+    secrecy = judge(name);
+    if (judged.size === MAX_REMEMBERED) judged.clear();
+    // A slice would keep alive the whole text that it came from.
+    judged.set(structuredClone(name), secrecy);
+  }
+  return secrecy;
+}
+
+/** Whether the name is enough, whatever the value looks like. */
+export function isTelling(secrecy: Secrecy): boolean {
+  return secrecy === "certain" || secrecy === "likely";
+}
+
+/** Whether a value looks secret enough to make up for a name, or a syntax, that leaves doubt. */
+export function looksThePart(value: string, secrecy: Secrecy): boolean {
+  if (secrecy === "faint") return /^[\w+/=-]{20}/.test(value) && looksGenerated(value);
+  return secrecy !== "none" && looksChosen(value);
 }

@@ -1,56 +1,19 @@
 /** Replaces the secrets in one text. */
-import { ASSIGNMENT_RULES } from "./assignment-rules.ts";
 import { MASKED, NOTE } from "./notes.ts";
-import { matchAt, type Rule, type Span } from "./span.ts";
-import { TOKEN_RULES } from "./token-rules.ts";
+import { findSpans } from "./scan.ts";
+import type { Finder, Span } from "./span.ts";
 
 export interface Masked {
   readonly text: string;
   readonly secrets: number;
 }
 
-const RULES = [...TOKEN_RULES, ...ASSIGNMENT_RULES];
-const CHECKED_RULES = RULES.map((rule) => ({
-  ...rule,
-  here: new RegExp(`[${rule.cue}]${rule.context}`, "y"),
-}));
-
-/** Finds the cues of all rules in one pass. One branch for each character is several times faster than one for each rule. */
-function compileCues(rules: readonly Rule[]): RegExp {
-  const characters = new Set(rules.flatMap((rule) => [...rule.cue]));
-  const branches = [...characters].map((character) => {
-    const contexts = rules.filter((rule) => rule.cue.includes(character)).map((rule) => rule.context);
-    return `${character}(?:${[...new Set(contexts)].join("|")})`;
-  });
-  return new RegExp(branches.join("|"), "g");
-}
-
-const CUES = compileCues(RULES);
 const NOTES = new RegExp(`(${NOTE.source})`);
 
 /** Masking one secret can change how its neighbour reads, so passes repeat until one finds nothing. */
 const MAX_PASSES = 8;
 
-/** The end of one secret can hold the cue of the next, as in `KEY=-----BEGIN…`, so this much is read again. */
-const OVERLAP = 128;
-
-function findSpans(text: string, from: number): Span[] {
-  const spans: Span[] = [];
-  for (CUES.lastIndex = from; CUES.test(text); ) {
-    const at = CUES.lastIndex - 1;
-    for (const rule of CHECKED_RULES) {
-      const span = rule.cue.includes(text.charAt(at)) && matchAt(rule.here, text, at) && rule.find(text, at);
-      if (!span || span.end <= span.start || text.slice(span.start, span.end) === MASKED) continue;
-      spans.push(span);
-      CUES.lastIndex = Math.max(CUES.lastIndex, span.end - OVERLAP);
-    }
-  }
-  return spans;
-}
-
-function maskKnown(text: string): Masked | undefined {
-  const spans = findSpans(text, 0);
-  if (spans.length === 0) return undefined;
+export function replaceSpans(text: string, spans: Span[]): Masked {
   let result = "";
   let copied = 0;
   let secrets = 0;
@@ -62,6 +25,11 @@ function maskKnown(text: string): Masked | undefined {
     copied = Math.max(copied, end);
   }
   return { text: result + text.slice(copied), secrets };
+}
+
+function maskKnown(text: string, more?: Finder): Masked | undefined {
+  const spans = more ? [...findSpans(text), ...more(text)] : findSpans(text);
+  return spans.length === 0 ? undefined : replaceSpans(text, spans);
 }
 
 /** Users' patterns never see our notes, which a pattern such as `\d+` would otherwise eat. */
@@ -81,17 +49,21 @@ function maskMatches(text: string, patterns: readonly RegExp[]): Masked | undefi
 }
 
 /** Whether masking would change a text of which all before `from` is known to be clean. */
-export function holdsSecret(text: string, patterns: readonly RegExp[], from: number): boolean {
-  return findSpans(text, from).length > 0 || maskMatches(text, patterns) !== undefined;
+export function holdsSecret(text: string, patterns: readonly RegExp[], from: number, more?: Finder): boolean {
+  return (
+    findSpans(text, from).length > 0 ||
+    Boolean(more?.(text).length) ||
+    maskMatches(text, patterns) !== undefined
+  );
 }
 
 /** Returns `undefined` for a text with no secret, which is nearly every text. `patterns` must be global. */
-export function maskSecrets(text: string, patterns: readonly RegExp[]): Masked | undefined {
+export function maskSecrets(text: string, patterns: readonly RegExp[], more?: Finder): Masked | undefined {
   let masked: Masked | undefined;
   for (let pass = 0; pass < MAX_PASSES; pass++) {
     const current = masked?.text ?? text;
     const own = patterns.length > 0 ? maskMatches(current, patterns) : undefined;
-    const known = maskKnown(own?.text ?? current);
+    const known = maskKnown(own?.text ?? current, more);
     const latest = known ?? own;
     if (!latest) return masked;
     masked = {

@@ -11,7 +11,7 @@ export interface Rule {
   /** Lookarounds, of a bounded reach, that hold just after the cue. */
   readonly context: string;
   /** Reads the secret around the cue at `at`, if there is one. Its work is bounded, or covered by the span. */
-  find(text: string, at: number): Span | undefined;
+  find(text: string, at: number): Span | Span[] | undefined;
 }
 
 /** What a sticky pattern matches at a position. */
@@ -26,7 +26,15 @@ export function skip(pattern: RegExp, text: string, at: number): number {
   return pattern.test(text) ? pattern.lastIndex : at;
 }
 
-/** Makes the letters of a simple pattern match in both cases, as one part of a pattern cannot take a flag. */
-export function anyCase(source: string): string {
-  return source.replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
+/** Where the first group of a sticky pattern with the flag `d` lies. */
+export function groupAt(pattern: RegExp, text: string, at: number): Span | undefined {
+  const range = matchAt(pattern, text, at)?.indices?.[1];
+  return range && { start: range[0], end: range[1] };
 }
+
+export function textOf(text: string, { start, end }: Span): string {
+  return text.slice(start, end);
+}
+
+/** Finds secrets that only the place of a text gives away. */
+export type Finder = (text: string) => Span[];

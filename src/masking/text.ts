@@ -1,6 +1,7 @@
 /** Masks a string, then cuts it to size. In that order, a cut cannot leave half of a secret unrecognised. */
 import { cutNote } from "./notes.ts";
 import { holdsSecret, type Masked, maskSecrets } from "./secrets.ts";
+import type { Finder } from "./span.ts";
 
 export interface MaskCounts {
   /** Secrets replaced. */
@@ -18,30 +19,34 @@ export interface TextRules {
 const LOOKAHEAD = 2048;
 
 /** Reads only as much of a long text as can affect the part that is kept. */
-function maskStart(text: string, { patterns, maxStringLength }: TextRules): Masked | undefined {
+function maskStart(
+  text: string,
+  { patterns, maxStringLength }: TextRules,
+  more?: Finder,
+): Masked | undefined {
   const enough = maxStringLength + LOOKAHEAD;
   if (text.length > enough + LOOKAHEAD && patterns.length === 0) {
-    const masked = maskSecrets(text.slice(0, enough + LOOKAHEAD), patterns);
+    const masked = maskSecrets(text.slice(0, enough + LOOKAHEAD), patterns, more);
     if (!masked || masked.text.length >= enough) return masked;
   }
-  return maskSecrets(text, patterns);
+  return maskSecrets(text, patterns, more);
 }
 
-function cut(text: string, note: string, { patterns, maxStringLength }: TextRules): string {
+function cut(text: string, note: string, { patterns, maxStringLength }: TextRules, more?: Finder): string {
   // A cut can leave an ending that reads as a secret, such as `token = aw`. Stepping back keeps the result stable.
   for (let end = maxStringLength - note.length, step = 1; end > 0; end -= step, step *= 2) {
     const splitsPair = (text.codePointAt(end - 1) ?? 0) > 0xffff;
     const shortened = text.slice(0, splitsPair ? end - 1 : end) + note;
-    if (!holdsSecret(shortened, patterns, Math.max(0, end - LOOKAHEAD))) return shortened;
+    if (!holdsSecret(shortened, patterns, Math.max(0, end - LOOKAHEAD), more)) return shortened;
   }
   return note;
 }
 
-export function maskText(text: string, rules: TextRules, counts: MaskCounts): string {
-  const masked = maskStart(text, rules);
+export function maskText(text: string, rules: TextRules, counts: MaskCounts, more?: Finder): string {
+  const masked = maskStart(text, rules, more);
   const safe = masked?.text ?? text;
   if (masked) counts.masked += masked.secrets;
   if (safe.length <= rules.maxStringLength) return safe;
   counts.cut++;
-  return cut(safe, cutNote(text.length, "characters"), rules);
+  return cut(safe, cutNote(text.length, "characters"), rules, more);
 }

@@ -1,5 +1,5 @@
 /** Secrets that their own shape gives away. */
-import { matchAt, type Rule, type Span, skip } from "./span.ts";
+import { groupAt, matchAt, type Rule, type Span, skip } from "./span.ts";
 
 /** A short prefix must start a word, or follow an escape such as `\n`, `%20` or a terminal's colour. */
 const WORD_START = String.raw`(?<=^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{2}|\[[\d;]{0,12}m)`;
@@ -23,35 +23,8 @@ function token(before: string, cue: string, after: string, rest: RegExp = PLAIN)
 
 /** A secret that is the first group of a pattern which starts at the cue. */
 function group(cue: string, context: string, secret: RegExp): Rule {
-  return {
-    cue,
-    context,
-    find(text, at): Span | undefined {
-      const range = matchAt(secret, text, at)?.indices?.[1];
-      return range && { start: range[0], end: range[1] };
-    },
-  };
+  return { cue, context, find: (text, at) => groupAt(secret, text, at) };
 }
-
-const KEY_HEADER = /-BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----/y;
-const KEY_FOOTER = /-----END [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----|(?=-----BEGIN )/g;
-/** Code that only names the header closes its string, or its pattern, at once. */
-const KEY_MENTION = /["'`/](?![\s"'`+,\\]{0,64}[A-Za-z0-9+/]{32})/y;
-
-/** A key with no footer was cut short by someone else, so all that follows it goes. */
-const privateKey: Rule = {
-  cue: "-",
-  context: "(?=BEGIN )",
-  find(text, at): Span | undefined {
-    const body = skip(KEY_HEADER, text, at);
-    if (body === at || matchAt(KEY_MENTION, text, body)) return undefined;
-    const footer = matchAt(KEY_FOOTER, text, body);
-    return {
-      start: text.endsWith("----", at) ? at - 4 : at,
-      end: footer ? footer.index + footer[0].length : text.length,
-    };
-  },
-};
 
 export const TOKEN_RULES: readonly Rule[] = [
   // OpenAI, Anthropic, OpenRouter, DeepSeek, xAI, GitLab, Slack, PyPI, Perplexity, NVIDIA, Google, Tavily, age
@@ -73,12 +46,12 @@ export const TOKEN_RULES: readonly Rule[] = [
   // Google's keys and OAuth tokens
   token(`${WORD_START}A`, "I", String.raw`za[\w-]{30}`),
   token(`${WORD_START}ya2`, "9", String.raw`\.${RANDOM}`, DOTTED),
+  token(`${WORD_START}1`, "/", String.raw`/0[\w-]{40}`, /\/[\w-]*/y),
   // SendGrid, Vault
   token(`${WORD_START}S`, "G", String.raw`\.${RANDOM}[\w-]{16,32}\.`, DOTTED),
   token(String.raw`${WORD_START}hv[sb]\.`, "C", RANDOM),
   // JSON Web Tokens
   token(`${WORD_START}ey`, "J", String.raw`[\w-]{8,512}\.[\w-]{2}`, DOTTED),
-  privateKey,
   // A password in a URL, which may itself hold an `@` or a `/`. The user's name stays.
   group(
     ":",
@@ -111,10 +84,17 @@ export const TOKEN_RULES: readonly Rule[] = [
     "(?=u |-user[ =])",
     /(?<=\s)-(?:u|-user)[ =]["']?[\w.@-]{0,64}:(?![$/]|\d{1,5}\s)(?=[^\s"']{3})([^\s"']*)/dy,
   ),
-  // MySQL's `-ppassword`, and `sshpass -p password`
+  // A password in the connection string of Go's MySQL driver, or of Oracle's
+  group("@", String.raw`(?=tcp6?\(|unix\()`, /(?<=[\w.-]:(?![$%{])([^\s:"'`]{1,128}))@/dy),
+  group(":", "(?<=:thin:)", /:\w{1,64}\/(?![$%{])([^\s"'@]{1,128})@/dy),
+  // Telegram's bots. The bot's number stays.
+  group(":", String.raw`(?=AA[\w-]{30})(?<=\d{6}:)`, /:([\w-]*)/dy),
+  // A line of PostgreSQL's password file, on its usual ports
   group(
-    "-",
-    "(?<= -)(?=p)",
-    /(?:(?<=sshpass )-p ?|(?<=(?:mysql|mariadb)[^\n|;&]{0,120} )-p)["']?(?!\$)([^\s"']+)/dy,
+    ":",
+    String.raw`(?=[56]43\d:)`,
+    /:\d{4}:(?:[\w.-]{1,64}|\*):(?:[\w.@-]{1,64}|\*):(?!\$[{A-Z]|<)((?:[^\s"'\\]|\\[:\\])+)/dy,
   ),
+  // The password hashes of `shadow` and `htpasswd` files
+  group(":", String.raw`(?=\$\w{1,8}\$)`, /:(\$(?:[156y]|2[abxy]|apr1|argon2id?)\$[\w$./=,+]{20,256})/dy),
 ];

@@ -1,6 +1,11 @@
 import type { Json, JsonObject } from "../core/events.ts";
+import { type CredentialCalls, finderFor } from "./credential-calls.ts";
+import { formatOfPath } from "./credential-files.ts";
+import { isSecretField, secrecyOfPair } from "./fields.ts";
+import { leadingStrings, maskList } from "./lists.ts";
 import { CIRCULAR, CUT_KEY, cutNote, isNote, MASKED, numberedMask, TOO_DEEP, UNREADABLE } from "./notes.ts";
-import { secrecyOf } from "./secret-names.ts";
+import { isTelling, type Secrecy, secrecyOf } from "./secret-names.ts";
+import type { Finder } from "./span.ts";
 import { type MaskCounts, maskText, type TextRules } from "./text.ts";
 
 export interface ValueRules extends TextRules {
@@ -8,6 +13,7 @@ export interface ValueRules extends TextRules {
 }
 
 const MAX_DEPTH = 64;
+const LIST_PASSES = 8;
 
 /** An object of few fields is a record, whose fields all matter, so it gets more room than a collection. */
 const RECORD_FIELDS = 64;
@@ -27,20 +33,26 @@ const LONGEST_REMEMBERED_KEY = 64;
 export class ValueCopier {
   readonly #rules: ValueRules;
   readonly #counts: MaskCounts;
+  readonly #calls: CredentialCalls;
   readonly #ancestors: object[] = [];
   /** Keys that hold no secret themselves, and whether they name one. The same few recur in every payload. */
-  readonly #plainKeys = new Map<string, boolean>();
+  readonly #plainKeys = new Map<string, Secrecy>();
   /** Roughly how many characters of JSON have been produced. */
   #size = 0;
   /** The root, if it is a hook. It counts towards no limit, as each of its fields is also masked alone. */
   #hook: object | undefined;
 
-  constructor(rules: ValueRules, counts: MaskCounts) {
+  /** Set within the content of a credential file. */
+  #finder: Finder | undefined;
+
+  constructor(rules: ValueRules, counts: MaskCounts, calls: CredentialCalls) {
+    this.#calls = calls;
     this.#rules = rules;
     this.#counts = counts;
   }
 
-  copy(value: unknown): Json {
+  copy(value: unknown, finder?: Finder): Json {
+    this.#finder = finder;
     this.#size = 0;
     this.#hook = undefined;
     return this.#any(value);
@@ -55,7 +67,7 @@ export class ValueCopier {
   #unmeasured(value: unknown): Json {
     switch (typeof value) {
       case "string":
-        return maskText(value, this.#rules, this.#counts);
+        return maskText(value, this.#rules, this.#counts, this.#finder);
       case "number":
         return Number.isFinite(value) ? value : null;
       case "boolean":
@@ -74,8 +86,9 @@ export class ValueCopier {
     if (ancestors.length >= MAX_DEPTH + (this.#hook ? 1 : 0)) return this.#cut(TOO_DEEP);
     if (ancestors.includes(value)) return this.#cut(CIRCULAR);
     ancestors.push(value);
+    const finder = this.#finder;
     try {
-      if (Array.isArray(value)) return this.#array(value);
+      if (Array.isArray(value)) return this.#list(value);
       if (ArrayBuffer.isView(value)) return this.#cut(cutNote(value.byteLength, "bytes"));
       if ("toJSON" in value && typeof value.toJSON === "function") return this.#unmeasured(value.toJSON());
       if (ancestors.length === 1 && "hook_event_name" in value) this.#hook = value;
@@ -85,7 +98,26 @@ export class ValueCopier {
       return this.#cut(UNREADABLE);
     } finally {
       ancestors.pop();
+      this.#finder = finder;
     }
+  }
+
+  /** Masking or cutting one string can change how its neighbours read, so a list is read until it is stable. */
+  #list(items: readonly unknown[]): Json[] {
+    const size = this.#size;
+    let copy: Json[] | undefined;
+    for (let pass = 0; pass < LIST_PASSES; pass++) {
+      const current = copy ?? items;
+      const strings = leadingStrings(current, this.#rules.maxValueSize);
+      const masked = strings.length > 1 ? maskList(strings) : undefined;
+      if (copy && !masked) break;
+      this.#size = size;
+      this.#counts.masked += masked?.secrets ?? 0;
+      const changes = this.#counts.masked + this.#counts.cut;
+      copy = this.#array(masked ? [...masked.items, ...current.slice(strings.length)] : current);
+      if (!masked && this.#counts.masked + this.#counts.cut === changes) break;
+    }
+    return copy ?? [];
   }
 
   #array(items: readonly unknown[]): Json[] {
@@ -99,11 +131,11 @@ export class ValueCopier {
         break;
       }
       // An argument list, as in `["--password", "…"]`.
-      const followsFlag =
-        typeof previous === "string" &&
-        /^--[\w-]+$/.test(previous) &&
-        secrecyOf(previous.slice(2)) !== "none";
-      copy.push(this.#any(followsFlag && !String(item).startsWith("--") ? this.#hidden(item) : item));
+      const flag =
+        typeof previous === "string" && /^--[\w-]+$/.test(previous) ? previous.slice(2) : undefined;
+      const isSecret =
+        flag !== undefined && isSecretField(secrecyOf(flag), item) && !String(item).startsWith("--");
+      copy.push(this.#any(isSecret ? this.#hidden(item) : item));
       previous = item;
     }
     return copy;
@@ -114,6 +146,8 @@ export class ValueCopier {
     const recordRoom = fields === this.#hook ? Number.POSITIVE_INFINITY : RECORD_ROOM;
     const full = this.#size + this.#rules.maxValueSize * (keys.length <= RECORD_FIELDS ? recordRoom : 1);
     const copy: JsonObject = {};
+    const format = this.#calls.formatOf(fields);
+    const outer = this.#finder;
     let spare = SPARE_FIELDS;
     let isCut = false;
     let position = 0;
@@ -121,13 +155,16 @@ export class ValueCopier {
       position++;
       const field = fields[key];
       if (field === undefined) continue;
+      // A patch lists its changes by path.
+      const own = key.includes("/") ? formatOfPath(key) : undefined;
+      this.#finder = own ? finderFor("content", own) : finderFor(key, format, outer);
       if (key === CUT_KEY && isNote(field)) {
         copy[key] = this.#any(field);
       } else if (this.#size <= full) {
         this.#put(
           copy,
           key,
-          key === "value" && namesSecret(fields.name) ? this.#hidden(field) : field,
+          isSecretField(secrecyOfPair(fields, key), field) ? this.#hidden(field) : field,
           position,
         );
       } else if (spare > 0 && isShort(field)) {
@@ -147,19 +184,19 @@ export class ValueCopier {
 
   #put(copy: JsonObject, key: string, field: unknown, position: number): void {
     let name = key;
-    let isSecret = this.#plainKeys.get(key);
-    if (isSecret === undefined) {
+    let secrecy = this.#plainKeys.get(key);
+    if (secrecy === undefined) {
       name = maskText(key, this.#rules, this.#counts);
-      isSecret = namesSecret(key) || namesSecret(name);
+      secrecy = isTelling(secrecyOf(key)) ? secrecyOf(key) : secrecyOf(name);
       // Secrets used as keys would all become the same key.
       if (name !== key && Object.hasOwn(copy, name)) name = numberedMask(position);
       if (name === key && key.length <= LONGEST_REMEMBERED_KEY) {
         if (this.#plainKeys.size === MAX_REMEMBERED_KEYS) this.#plainKeys.clear();
-        this.#plainKeys.set(key, isSecret);
+        this.#plainKeys.set(key, secrecy);
       }
     }
     this.#size += name.length + 3;
-    const value = this.#any(isSecret && !isCount(key, field) ? this.#hidden(field) : field);
+    const value = this.#any(isSecretField(secrecy, field) ? this.#hidden(field) : field);
     if (name === "__proto__") {
       Object.defineProperty(copy, name, { value, enumerable: true, writable: true, configurable: true });
     } else {
@@ -178,15 +215,6 @@ export class ValueCopier {
     this.#counts.cut++;
     return note;
   }
-}
-
-function namesSecret(name: unknown): boolean {
-  return typeof name === "string" && secrecyOf(name) !== "none";
-}
-
-/** As in a test report's `pass: 12`. */
-function isCount(name: string, value: unknown): boolean {
-  return typeof value === "number" && secrecyOf(name) === "likely";
 }
 
 function isShort(value: unknown): boolean {

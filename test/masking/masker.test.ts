@@ -2,6 +2,7 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import type { JsonObject } from "../../src/core/events.ts";
 import { createMasker, type MaskOptions } from "../../src/masking/masker.ts";
+import { COLOURED, COMMANDS, NAMES, PAIRS } from "./kinds.ts";
 import { GITHUB, KEY_HEADER, ORDINARY, PASSWORD, RANDOM, SETTINGS, TOKENS } from "./samples.ts";
 
 const nested = (depth: number): unknown =>
@@ -172,6 +173,9 @@ describe("cuts", () => {
 describe("properties", () => {
   const piece = fc.oneof(
     fc.constantFrom(...TOKENS, ...ORDINARY, ...SETTINGS.map((line) => line.replace("§", PASSWORD))),
+    fc.constantFrom(
+      ...[...NAMES, ...PAIRS, ...COMMANDS, ...COLOURED].map((line) => line.replaceAll("§", PASSWORD)),
+    ),
     fc.constantFrom(..."= : \" ' \\ token password [masked] [cut] --token 😀 ] 12".split(" "), " ", "\n"),
   );
   const text = fc.array(piece, { maxLength: 8 }).map((pieces) => pieces.join(""));

@@ -1,0 +1,44 @@
+/** Finds the names that hold a secret word, and tries on each every syntax that ties a value to a name. */
+import { ASSIGNMENTS } from "./assignments.ts";
+import { COLUMNS } from "./columns.ts";
+import { PAIRS } from "./pairs.ts";
+import { LONGEST_NAME, type Secrecy, STEMS, secrecyOf } from "./secret-names.ts";
+import { matchAt, type Span } from "./span.ts";
+
+export interface Name extends Span {
+  readonly name: string;
+  readonly secrecy: Secrecy;
+}
+
+export interface Syntax {
+  /** A cheap pattern, of a bounded reach, that matches just after the name. */
+  readonly follows: string;
+  find(text: string, name: Name): Span | Span[] | undefined;
+}
+
+const SYNTAXES = [...ASSIGNMENTS, PAIRS, COLUMNS].map(({ follows, find }) => ({
+  follows: new RegExp(follows, "iy"),
+  find,
+}));
+
+/** What most often follows such a word in code and prose, and never leads to a value. */
+const CODE = String.raw`[/[]|;\n|\)[^ \n]|\([^"'\\]| ==| = await |:\d+:|", \d| (?:the|a|an|is|of|to|in|and|for) `;
+
+/** Matches, in any case, from a secret word to the end of its name, where some syntax may follow. */
+export const NAME_CUE = String.raw`(?:${STEMS})[\w.-]{0,48}(?![\w.-]|${CODE})(?=${SYNTAXES.map(({ follows }) => follows.source).join("|")})`;
+
+/** An escape before a name is no part of it. */
+const NAME = new RegExp(String.raw`(?<=((?:[\w.-](?<!\\[nrt])){1,${LONGEST_NAME}}))`, "y");
+
+/** What `grep` puts before a line of context. */
+const GREP_PREFIX = /^(?:[\w.-]*\.\w+-)?\d+-/;
+
+/** The secrets that belong to the name which ends at `end`. */
+export function namedSecrets(text: string, end: number): Span[] {
+  const written = matchAt(NAME, text, end)?.[1]?.replace(GREP_PREFIX, "") ?? "";
+  // The dashes of a flag, or the mark of a diff.
+  const name = written.replace(/^-+/, "");
+  const found: Name = { name, start: end - written.length, end, secrecy: secrecyOf(name) };
+  if (found.secrecy === "none" && !/^signature$/i.test(name)) return [];
+  return SYNTAXES.flatMap(({ follows, find }) => (matchAt(follows, text, end) && find(text, found)) || []);
+}
