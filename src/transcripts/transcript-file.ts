@@ -215,8 +215,12 @@ export class TranscriptFile {
       reading.hasEarlyRow = true;
       this.#readLine(rest);
     }
+    this.#pauseReader();
+  }
+
+  #pauseReader(): void {
     this.#pausing = true;
-    reading.reader.pause();
+    this.#reading.reader.pause();
     this.#pausing = false;
   }
 
@@ -237,7 +241,12 @@ export class TranscriptFile {
     }
     reading.rows++;
     reading.cursor.nextStep();
-    if (this.bookmark.finishedAt?.includes(reading.rows)) this.#finishReader();
+    if (!this.bookmark.finishedAt?.includes(reading.rows)) return;
+    // The file ended here once, and what the reader tells of that has been passed on.
+    const waiting = this.#queue.length;
+    this.#pauseReader();
+    this.#queue.length = waiting;
+    this.#finishReader();
   }
 
   #skip(line: Line, cause: string | undefined): void {

@@ -169,3 +169,14 @@ describe("a bookmark of release 0.1.0", () => {
     expect(runsCalled(await imported({ homes, restore }))).toEqual([0]);
   });
 });
+
+test("a file whose only call is told at its end is not called empty by a later import", async () => {
+  const { path, homes } = session(run(0));
+  const errand = join(dirname(path), "s/subagents/agent-acompact-1.jsonl");
+  mkdirSync(dirname(errand), { recursive: true });
+  writeFileSync(errand, run(1).replace('"end_turn"', "null"));
+  const first = await imported({ homes, resumable: true });
+  appendFileSync(path, run(2));
+  const second = await imported({ homes, restore: first.snapshot });
+  expect([runsCalled(first), runsCalled(second), second.diagnostics]).toEqual([[0, 1], [2], []]);
+});
