@@ -138,7 +138,7 @@ export class ReplayEntries {
     if (timeInferred) this.inferredTimes++;
     this.#place = record;
     const entry = this.#intake.classify({ agent, payload, at, timeInferred, headers });
-    if (entry) this.#order.add(Object.assign(entry, { input, line }));
+    if (entry) this.#order.add(Object.assign(entry, { input, line }), record.bytes);
   }
 
   #isUnhooked(sessionId: string, input: string): boolean {

@@ -9,7 +9,7 @@ interface Hook {
   readonly observation: Observation;
 }
 
-const MAX_HELD = 200_000;
+const MAX_HELD_BYTES = 64 * 2 ** 20;
 /** The parts of a run, in order. */
 const [PROMPT, TOOLS, SUBAGENT_STARTS, SUBAGENT_WORK, SUBAGENT_ENDS, RETURNS, MARKS, STOPS] = [
   0, 1, 2, 3, 4, 5, 6, 7,
@@ -96,16 +96,20 @@ export interface OrderSink<Kind> {
 export class EventOrder<Kind extends Hook> {
   readonly #sink: OrderSink<Kind>;
   #held: Kind[] | undefined = [];
+  #heldBytes = 0;
   readonly #sessions = new Map<string, { hooks: Kind[]; names: Set<string | undefined> }>();
 
   constructor(sink: OrderSink<Kind>) {
     this.#sink = sink;
   }
 
-  add(hook: Kind): void {
+  /** `bytes` is its size in the log. */
+  add(hook: Kind, bytes: number): void {
     const held = this.#held;
     if (!held) return this.#sink.onHook(hook);
-    if (held.push(hook) < MAX_HELD && this.#fits(hook)) return;
+    held.push(hook);
+    this.#heldBytes += bytes;
+    if (this.#heldBytes < MAX_HELD_BYTES && this.#fits(hook)) return;
     this.#held = undefined;
     this.#sessions.clear();
     for (const one of held) this.#sink.onHook(one);

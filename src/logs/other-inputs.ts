@@ -1,7 +1,6 @@
 /** Says what an input seems to be, when it is something that cannot be replayed. */
 import { isObject } from "../core/json.ts";
-
-type Fields = Record<string, unknown>;
+import type { Fields } from "./printed/run.ts";
 
 /** Several agents have copied Claude Code's hooks, and differ from it only in where they keep their files. */
 const OTHER_HOMES =
@@ -10,6 +9,7 @@ const OTHER_HOMES =
 /** The name of an agent that we have no rules for, if this payload shows one. */
 export function otherAgentOf(payload: Fields): string | undefined {
   if ("cursor_version" in payload) return "cursor";
+  if ("initial_prompt" in payload) return "copilot";
   return OTHER_HOMES.exec(String(payload.transcript_path ?? payload.transcriptPath))?.[1];
 }
 
@@ -57,10 +57,6 @@ const KINDS: readonly [description: string, fits: (record: Fields) => boolean][]
   [
     ofAgent("OpenCode"),
     (record) => "sessionID" in record || (isObject(record.info) && "projectID" in record.info),
-  ],
-  [
-    "what `pi --mode json` prints, without its first line, which names the session",
-    (record) => record.type === "agent_start" && Object.keys(record).length === 1,
   ],
 ];
 

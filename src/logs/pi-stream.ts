@@ -2,12 +2,13 @@
 import { textOf } from "../classification/fields.ts";
 import { isObject } from "../core/json.ts";
 import type { Unwrapped } from "./envelope.ts";
-
-type Fields = Record<string, unknown>;
+import { type Fields, idOf } from "./printed/run.ts";
 
 /** Turns one input's events into payloads as an extension would have posted them. */
 export class PiStream {
   #sessionId: string | undefined;
+  #hasHeader = false;
+  #hasBegun = false;
   /** A run's first events, which wait for the prompt and the time that its first message brings. */
   #opening: Fields[] | undefined;
   #inRun = false;
@@ -20,15 +21,19 @@ export class PiStream {
     if (type === "session" && typeof event.id === "string" && typeof event.cwd === "string") {
       const unfinished = this.end();
       this.#sessionId = event.id;
+      this.#hasHeader = true;
       this.#inRun = false;
       return [...unfinished, this.#hook({ type: "session_start", cwd: event.cwd }, event.timestamp)];
     }
     const isEvent = typeof type === "string" && !("session_id" in event);
-    if (this.#sessionId === undefined || !isEvent) return undefined;
+    this.#hasBegun ||= this.#hasHeader || (type === "agent_start" && Object.keys(event).length === 1);
+    if (!this.#hasBegun || !isEvent) return undefined;
     // Without times, deltas cannot date the first token.
     if (type === "message_update") return [];
     if (type === "agent_start" && !this.#inRun) this.#opening = [];
     if (type === "agent_start" || type === "agent_settled") this.#inRun = type === "agent_start";
+    // Versions that print no header print no `agent_settled` either, so only a message shows a new prompt.
+    if (type === "agent_end" && !this.#hasHeader) this.#inRun = false;
 
     const message = isObject(event.message) ? event.message : {};
     const time = this.#timeOf(event, message);
@@ -37,6 +42,8 @@ export class PiStream {
       this.#opening.push(event);
       return [];
     }
+    // Older versions, and `--mode rpc`, print no header.
+    this.#sessionId ??= `unnamed-${idOf(event)}`;
     const [start] = this.#opening;
     if (start && message.role === "user") start.prompt = textOf(message.content);
     return [...this.end(time), this.#hook(event, time)];

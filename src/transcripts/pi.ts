@@ -71,6 +71,9 @@ class PiReader implements RowReader {
     else if (row.type === "custom_message" && this.#last !== undefined && this.#last !== "tools")
       this.#endRun();
     else if (row.usage !== undefined) this.#sideCall(row);
+    // Older versions keep no usage for a summary. One that an extension wrote may have cost nothing.
+    else if (typeof row.summary === "string" && !row.fromHook)
+      this.#emit(recorded(this.#at, {}, { type: "gap", reason: "compaction_not_recorded" }));
   }
 
   pause(): void {}

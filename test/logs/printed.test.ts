@@ -106,6 +106,20 @@ describe("claude -p", () => {
     expect(all("subagent")).toMatchObject([{ outcome: "ok", spawned_by: "t" }]);
   });
 
+  test("a task that ends while the agent works does not join the next prompt to its run", async () => {
+    const notice = of({
+      type: "system",
+      subtype: "task_notification",
+      tool_use_id: "earlier",
+      status: "completed",
+    });
+    const { all } = await replayed([
+      ...[init, reply("a", 100, use("t")), notice, answer("t"), result(100, 5)],
+      ...[init, reply("b", 200, said), result(200, 6)],
+    ]);
+    expect(all("run")).toHaveLength(2);
+  });
+
   test("each prompt is a run with its own outcome, and a local command is none", async () => {
     const { all } = await replayed([
       ...[init, of({ type: "user", message: { content: "One" } }), reply("a", 100, said), result(100, 5)],
@@ -200,4 +214,20 @@ describe("codex exec --json", () => {
     expect(all("run")).toMatchObject([{ data: { prompt: "List" }, outcome: "ok", failed_tools: 1 }]);
     expect(all("llm")).toMatchObject([{ name: "gpt-5", usage }]);
   });
+});
+
+test("pi's printed events are read without their header", async () => {
+  const reply = { role: "assistant", stopReason: "stop", usage: { input: 10, output: 4 } };
+  const run = (content: string) => [
+    { type: "agent_start" },
+    { type: "message_end", message: { role: "user", content } },
+    { type: "message_end", message: reply },
+    { type: "agent_end" },
+  ];
+  const { all } = await replayed([...run("One"), ...run("Two")]);
+  const rest = { agent_kind: "pi", total_usage: { input_tokens: 10 } };
+  expect(all("run")).toMatchObject([
+    { data: { prompt: "One" }, ...rest },
+    { data: { prompt: "Two" }, ...rest },
+  ]);
 });

@@ -148,6 +148,18 @@ describe("a fork", () => {
   });
 });
 
+test("a compaction whose usage was not kept makes the session's sum a lower bound", async () => {
+  const rows = [
+    header("a", 0),
+    asks(1),
+    answers(2, 100),
+    { type: "compaction", timestamp: time(9), summary: "So far." },
+  ];
+  expect((await imported({ [nameOf("a", 0)]: rows })).all("session")).toMatchObject([
+    { calls_without_usage: 1 },
+  ]);
+});
+
 test("a call is named for the model that answered", async () => {
   const rows = [header("a", 0), asks(1), answers(2, 100, { model: "auto", responseModel: "chosen" })];
   expect((await imported({ [nameOf("a", 0)]: rows })).all("llm")).toMatchObject([{ name: "chosen" }]);

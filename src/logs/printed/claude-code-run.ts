@@ -146,6 +146,8 @@ export class ClaudeRun {
     const isTyped = !this.hasWork && thread === this.#main && !event.isSynthetic && !event.local_command_run;
     if (isTyped && said !== undefined) this.#prompt = said;
     const details = isObject(event.tool_use_result) ? event.tool_use_result : {};
+    // News of a task reaches a working agent with its next results.
+    if (results.length > 0 && thread === this.#main) this.#isNotified = false;
     for (const block of results) {
       const toolId = String(block.tool_use_id);
       const spawned = details.agentId === undefined ? undefined : spawnedOf("Agent", details);
