@@ -85,14 +85,13 @@ class PiReader implements RowReader {
 
   /** Without its source, a fork keeps the copied entries that no other session has counted. */
   #isCopy(row: Row): boolean {
-    if (row.type !== "message" && row.usage === undefined) return this.#at < (this.#fork?.at ?? 0);
     const fork = this.#fork;
     const isOlder = fork !== undefined && this.#at < fork.at;
     if (isOlder) fork.hasSource ??= this.#context.hasSource(fork.source);
     if (isOlder && fork.hasSource) return true;
     const message = isObject(row.message) ? row.message : {};
-    // Results follow their reply, and need no claim of their own.
-    if (message.role === "toolResult") return false;
+    // Results follow their reply, and other entries make no scope, so they need no claim.
+    if (message.role === "toolResult" || !(row.message ?? row.usage ?? row.summary)) return false;
     return (
       !this.#context.claim(`pi/${row.id}/${message.role}/${message.timestamp ?? row.timestamp}`) && isOlder
     );
