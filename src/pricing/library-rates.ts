@@ -88,7 +88,8 @@ export function libraryListing(
     if (!prices) return undefined;
     tiers.set(tier, prices);
     // The standard price may have changed between the call and that day.
-    const change = rates.input / ratesOf(prices.standard, inputTokens).input;
-    return scaled(ratesOf(prices.inTier, inputTokens), Number.isFinite(change) ? change : 1);
+    const [inTier, standard] = [ratesOf(prices.inTier, inputTokens), ratesOf(prices.standard, inputTokens)];
+    const change = (kind: "input" | "output"): number => (standard[kind] ? rates[kind] / standard[kind] : 1);
+    return { ...(scaled(inTier, change("input")) as Rates), output: inTier.output * change("output") };
   };
 }

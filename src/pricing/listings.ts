@@ -37,13 +37,17 @@ function bedrockListing(
 }
 
 /** The maker's price holds through a gateway, but not for open weights, which each host prices. */
-const CLOSED_MODEL = /^(claude|gpt)-(?!oss)/;
+const CLOSED_MODEL = /^(claude|gpt)-/;
+/** Their makers give these away and do not serve them, so only a named host has a price. */
+const UNHOSTED_MODEL = /^(openai\/)?gpt-oss|^deepseek.*-distill-/;
+const WEIGHTS_MAKER = /openai|deepseek/i;
 
 function standardListing({ id, provider, at }: Query, changes: PublishedPrices): Listing | undefined {
   const listed = (query: Omit<Query, "at">): Listing | undefined => libraryListing({ ...query, at }, changes);
   const byProvider = provider ? listed({ id, provider }) : undefined;
   const bedrock = bedrockIdOf(id);
   if (bedrock) return bedrockListing(bedrock, at, changes) ?? byProvider;
+  if (UNHOSTED_MODEL.test(id)) return WEIGHTS_MAKER.test(provider ?? "") ? undefined : byProvider;
   const name = plainNameOf(id);
   return (
     byProvider ??

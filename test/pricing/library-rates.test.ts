@@ -37,6 +37,8 @@ test("every model costs what the price library itself computes, in each tier and
   const price = createPricer();
   const differences = samples.flatMap((sample, index) => {
     const { provider, id } = models[index % models.length];
+    // The library gives these OpenAI's row, though OpenAI does not serve them.
+    if (id.startsWith("gpt-oss") && ["openai", "fireworks"].includes(provider)) return [];
     // `regional` heads a row of the list, and real ids name their region.
     const call = { ...sample, provider, model: id.replace(/^regional\./, "us.") };
     const [ours, theirs] = [price(call), libraryCost(call)];

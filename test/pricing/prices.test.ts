@@ -53,6 +53,10 @@ test.each([
   ["deepseek-r1:8b", "anthropic"],
   ["gpt-oss:20b", "openai"],
   ["openai/gpt-oss-20b", "my-server"],
+  ["gpt-oss-20b", "my-server"],
+  ["gpt-oss-120b", "anthropic"],
+  ["gpt-oss-120b", "openai"],
+  ["deepseek-r1-distill-qwen-7b", "my-server"],
 ])("%s from %s gets no other model's price", (model, provider) => {
   expect(costOf(model, { provider })).toBeUndefined();
 });
@@ -60,6 +64,19 @@ test.each([
 test("codex-auto-review costs what the model behind it did on that day", () => {
   expect(costOf("codex-auto-review", { day: "2026-07-29" })).toBe(0.4);
   expect(costOf("codex-auto-review", { day: "2026-07-30" })).toBe(0.032);
+});
+
+test("open weights cost what a known host asks", () => {
+  expect(costOf("openai/gpt-oss-120b", { provider: "groq" })).toBeGreaterThan(0);
+});
+
+// OpenAI cut it from $5 and $30 to $4 and $20 on 21 August 2026. Priority costs twice as much.
+test.each([
+  ["2026-08-20", 0.8, 1.6],
+  ["2026-08-22", 0.6, 1.2],
+])("gpt-5.6-sol has the prices of %s in each tier", (day, standard, priority) => {
+  expect(costOf("gpt-5.6-sol", { day })).toBe(standard);
+  expect(costOf("gpt-5.6-sol", inTier("priority", { day }))).toBe(priority);
 });
 
 test("a long request pays the higher rates", () => {
