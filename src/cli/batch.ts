@@ -17,7 +17,6 @@ import { type Place, Summary } from "./summary.ts";
 import { write } from "./terminal.ts";
 
 export interface BatchFlags extends OutputFlags {
-  readonly state?: string;
   readonly close?: boolean;
 }
 

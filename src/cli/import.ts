@@ -86,7 +86,7 @@ async function importPast(flags: ImportFlags): Promise<void> {
     },
     async ({ engine, progress, summary, outputs, mayContinue }) => {
       const { sessions } = engine;
-      summary.table = { json: () => table.rows(), text: () => renderUsage(table.rows()) };
+      summary.table = { since, json: () => table.rows(), text: () => renderUsage(table.rows()) };
       const bytes = sessions.reduce((sum, session) => sum + session.bytes, 0);
       progress.expect(bytes);
       if (sessions.length === 0)

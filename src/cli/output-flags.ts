@@ -12,6 +12,8 @@ export interface OutputFlags {
   readonly attr?: Attributes;
   readonly mask?: RegExp[];
   readonly prices?: string;
+  /** It may hold downloaded prices. */
+  readonly state?: string;
   readonly tracePer: "run" | "session";
   readonly json?: boolean;
   readonly quiet?: boolean;

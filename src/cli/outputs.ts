@@ -107,7 +107,7 @@ export async function openOutputs(flags: OutputFlags, context: OutputContext): P
       mask: { patterns: flags.mask },
       attributes: flags.attr,
       prices,
-      publishedPrices: savedPrices(),
+      publishedPrices: savedPrices(flags.state),
     },
     tree,
     allBroken: () => broken.size > 0 && broken.size === exporters.length,

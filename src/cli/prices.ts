@@ -10,13 +10,15 @@ import { counted, printable, write } from "./terminal.ts";
 interface PricesFlags {
   readonly url?: string;
   readonly reset?: boolean;
+  readonly state?: string;
 }
 
 export function define(command: Command): void {
   command
     .option("--url <url>", "a mirror of the list that genai-prices publishes", httpUrl)
     .addOption(new Option("--reset", "go back to the bundled prices").conflicts("url"))
-    .action((flags: PricesFlags) => (flags.reset ? reset() : refresh(flags)));
+    .option("--state <dir>", "keep them for the commands that are given this --state")
+    .action((flags: PricesFlags) => (flags.reset ? reset(flags) : refresh(flags)));
 }
 
 function httpUrl(text: string): string {
@@ -24,20 +26,20 @@ function httpUrl(text: string): string {
   throw new InvalidArgumentError("Write an address that starts with https:// or http://.");
 }
 
-function reset(): Promise<void> {
-  rmSync(savedPricesPath(), { force: true });
-  return write(process.stdout, "Later commands use the bundled prices.\n");
+function reset({ state }: PricesFlags): Promise<void> {
+  rmSync(savedPricesPath(state), { force: true });
+  return write(process.stdout, `Removed the prices saved in ${printable(savedPricesPath(state))}\n`);
 }
 
-async function refresh({ url = priceLibrary().REMOTE_DATA_JSON_URL }: PricesFlags): Promise<void> {
+async function refresh({ url = priceLibrary().REMOTE_DATA_JSON_URL, state }: PricesFlags): Promise<void> {
   const changes = await downloadChanges(url).catch((error: Error) => {
     const cause = messageOf(error.cause ?? error);
     throw new Failure(`cannot get prices from ${new URL(url).origin}: ${cause}`, EXIT.failed);
   });
-  savePrices(changes);
+  savePrices(changes, state);
   const models = counted(changes.flatMap(({ models }) => models).length, "new or changed price");
   const lines = [
-    `Saved ${models} in ${printable(savedPricesPath())}`,
+    `Saved ${models} in ${printable(savedPricesPath(state))}`,
     "A running gateway uses them from its next start.",
   ];
   await write(process.stdout, `${lines.join("\n")}\n`);

@@ -1,5 +1,5 @@
 /** The prices that `turnscope prices` keeps in the user's state directory. */
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { LIBRARY_VERSION } from "../pricing/library.ts";
 import { type PublishedPrices, publishedPrices } from "../pricing/published.ts";
@@ -16,21 +16,26 @@ interface Saved {
   readonly changes: PublishedPrices;
 }
 
-export const savedPricesPath = (): string => join(defaultStateDirectory(), "published-prices.json");
-
-export function savePrices(changes: PublishedPrices): void {
-  privateDirectory(defaultStateDirectory());
-  const saved: Saved = { format: FORMAT, library: LIBRARY_VERSION, changes };
-  replaceFileSync(savedPricesPath(), JSON.stringify(saved));
+export function savedPricesPath(state = defaultStateDirectory()): string {
+  return join(state, "published-prices.json");
 }
 
-export function savedPrices(): PublishedPrices | undefined {
-  const path = savedPricesPath();
-  if (!existsSync(path)) return undefined;
+export function savePrices(changes: PublishedPrices, state = defaultStateDirectory()): void {
+  privateDirectory(state);
+  const saved: Saved = { format: FORMAT, library: LIBRARY_VERSION, changes };
+  replaceFileSync(savedPricesPath(state), JSON.stringify(saved));
+}
+
+/** Of the downloads in `state` and in the default directory, the later one counts. */
+export function savedPrices(state: string | undefined): PublishedPrices | undefined {
+  const [path] = [savedPricesPath(state), savedPricesPath()]
+    .filter((each) => existsSync(each))
+    .sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
+  if (path === undefined) return undefined;
   const saved = readStored<Saved>(path, FORMAT);
   // An upgrade has brought newer prices than these were compared with.
   if (saved && saved.library !== LIBRARY_VERSION) return undefined;
   const { data } = publishedPrices.safeParse(saved?.changes);
   if (data) return data;
-  throw new Failure(`${path} is damaged; run turnscope prices, or turnscope prices --reset`, EXIT.unusable);
+  throw new Failure(`${path} is damaged; run turnscope prices, or delete it`, EXIT.unusable);
 }

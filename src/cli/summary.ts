@@ -1,5 +1,5 @@
 import { type Diagnostic, MAX_EXAMPLES } from "../core/diagnostics.ts";
-import type { Role } from "../core/events.ts";
+import type { Micros, Role } from "../core/events.ts";
 import type { Exporter } from "../exporters/exporter.ts";
 import { traceIdOf } from "../exporters/otel/ids.ts";
 import { UnpricedModels } from "../exporters/unpriced.ts";
@@ -40,13 +40,15 @@ export class Summary {
   readBefore = 0;
   inferredTimes = 0;
   /** The figures that the command ends with. */
-  table?: { text(): string; json(): unknown };
+  table?: { since?: Micros; text(): string; json(): unknown };
   /** Advice for people, which the JSON form leaves out. */
   readonly hints: string[] = [];
   readonly #flags: OutputFlags;
   readonly #causes = new Map<string, Cause>();
   readonly #traceIds: string[] = [];
   readonly #unpriced = new UnpricedModels();
+  /** Calls that are in the traces, but too early for the table. */
+  readonly #unpricedEarlier = new UnpricedModels();
   #traces = 0;
 
   constructor(flags: OutputFlags) {
@@ -58,7 +60,8 @@ export class Summary {
     name: "summary",
     export: (event) => {
       if (event.kind !== "end") return;
-      this.#unpriced.add(event.start.model, event.metadata);
+      const unpriced = event.at < (this.table?.since ?? 0) ? this.#unpricedEarlier : this.#unpriced;
+      unpriced.add(event.start.model, event.metadata);
       const { tracePer } = this.#flags;
       if (event.start.role !== "session" && event.start.role !== tracePer) return;
       if (++this.#traces <= MAX_TRACE_IDS) this.#traceIds.push(traceIdOf(event, tracePer));
@@ -124,7 +127,8 @@ export class Summary {
   }
 
   #priceNotes(): string[] {
-    return this.#unpriced.lines().map(printable);
+    const earlier = this.#unpricedEarlier.lines("Before the table's window, the traces' cost");
+    return [...this.#unpriced.lines(), ...earlier].map(printable);
   }
 
   #describeWork({ hooks, repeats, marks, scopes, masked, cut, openSessions }: Stats): string[] {

@@ -39,7 +39,7 @@ export class UnpricedModels {
   }
 
   /** For people. The names are as they came, so escape the lines. */
-  lines(): string[] {
+  lines(subject = "Cost"): string[] {
     const names = this.list()
       .filter(({ model }) => model)
       .map((each) => `${nameOf(each)} (${callsOf(each)})`);
@@ -48,9 +48,9 @@ export class UnpricedModels {
     const nameless = this.#byName.get("");
     return [
       ...(names.length > 0
-        ? [`Cost leaves out models with no known price: ${names.join(", ")}. ${REMEDY}`]
+        ? [`${subject} leaves out models with no known price: ${names.join(", ")}. ${REMEDY}`]
         : []),
-      ...(nameless ? [`Cost leaves out ${callsOf(nameless)}. ${NO_REMEDY}`] : []),
+      ...(nameless ? [`${subject} leaves out ${callsOf(nameless)}. ${NO_REMEDY}`] : []),
     ];
   }
 }

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { waitForUpdate } from "@pydantic/genai-prices";
@@ -46,6 +46,15 @@ test("--since counts only what lies in the window, and leaves the trace whole", 
   expect(events.filter(({ metadata }) => metadata.usage)).toHaveLength(2);
 });
 
+test("--since tells a price that the table lacks from one that only the traces lack", async () => {
+  const args = homeWith(["2026-11-01", "old", tokens(10)], ["2026-12-01", "new", tokens(10)]);
+  args.push("--since", "2026-11-30");
+  expect((await reportOf(args)).unpriced).toMatchObject([{ model: "new" }]);
+  expect((await turnscope(args)).stdout).toMatch(
+    /^Cost leaves out .*: new \(1 call\)\..*\nBefore the table's window, .*: old \(1 call\)\./m,
+  );
+});
+
 test("a missing price is named, with its tier and the remedy", async () => {
   const fast = { ...tokens(10), speed: "fast" };
   const args = homeWith(["2026-12-01", "mine", tokens(10)], ["2026-12-02", "claude-sonnet-4-6", fast]);
@@ -79,13 +88,17 @@ describe("prices", () => {
     { constraint: { start_date: "2026-11-01" }, prices: { input_mtok: 2, output_mtok: 20 } },
   ]);
 
-  async function refresh(env, body, status = 200) {
+  async function refresh(env, body, status = 200, ...flags) {
     const server = createServer((_, response) =>
       response.writeHead(status).end(typeof body === "string" ? body : JSON.stringify(body)),
     );
     onTestFinished(() => server.close().closeAllConnections());
     await once(server.listen(0, "127.0.0.1"), "listening");
-    return turnscope(["prices", "--url", `http://127.0.0.1:${server.address().port}/data.json`], "", env);
+    return turnscope(
+      ["prices", "--url", `http://127.0.0.1:${server.address().port}/data.json`, ...flags],
+      "",
+      env,
+    );
   }
 
   const costOfNew = async (env) =>
@@ -97,6 +110,19 @@ describe("prices", () => {
     expect(await costOfNew(env)).toBe(0.4);
     await turnscope(["prices", "--reset"], "", env);
     expect(await costOfNew(env)).toBeUndefined();
+  });
+
+  test("a command with --state uses the later of that directory's prices and the user's", async () => {
+    const [state, env] = [scratch(), { HOME: scratch() }];
+    const cost = async () => {
+      rmSync(join(state, "import"), { force: true, recursive: true });
+      const args = [...homeWith(["2026-12-01", NEW.id, tokens(100_000)]), "--state", state, "--close"];
+      return (await reportOf(args, env)).usage[0].cost_usd;
+    };
+    await refresh(env, LIST, 200, "--state", state);
+    expect([await cost(), await costOfNew(env)]).toEqual([0.4, undefined]);
+    await refresh(env, listWith({ input_mtok: 1, output_mtok: 10 }));
+    expect(await cost()).toBe(0.2);
   });
 
   test("accepts the library's whole list, and finds no change in it", async () => {
