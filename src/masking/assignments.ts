@@ -1,12 +1,11 @@
 /** A secret straight after its name: in variables, JSON, YAML, headers, flags, query strings and calls. */
-import { BREAK, GAP, LINE_START, MARGIN, QUOTE } from "./lines.ts";
-import { looksChosen, looksGenerated } from "./looks.ts";
+import { GAP, MARGIN, QUOTE } from "./lines.ts";
 import type { Name, Syntax } from "./names.ts";
-import { looksThePart, secrecyOf } from "./secret-names.ts";
-import { groupAt, matchAt, type Span, skip, textOf } from "./span.ts";
+import { matchAt, type Span, skip } from "./span.ts";
 import { elementText, valueAt } from "./values.ts";
 
-const CLOSER = String.raw`(?:${QUOTE}\]?)?`;
+/** What may stand between a name and its sign: a quote, a declared type, or the number in `Unseal Key 1`. */
+const CLOSER = String.raw`(?:${QUOTE}\]?|\[\d{0,4}\]| string(?= =)| \d(?=:))?`;
 
 /** A formatter moves a long string to the next line. */
 const SIGN = new RegExp(
@@ -47,24 +46,6 @@ function unsigned(before: string, between: string): Syntax {
   };
 }
 
-/** A syntax that code and prose share, so the value, which is the first group of `after`, must look the part. */
-function doubtful(before: string, after: string): Syntax {
-  const lead = new RegExp(`(?<=${before})`, "iy");
-  const value = new RegExp(after, "diy");
-  return {
-    follows: after,
-    find(text, { start, end, secrecy }): Span | undefined {
-      const span = groupAt(value, text, end);
-      if (!span || !matchAt(lead, text, start)) return undefined;
-      const found = textOf(text, span);
-      const isName = secrecyOf(found) !== "none" && /^[A-Za-z_.-]+\d{0,3}$/.test(found);
-      const fits =
-        secrecy === "certain" ? looksChosen(found) : looksGenerated(found) && looksThePart(found, secrecy);
-      return fits && !isName ? span : undefined;
-    },
-  };
-}
-
 const TAG_END = /(?: [^<>\n]{1,128})?(?<!\/)>/y;
 
 const element: Syntax = {
@@ -75,10 +56,8 @@ const element: Syntax = {
   },
 };
 
-const STRING = String.raw`${QUOTE}([^\s"'\\]{6,512})${QUOTE}`;
-const NEXT_ARGUMENT = `${QUOTE},${GAP}(?:default ?[=:] ?)?`;
+export const NEXT_ARGUMENT = `${QUOTE},${GAP}(?:default ?[=:] ?)?`;
 const SETTER = String.raw`(?:define|(?:set|put|get)_?(?:env|default|Property|(?:Request)?Header|EnvironmentVariable)|(?:env|environ|ENV|config|headers)(?:\.(?:get|set|put|fetch|add|append))?)`;
-const WORD = String.raw`([^\s"'\\|│,;(){}<>]{6,512})`;
 
 export const ASSIGNMENTS: readonly Syntax[] = [
   // Source code is full of these signs, so the commonest code is passed over at once.
@@ -104,13 +83,4 @@ export const ASSIGNMENTS: readonly Syntax[] = [
   ),
   // `define("DB_PASSWORD", "…")`, and a default for a variable of the environment
   unsigned(String.raw`${SETTER}\(${GAP}${QUOTE}`, `${NEXT_ARGUMENT}(?=${QUOTE})`),
-  doubtful(QUOTE, NEXT_ARGUMENT + STRING),
-  doubtful("", String.raw`(?:${QUOTE}[)\]])? (?:\|\||\?[?:]|or) ${STRING}`),
-  // `setPassword("…")`
-  doubtful("", String.raw`\(${STRING}\)`),
-  // A row of a table, a line of a settings file, or a constant of C
-  doubtful(
-    String.raw`(?:${LINE_START}${MARGIN}(?:#define |echo ["'])?|[|│] {0,8})(?:/[\w/-]{0,64})?`,
-    String.raw`(?:[ \t]{1,64}(?:[|│] {1,64})?|[,|]|\\t)(?![a-z]{1,32}\s)(?:${QUOTE})?${WORD}(?:${QUOTE})?(?:;? {0,64}(?:$|${BREAK}|[|│\t])| {2})`,
-  ),
 ];

@@ -30,7 +30,7 @@ function column(text: string, { start, end }: Name): Span[] {
   const index = before.split(divider).length - 1;
   const width = index + (rest[1] ?? "").split(divider).length;
   const spans: Span[] = [];
-  // The first cell that is no secret ends the search, so that no row is read for many headings.
+  // Another heading ends the table, so that no row is read for many headings.
   for (let row = matchAt(ROW, text, end + rest[0].length); row; row = matchAt(ROW, text, ROW.lastIndex)) {
     const line = row[1] ?? "";
     const cells = line.split(divider);
@@ -44,6 +44,25 @@ function column(text: string, { start, end }: Name): Span[] {
       break;
     const offset = cells.slice(0, index).reduce((sum, { length }) => sum + length + 1, 1 + gutter);
     spans.push(...secretCell(cell, row.index + offset));
+  }
+  return spans;
+}
+
+const ALIGNED_HEADING = /(?<=(?:^|\n)([A-Z_ -]{1,200} {2}))[A-Z_-]+(?: {2}[A-Z_ -]{0,200})?(?=\n)/y;
+
+/** A table whose columns are kept apart by spaces alone, under headings in capitals. */
+function aligned(text: string, { start }: Name): Span[] {
+  const offset = matchAt(ALIGNED_HEADING, text, start)?.[1]?.length;
+  const spans: Span[] = [];
+  if (offset === undefined) return spans;
+  for (
+    let row = matchAt(ROW, text, ALIGNED_HEADING.lastIndex);
+    row;
+    row = matchAt(ROW, text, ROW.lastIndex)
+  ) {
+    const cell = /^ (\S*[^\sA-Z_-]\S*)/.exec(row[1]?.slice(offset - 1, offset + 256) ?? "")?.[1];
+    if (cell === undefined) break;
+    spans.push(...secretCell(cell, row.index + 1 + offset));
   }
   return spans;
 }
@@ -73,6 +92,7 @@ function inserted(text: string, { start, end }: Name): Span[] {
 }
 
 export const COLUMNS: Syntax = {
-  follows: String.raw`["'\x60]? {0,64}(?:[;,](?=[\w "\x60])|[|│\t]|\)\s{0,32}VALUES)|["']?\r?\n(?<=[,;|│\t][\w "'-]{3,48}\r?\n)`,
-  find: (text, name) => (isTelling(name.secrecy) ? [...column(text, name), ...inserted(text, name)] : []),
+  follows: String.raw`["'\x60]? {0,64}(?:[;,](?=[\w "\x60])|[|│\t]|\)\s{0,32}VALUES)|  (?<=  \w{3,48}  )|["']?\r?\n(?<=(?:[,;|│\t]|  )[\w "'-]{3,48}\r?\n)`,
+  find: (text, name) =>
+    isTelling(name.secrecy) ? [...column(text, name), ...aligned(text, name), ...inserted(text, name)] : [],
 };

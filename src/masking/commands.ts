@@ -1,14 +1,14 @@
 /** Passwords on the command lines of well-known programs. Flags that name a secret need no entry here. */
 import { BREAK, QUOTE } from "./lines.ts";
 import { REFERENCE } from "./looks.ts";
-import { matchAt, type Rule, type Span, skip } from "./span.ts";
+import { matchAt, matchesOf, type Rule, type Span, skip } from "./span.ts";
 
 /** The programs, and what stands between one of them and its password. `_` is any one argument. */
 const PASSWORD_AFTER: readonly (readonly [programs: string, lead: string])[] = [
   ["mysql|mysqldump|mysqladmin|mysqlimport|mysqlcheck|mariadb|mariadb-dump|7z|7za|rar|unrar", "… -p"],
   ["mysqladmin", "… password "],
   ["docker|podman|buildah|skopeo|nerdctl|oras|helm|az|oc|cf", "… login … -p[ =]"],
-  ["mongo|mongosh|mongodump|mongorestore|mongoexport|mongoimport|twine", "… -p "],
+  ["mongo|mongosh|mongodump|mongorestore|mongoexport|mongoimport|twine|cqlsh|useradd|usermod", "… -p "],
   ["sshpass", " -p ?"],
   ["redis-cli|valkey-cli", "… (?:-a|AUTH|auth) "],
   ["sqlcmd|bcp|zip|unzip|ipmitool|mosquitto_pub|mosquitto_sub", "… -P ?"],
@@ -17,7 +17,7 @@ const PASSWORD_AFTER: readonly (readonly [programs: string, lead: string])[] = [
   ["openssl", "… (?:-k |-pass\\w* [\"']?pass:)"],
   ["openssl", " passwd(?: -salt _| -\\w+)* (?!-)"],
   ["ssh-keygen", "… -[NP] "],
-  ["htpasswd", "(?= … -\\w*b)(?: -C \\d+| -\\w+)+ _ (?:_ )?(?=_ ?$)"],
+  ["htpasswd", "(?= … -\\w*b)(?: -C \\d+| -\\w+)+ _ (?:(?![>|])_ )??(?=_ ?(?:$|[>|;&]))"],
   ["smbclient|rpcclient", "… (?:-U ?|--user=)[\"']?[^ %]+%"],
   [
     "curl|http|https|lftp",
@@ -31,6 +31,11 @@ const PASSWORD_AFTER: readonly (readonly [programs: string, lead: string])[] = [
   ["vault", " (?:login|operator unseal) (?![-\\w]+=|-)"],
   ["net", " user _ (?![/*])(?=_ /)"],
   ["ConvertTo-SecureString", " (?:-String )?(?!-)"],
+  ["sudo", " -k?S … <<< ?"],
+  ["docker|podman|helm|gh", "… (?:--password-stdin|--with-token) … <<< ?"],
+  ["dotnet", " user-secrets set _ "],
+  ["pulumi", " config set --secret _ "],
+  ["ngrok", "(?: config add-| )authtoken "],
   // What is piped to a program that reads a password
   [
     "echo|printf",
@@ -79,7 +84,7 @@ function passwordsOf(text: string, start: number, end: number): Span[] {
   for (const lead of LEADS.get(text.slice(start, end).toLowerCase()) ?? []) {
     if (!matchAt(lead, line, 0)) continue;
     let at = lead.lastIndex;
-    for (const gap of written.matchAll(separator)) if (gap.index < at) at += gap[0].length - 1;
+    for (const gap of matchesOf(separator, written)) if (gap.index < at) at += gap[0].length - 1;
     const found = matchAt(VALUE, text, end + at);
     const range = found?.indices?.[2] ?? found?.indices?.[3];
     if (
@@ -105,7 +110,7 @@ function commandRule(cue: string, context: string, reach: RegExp): Rule {
     context: `(?:${context})`,
     find(text, at): Span[] {
       const from = at - (matchAt(reach, text, at)?.[1]?.length ?? 0);
-      return [...text.slice(from, at + 24).matchAll(PROGRAM)]
+      return matchesOf(PROGRAM, text.slice(from, at + 24))
         .filter(({ index }) => from + index <= at)
         .flatMap(({ 0: name, index }) => passwordsOf(text, from + index, from + index + name.length));
     },
@@ -113,7 +118,7 @@ function commandRule(cue: string, context: string, reach: RegExp): Rule {
 }
 
 export const COMMAND_RULES: readonly Rule[] = [
-  commandRule("-", `(?<=[ "']-)(?=-?[A-Za-z])|(?=cli |SecureString )`, SINCE_FLAG),
+  commandRule("-", `(?<=[ "']-)(?=-?[A-Za-z])|(?=cli |SecureString |secrets |authtoken )`, SINCE_FLAG),
   commandRule("|", String.raw`(?= ?(?:sudo |chpasswd|[\w -]{1,48} (?:secret|--)))`, SINCE_FLAG),
   // Commands that need no flag
   commandRule("/", `(?=add|domain)(?<=[ "']/)`, /(?<=(net\W{1,4}user.{1,128}?))/iy),

@@ -9,7 +9,7 @@ const JUDGED = 128;
 
 /** Addresses, paths, dates, versions, quantities and sentences. */
 const EVERYDAY =
-  /^(?:[a-z][\w+]*:\/\/|arn:|#[\dA-Fa-f]{6}$|[A-Za-z]{2,}\d*(?:_[A-Za-z]+\d*){3}|[.~]{1,2}\/|\/[a-z.]+\/|[A-Z]:\\|sha\d+[:-]|\d{4}-\d\d-\d\d|[v^~]?\d+\.\d|\d+[a-zA-Z]{0,7}$|0x[\dA-Fa-f]{1,16}U?L*$)|\.[a-z]{1,5}$|\s|\[masked|\[cut/;
+  /^(?:[a-z][\w+]*:\/\/|arn:|refs\/|origin\/|#[\dA-Fa-f]{6}$|[A-Za-z]{2,}\d*(?:_[A-Za-z]+\d*){3}|[.~]{1,2}\/|\/[a-z.]+\/|[A-Z]:\\|sha\d+[:-]|\d{4}-\d\d-\d\d|[v^~]?\d+\.\d|\d+[a-zA-Z]{0,7}$|0x[\dA-Fa-f]{1,16}U?L*$)|\.[a-z]{1,5}$|\s|\[masked|\[cut/;
 
 /** Where random text turns between capitals, small letters and digits, as the words of an identifier seldom do. */
 const TURN =

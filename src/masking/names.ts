@@ -1,6 +1,7 @@
 /** Finds the names that hold a secret word, and tries on each every syntax that ties a value to a name. */
 import { ASSIGNMENTS } from "./assignments.ts";
 import { COLUMNS } from "./columns.ts";
+import { LOOSE_SYNTAXES } from "./loose-syntaxes.ts";
 import { PAIRS } from "./pairs.ts";
 import { LONGEST_NAME, type Secrecy, STEMS, secrecyOf } from "./secret-names.ts";
 import { matchAt, type Span } from "./span.ts";
@@ -16,13 +17,13 @@ export interface Syntax {
   find(text: string, name: Name): Span | Span[] | undefined;
 }
 
-const SYNTAXES = [...ASSIGNMENTS, PAIRS, COLUMNS].map(({ follows, find }) => ({
+const SYNTAXES = [...ASSIGNMENTS, ...LOOSE_SYNTAXES, PAIRS, COLUMNS].map(({ follows, find }) => ({
   follows: new RegExp(follows, "iy"),
   find,
 }));
 
 /** What most often follows such a word in code and prose, and never leads to a value. */
-const CODE = String.raw`[/[]|;\n|\)[^ \n]|\([^"'\\]| ==| = await |:\d+:|", \d| (?:the|a|an|is|of|to|in|and|for) `;
+const CODE = String.raw`/|\[[^\]\d]|;\n|\)[^ \n]|\([^"'\\]| ==| = await |:\d+:|", \d| (?:the|a|an|of|to|in|and|for) `;
 
 /** Matches, in any case, from a secret word to the end of its name, where some syntax may follow. */
 export const NAME_CUE = String.raw`(?:${STEMS})[\w.-]{0,48}(?![\w.-]|${CODE})(?=${SYNTAXES.map(({ follows }) => follows.source).join("|")})`;

@@ -41,12 +41,15 @@ const EARLIER = new RegExp(
   "diy",
 );
 
+/** A diff shows the new value under the old. */
+const REPLACEMENT = new RegExp(String.raw`[^\n]{0,256}\n\+\s{0,64}["<]?${VALUE_FIELD}${SIGN}`, "iy");
+
 function valueFrom(text: string, at: number, name: string, secrecy: Secrecy): Span | undefined {
   if (text[at - 1] === ">") return elementText(text, at, secrecy);
   return valueAt(text, at, { name, secrecy, form: text[at - 1] === " " ? "colon" : "tight" });
 }
 
-function paired(text: string, { name, start, end, secrecy }: Name): Span | undefined {
+function paired(text: string, { name, start, end, secrecy }: Name): Span | Span[] | undefined {
   const label = matchAt(LABELLED, text, start);
   const from = label ? end : skip(OPENER, text, end);
   if (!label && from === end) return undefined;
@@ -58,7 +61,9 @@ function paired(text: string, { name, start, end, secrecy }: Name): Span | undef
   if (next?.[1] === undefined) return undefined;
   // A token of a lexer has a value too.
   const doubted = secrecy === "likely" && name !== name.toUpperCase() ? "possible" : secrecy;
-  return valueFrom(text, from + next.index + next[0].length, name, doubted);
+  const at = from + next.index + next[0].length;
+  const starts = matchAt(REPLACEMENT, text, at) ? [at, REPLACEMENT.lastIndex] : [at];
+  return starts.flatMap((valueStart) => valueFrom(text, valueStart, name, doubted) ?? []);
 }
 
 export const PAIRS: Syntax = {

@@ -3,7 +3,7 @@ import { COMMAND_RULES } from "./commands.ts";
 import { encodedRule, KEY_RULES } from "./key-rules.ts";
 import { NAME_CUE, namedSecrets } from "./names.ts";
 import { MASKED } from "./notes.ts";
-import { matchAt, type Rule, type Span } from "./span.ts";
+import { matchAt, type Rule, type Span, skip } from "./span.ts";
 import { TOKEN_RULES } from "./token-rules.ts";
 
 interface Scanner {
@@ -14,11 +14,6 @@ interface Scanner {
 
 const hasSecret = (decoded: string): boolean => findSpans(decoded).length > 0;
 
-const RULES = [...TOKEN_RULES, ...KEY_RULES, ...COMMAND_RULES, encodedRule(hasSecret)].map((rule) => ({
-  ...rule,
-  here: new RegExp(`[${rule.cue}]${rule.context}`, "y"),
-}));
-
 /** One branch for each cue is several times faster than one for each rule. */
 function compileCues(rules: readonly Rule[]): RegExp {
   const branches = [...new Set(rules.map((rule) => rule.cue))].map((cue) => {
@@ -28,14 +23,28 @@ function compileCues(rules: readonly Rule[]): RegExp {
   return new RegExp(branches.join("|"), "g");
 }
 
+function scannerOf(rules: readonly Rule[]): Scanner {
+  const byCue = new Map<string, { here: RegExp; find: Rule["find"] }[]>();
+  for (const { cue, context, find } of rules) {
+    const rule = { here: new RegExp(`[${cue}]${context}`, "y"), find };
+    for (const character of cue) byCue.set(character, [...(byCue.get(character) ?? []), rule]);
+  }
+  return {
+    cues: compileCues(rules),
+    find(text, { 0: cue, index }): Span[] {
+      let spans: Span[] = [];
+      for (const { here, find } of byCue.get(cue) ?? []) {
+        if (skip(here, text, index) > index) spans = spans.concat(find(text, index) ?? []);
+      }
+      return spans;
+    },
+  };
+}
+
 const SCANNERS: readonly Scanner[] = [
-  {
-    cues: compileCues(RULES),
-    find: (text, { 0: cue, index }) =>
-      RULES.flatMap(
-        (rule) => (rule.cue.includes(cue) && matchAt(rule.here, text, index) && rule.find(text, index)) || [],
-      ),
-  },
+  scannerOf([...TOKEN_RULES, ...KEY_RULES, ...COMMAND_RULES]),
+  // Its many cues would slow the others by more than a pass of its own costs.
+  scannerOf([encodedRule(hasSecret)]),
   {
     cues: new RegExp(NAME_CUE, "gi"),
     find: (text, { 0: cue, index }) => namedSecrets(text, index + cue.length),

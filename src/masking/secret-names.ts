@@ -17,7 +17,7 @@ const STEM = new RegExp(STEMS, "i");
 const QUALIFIER = /(?:_?(?:value|string|confirmation|prod|dev|staging|test|live|old|new)|_?\d\d?)$/i;
 
 const KEY_KINDS =
-  "api|access|secret|private|signing|encryption|master|account|auth|license|subscription|client|app|service|role|admin|session|deploy|ssh|hmac|jwt|shared|storage";
+  "api|access|secret|private|signing|encryption|master|account|auth|license|subscription|client|app|service|role|admin|session|deploy|ssh|hmac|jwt|shared|storage|unseal";
 
 const CERTAIN = new RegExp(
   [
@@ -70,8 +70,10 @@ function judge(fullName: string): Secrecy {
   if (HARMLESS.test(words)) return "none";
   if (CERTAIN.test(words)) return "certain";
   if (LIKELY.test(words) || ENVIRONMENT_KEY.test(name)) return "likely";
+  // An id may hold a secret word by chance.
+  if (name.length > 16 && looksGenerated(name)) return "none";
   if (ABOUT.test(words)) return /secret_id$/.test(words) ? "faint" : "none";
-  if (POSSIBLE.test(words)) return "possible";
+  if (POSSIBLE.test(words) || /^[A-Z\d_]+_KEY_[A-Z\d_]+$/.test(name)) return "possible";
   return FAINT.test(words) ? "faint" : "none";
 }
 

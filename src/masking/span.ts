@@ -26,6 +26,13 @@ export function skip(pattern: RegExp, text: string, at: number): number {
   return pattern.test(text) ? pattern.lastIndex : at;
 }
 
+/** Every match of a global pattern that matches nothing empty. Unlike `matchAll`, it does not copy the pattern. */
+export function matchesOf(pattern: RegExp, text: string): RegExpExecArray[] {
+  const matches: RegExpExecArray[] = [];
+  for (let match = matchAt(pattern, text, 0); match; match = pattern.exec(text)) matches.push(match);
+  return matches;
+}
+
 /** Where the first group of a sticky pattern with the flag `d` lies. */
 export function groupAt(pattern: RegExp, text: string, at: number): Span | undefined {
   const range = matchAt(pattern, text, at)?.indices?.[1];

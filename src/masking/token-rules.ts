@@ -87,6 +87,8 @@ export const TOKEN_RULES: readonly Rule[] = [
   // A password in the connection string of Go's MySQL driver, or of Oracle's
   group("@", String.raw`(?=tcp6?\(|unix\()`, /(?<=[\w.-]:(?![$%{])([^\s:"'`]{1,128}))@/dy),
   group(":", "(?<=:thin:)", /:\w{1,64}\/(?![$%{])([^\s"'@]{1,128})@/dy),
+  // The private part of a JSON Web Key
+  group(":", `(?<="(?:[dkpq]|d[pq]|qi)":)`, /(?<="kty"[^{}]{1,2000}): ?"([\w-]{22,2048})"/dy),
   // Telegram's bots. The bot's number stays.
   group(":", String.raw`(?=AA[\w-]{30})(?<=\d{6}:)`, /:([\w-]*)/dy),
   // A line of PostgreSQL's password file, on its usual ports

@@ -4,7 +4,7 @@ import { looksGenerated, REFERENCE } from "./looks.ts";
 import { isTelling, looksThePart, type Secrecy } from "./secret-names.ts";
 import { groupAt, matchAt, type Span, skip, textOf } from "./span.ts";
 
-const OPENING = /[bru]?(\\{0,7}["'`])/y;
+const OPENING = /[bruN]?(?:(?:\\?"){2}(?=\\?"\S)|''(?='\S))?(\\{0,7}["'`])/y;
 const SCHEME = /(?:Bearer|Basic|Token|Digest|Negotiate|Bot|ApiKey) {1,8}/iy;
 const BLOCK = new RegExp(String.raw`[|>][+-]?\r?\n${GUTTER}( {1,64})`, "y");
 const BLOCK_LINE = new RegExp(String.raw`\r?\n${GUTTER}( {1,64})`, "y");

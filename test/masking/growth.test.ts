@@ -4,7 +4,14 @@ import { RANDOM } from "./samples.ts";
 
 const FLOODS = [
   ...["token", "secret_a=", "name: password\n", "value: a name: token ", '"password": {', "<password>\n "],
-  ...["a,password\n", "| password ", "password: <<A\n", "INSERT INTO t (password) VALUES ('a'),"],
+  ...[
+    "a,password\n",
+    "A  PASSWORD\n",
+    "api_keys:\n - ",
+    "| password ",
+    "password: <<A\n",
+    "INSERT INTO t (password) VALUES ('a'),",
+  ],
   ...["docker login -u ", "mysql -a ", "echo | sudo ", "vault login ", "IDENTIFIED BY ", ":5432:"],
   ...["\u001b[mtoken=", RANDOM, `${RANDOM}${RANDOM}\n`, "QUJDREVG", `${"QUJDREVG".repeat(5)}\n`],
   ...["cat ", "echo ", "<<A\n", "*** Add File: .env\n", " ", "\\", "1-", "a:"],
