@@ -188,6 +188,14 @@ describe("codex exec --json", () => {
     expect((await replayed([...failed, ...failed])).all("run")).toMatchObject([run, run]);
   });
 
+  test("arguments that are nested very deep are cut, and cost no run", async () => {
+    const call = `{"id":"i","type":"mcp_tool_call","arguments":${"[".repeat(20_000)}${"]".repeat(20_000)}}`;
+    const { all } = await replayed(
+      `{"type":"thread.started","thread_id":"t"}\n{"type":"item.started","item":${call}}`,
+    );
+    expect(all("tool")).toHaveLength(1);
+  });
+
   test("the shape of 0.42 is read", async () => {
     const item = { id: "item_0", item_type: "command_execution", exit_code: 0, status: "completed" };
     const { all } = await replayed([

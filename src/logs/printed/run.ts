@@ -44,7 +44,11 @@ export interface PrintedStream {
 
 export type OnRun = (run: PrintedRun) => void;
 
+/** Arguments and results may be large, or nested too deep to serialise. */
+const withoutBulk = (key: string, value: unknown): unknown =>
+  key === "input" || (key === "result" && typeof value === "object") ? undefined : value;
+
 /** An id for what the agent gave none, which is the same whenever it is read. */
 export function idOf(content: unknown): string {
-  return hash("sha1", JSON.stringify(content)).slice(0, 16);
+  return hash("sha1", JSON.stringify(content, withoutBulk)).slice(0, 16);
 }
