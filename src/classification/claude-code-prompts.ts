@@ -3,10 +3,12 @@
 const OPENING_TAG = /\s*<([a-z][\w-]*)(?:\s[^<>]*)?>/y;
 /** Context for the model, which nobody typed. */
 const CONTEXT =
-  /^(?:ide_\w+|system-reminder|local-command-caveat|fork-boilerplate|[\w-]+-hook|command-message)$/;
+  /^(?:ide_\w+|system-reminder|(?:system|browser)[_-]instruction|local-command-caveat|fork-boilerplate|[\w-]+-hook|command-(?:message|args))$/;
 /** What somebody said, in an envelope. */
 const ENVELOPE = /^(?:(?:teammate|cross-session|agent)-message|channel|user-memory-input|scheduled-task)$/;
-const REMINDER = "<system-reminder>";
+const NOTICE = /^(?:task|bash|agent)-notification$/;
+const LINE_TAG = /\n<([a-z][\w-]*)>/g;
+const PASTE_TAG = /<\/?pasted_content(?:\s[^<>]*)?>/g;
 
 function element(text: string, tag: string): string | undefined {
   const start = text.indexOf(`<${tag}>`);
@@ -14,11 +16,11 @@ function element(text: string, tag: string): string | undefined {
   return end < 0 ? undefined : text.slice(start + tag.length + 2, end).trim();
 }
 
-/** The words that an element stands for, if it is Claude Code's. `rest` is the text after it. */
-function wordsOf(tag: string, body: string, rest: string): string | undefined {
+/** The words that an element stands for, if it is Claude Code's. */
+function wordsOf(tag: string, body: string, prompt: string): string | undefined {
   if (tag === "bash-input") return `!${body}`;
-  if (tag === "task-notification") return element(body, "summary") ?? "A background task has ended";
-  if (tag === "command-name") return `${body.replace(/^\/?/, "/")} ${element(rest, "command-args") ?? ""}`;
+  if (NOTICE.test(tag)) return element(body, "summary") ?? "A background task has ended";
+  if (tag === "command-name") return `${body.replace(/^\/?/, "/")} ${element(prompt, "command-args") ?? ""}`;
   return ENVELOPE.test(tag) ? body : undefined;
 }
 
@@ -32,15 +34,24 @@ export function typedText(prompt: string): string {
     if (tag === undefined || close < 0) break;
     const after = close + tag.length + 3;
     if (!CONTEXT.test(tag)) {
-      const words = wordsOf(tag, prompt.slice(OPENING_TAG.lastIndex, close).trim(), prompt.slice(after));
+      const words = wordsOf(tag, prompt.slice(OPENING_TAG.lastIndex, close).trim(), prompt);
       if (words === undefined) break;
       return words.trim();
     }
     from = after;
   }
-  const rest = from === 0 ? prompt : prompt.slice(from).trim();
-  const reminder = rest.trimEnd().endsWith("</system-reminder>") ? rest.indexOf(`\n${REMINDER}`) : -1;
-  return reminder < 0 ? rest : rest.slice(0, reminder).trim();
+  const typed = beforeContext(prompt.slice(from)).replace(PASTE_TAG, "");
+  return typed === prompt ? prompt : typed.trim();
+}
+
+/** Context may also follow what was typed, on lines of its own. */
+function beforeContext(text: string): string {
+  const lastTag = /<\/([\w-]+)>$/.exec(text.trimEnd())?.[1];
+  if (!CONTEXT.test(lastTag ?? "")) return text;
+  for (const { 1: tag = "", index } of text.matchAll(LINE_TAG)) {
+    if (CONTEXT.test(tag)) return text.slice(0, index);
+  }
+  return text;
 }
 
 export interface TaskEnd {

@@ -10,7 +10,7 @@ import {
   responseIdOf,
   type Standing,
 } from "./claude-code-calls.ts";
-import { CUT_OFF, promptMessages, type Row } from "./format.ts";
+import { asText, CUT_OFF, promptMessages, type Row } from "./format.ts";
 
 /** An id comes again within a few calls, if at all. */
 const MAX_KNOWN_IDS = 1024;
@@ -27,10 +27,10 @@ export class CallLog {
   readonly #tell: TellCall;
   readonly #isMain: boolean;
   #request: Request | undefined;
-  /** The request of each recent response id. */
-  readonly #known = new Map<string, string | undefined>();
+  readonly #known: Map<string, string | undefined>;
 
-  constructor(tell: TellCall, isMain: boolean) {
+  constructor(tell: TellCall, isMain: boolean, known: Map<string, string | undefined> = new Map()) {
+    this.#known = known;
     this.#tell = tell;
     this.#isMain = isMain;
   }
@@ -69,15 +69,15 @@ export class CallLog {
   }
 
   #standingOf(row: Row, message: Row): Standing {
-    const [id, requestId] = [responseIdOf(row, message), requestIdOf(row)];
+    const [id, request] = [responseIdOf(row, message), requestIdOf(row) ?? asText(row.timestamp)];
     const isKnown = id !== undefined && this.#known.has(id);
     // An unmetered row counts only in place of a cut response that left no row.
     if (row.isUnmetered === true && (isKnown || id === message.id)) return "unbilled";
     if (id === undefined) return "own";
-    if (isKnown) return requestId !== undefined && this.#known.get(id) === requestId ? "own" : "shared";
+    if (isKnown) return request !== undefined && this.#known.get(id) === request ? "own" : "shared";
     if (this.#known.size >= MAX_KNOWN_IDS) this.#known.clear();
-    this.#known.set(id, requestId);
-    // The main thread, in another file, may have had such an id already.
+    this.#known.set(id, request);
+    // The main thread, in rows that are not read yet, may have had such an id already.
     return this.#isMain || DISTINCT_ID.test(id) ? "own" : "shared";
   }
 

@@ -16,7 +16,9 @@ import { asText, type ReaderContext, type Row, type RowReader } from "./format.t
 const apiError = lenient(z.object({ status: count, formatted: text, message: text }));
 
 const MAIN_SOURCE = /^(?:sdk|repl_main_thread|agent:)/;
-const COMMAND = /^<(?:command-|bash-input|user-memory-input)/;
+/** Commands and notices, which the model may never be sent. */
+const TENTATIVE =
+  /^(?:<(?:command-|bash-input|user-memory-input|\w+-notification>)|Unknown (?:skill|slash command): )/;
 /** Rows that only prepare the model for what follows. Older versions do not mark them. */
 const PREAMBLE =
   /^(?:<local-command-|Caveat: The messages below|This session is being continued from a previous conversation)/;
@@ -36,7 +38,7 @@ export class ClaudeReader implements RowReader {
 
   constructor(context: ReaderContext) {
     this.#context = context;
-    this.#main = new ClaudeThread(context.emit);
+    this.#main = new ClaudeThread(context);
     this.#subagents = new Subagents(context);
     this.#ledger = new Ledger(context);
   }
@@ -167,7 +169,7 @@ export class ClaudeReader implements RowReader {
         ownId: thread === this.#main && row.promptId !== undefined,
       };
       thread.notice({ at, key, text: text || sent, sent, tentative: true }, from);
-    } else thread.prompt({ at, key, text, sent, tentative: COMMAND.test(sent) }, this.#inCopy);
+    } else thread.prompt({ at, key, text, sent, tentative: TENTATIVE.test(sent) }, this.#inCopy);
   }
 
   /** Versions of early 2026 repeat a subagent's tool calls and their results in the main file. */

@@ -99,7 +99,7 @@ export class Subagents {
     const meta = id === this.ownId ? this.#ownMeta() : undefined;
     const background = meta?.requestShape === undefined ? undefined : meta.requestShape === "background";
     const start = { type: "subagent.start", spawnedBy: spawnedBy ?? meta?.toolUseId, background } as const;
-    const thread = new ClaudeThread(this.#context.emit, { id, type: meta?.agentType, start });
+    const thread = new ClaudeThread(this.#context, { id, type: meta?.agentType, start });
     const errand = ERRAND.exec(id)?.[1];
     thread.purpose = errand === "compact" ? "compaction" : errand;
     this.threads.set(id, thread);

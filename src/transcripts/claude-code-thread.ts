@@ -11,7 +11,7 @@ import {
 } from "../core/signals.ts";
 import { CallLog, type TellCall } from "./claude-code-call-log.ts";
 import { blocksOf, type Failure, type Reply, type Request } from "./claude-code-calls.ts";
-import { asText, CUT_OFF, type Emit, type Place, type Row, recorded } from "./format.ts";
+import { asText, CUT_OFF, type Emit, type Place, type ReaderContext, type Row, recorded } from "./format.ts";
 
 export interface Prompt {
   readonly at: Micros;
@@ -60,11 +60,11 @@ export class ClaudeThread {
   #nudgedAt: Micros = 0;
   readonly #openTools = new Map<string, string | undefined>();
 
-  constructor(emit: Emit, subagent?: Subagent) {
+  constructor({ emit, recentResponses }: ReaderContext, subagent?: Subagent) {
     this.#emit = emit;
     this.#place = { subagentId: subagent?.id, subagentType: subagent?.type };
     this.#start = subagent?.start;
-    this.#calls = new CallLog(this.#tellCall, subagent === undefined);
+    this.#calls = new CallLog(this.#tellCall, subagent === undefined, recentResponses);
   }
 
   get #isSubagent(): boolean {

@@ -22,11 +22,13 @@ export function nameOfCall({ type, name, namespace }: Row): string {
 const REFUSED =
   /^(?:Script error:\s*)?(?:[\w ]+ blocked by PreToolUse hook|\w+ failed[: ].{0,200}Rejected\(|[\w ]+ rejected by user|(?:patch|exec command) rejected|approval policy is|user (?:rejected|cancelled) MCP)/m;
 const FAILED =
-  /^(?:unable to|unsupported|failed|err(?:or|:)|invalid|unknown|[\w ]{1,40} (?:failed\b|error:|is unavailable in)|agent with id \S+ (?:not found|is closed))/i;
+  /^(?:unable to|unsupported|failed|err(?:or|:)|invalid|unknown|[\w ]{1,40} (?:failed\b|error:|is unavailable in)|command timed out|sandbox denied|stdin is closed|agent depth limit|\w+ is not allowed|agent with id \S+ (?:not found|is closed))/i;
 const SUCCEEDED = /^(?:$|Plan updated$|attached local image path$|Success\. Updated the following files)/;
 const EXIT_CODE =
   /^(?:Process exited with code|Exit code:|failed in sandbox .{0,80}exit code:) (-?\d+)(?:$|,)/m;
 const RUNNING = /^(?:Process running with (session) ID|Script running with (cell) ID) (\S+)/m;
+/** All that is put before an MCP tool's answer. */
+const TIMED = /^Wall time: [\d.]+ seconds\nOutput:\n/;
 const MAX_HEADER = 400;
 
 /** Only the header is Codex's own. What follows it is the command's, and could say anything. */
@@ -88,7 +90,8 @@ export function resultOfOutput(name: string, output: unknown): Result {
   if (exit) return exitResult(Number(exit), text);
   if (FAILED.test(header)) return failure("error");
 
-  const json = /^(?:\{|\[[{\]])/.test(text) ? parseJson(text) : undefined;
+  const body = text.replace(TIMED, "");
+  const json = /^(?:\{|\[[{\]])/.test(body) ? parseJson(body) : undefined;
   const { exit_code } = metadataOf(json);
   if (typeof exit_code === "number") return exitResult(exit_code, text);
   // Errors are given as prose, so structured or empty output is success. Other prose proves nothing,

@@ -77,7 +77,9 @@ export class RolloutReader implements RowReader {
   /** A fork keeps the settings that it copied. */
   #settings(type: unknown, payload: Row): void {
     const { calls } = this.#thread;
-    if ("service_tier" in payload) calls.serviceTier = asText(payload.service_tier);
+    for (const holder of [payload, payload.info, payload.usage]) {
+      if (isObject(holder) && "service_tier" in holder) calls.serviceTier = asText(holder.service_tier);
+    }
     if (type === "turn_context") {
       calls.model = asText(payload.model) ?? calls.model;
     } else if (payload.type === "thread_settings_applied" && isObject(payload.thread_settings)) {

@@ -117,12 +117,10 @@ export class CodexTools {
     if (outcome === "interrupted")
       this.#aborted = { ...turn, place: { ...turn.place }, script: this.#script };
     for (const call of this.#open.values()) {
-      if (call.yielded && outcome === "ok") this.#leftRunning.set(call.id, { ...call, endsBy: turn.at });
-      else
-        this.#end(call, turn.at, {
-          outcome: outcome === "ok" ? undefined : "interrupted",
-          inferred: CUT_OFF,
-        });
+      if (outcome !== "ok") this.#end(call, turn.at, { outcome: "interrupted", inferred: CUT_OFF });
+      else if (!call.yielded) this.#end(call, turn.at, { inferred: CUT_OFF });
+      // It may survive even an interrupt, and a later poll then gives its true end.
+      if (call.yielded) this.#leftRunning.set(call.id, { ...call, endsBy: turn.at });
     }
     this.#open.clear();
   }

@@ -35,6 +35,8 @@ export interface ReaderContext {
    * copied calls are the fork's to keep, each if `claim` grants it. The answer for a file never changes.
    */
   readonly hasSource: (idOrPath: string) => boolean;
+  /** The request that each recent response id answered. The readers of one session's files fill it together. */
+  readonly recentResponses?: Map<string, string | undefined>;
 }
 
 /** Where an agent keeps its sessions, and how to read them. */

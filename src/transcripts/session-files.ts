@@ -22,7 +22,7 @@ export class SessionFiles {
 
   /** `bookmarks`, by path, is kept up to date. */
   constructor(context: FileContext, bookmarks: Record<string, Bookmark>) {
-    this.#context = context;
+    this.#context = { ...context, recentResponses: new Map() };
     this.#bookmarks = bookmarks;
   }
 

@@ -7,7 +7,7 @@ import { parseTime } from "../core/time.ts";
 import { type Line, LineSplitter } from "../logs/lines.ts";
 import { type Bookmark, bookmarkAt, Cursor } from "./bookmark.ts";
 import { type Chunk, FileBytes } from "./file-bytes.ts";
-import { type RowReader, recorded } from "./format.ts";
+import { type ReaderContext, type RowReader, recorded } from "./format.ts";
 import { type HomeDirectory, plainPath, statOf, storedPath } from "./home-directory.ts";
 import { mayHoldUsage, parseRow } from "./rows.ts";
 
@@ -15,6 +15,7 @@ export interface FileContext {
   readonly home: HomeDirectory;
   readonly report: Report;
   readonly claim?: (id: string) => boolean;
+  readonly recentResponses?: ReaderContext["recentResponses"];
   /** A time after which no row has been passed on, for a bookmark with no step. */
   readonly notReached?: () => Micros;
   /** Gives the most that the next read may take. It may throw to put the read off, and nothing is lost by that. */
@@ -114,7 +115,7 @@ export class TranscriptFile {
   /** Begun late, since a recovery may still move the bookmark. */
   get #reading(): Reading {
     const { path, bookmark } = this;
-    const { home, claim = () => true } = this.#context;
+    const { home, claim = () => true, recentResponses } = this.#context;
     this.#current ??= {
       bytes: new FileBytes(path, home, bookmark),
       splitter: new LineSplitter(),
@@ -122,6 +123,7 @@ export class TranscriptFile {
         path,
         readJson: home.readJson,
         claim,
+        recentResponses,
         hasSource: (idOrPath) => this.#hasSource(idOrPath),
         emit: (observation) => this.#emit(observation),
       }),

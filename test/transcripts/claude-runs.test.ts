@@ -31,6 +31,12 @@ test.each([
   ['<teammate-message teammate_id="lead">\nReview it\n</teammate-message>', "Review it"],
   ["<bash-input>ls</bash-input>", "!ls"],
   [NOTIFICATION, "Built"],
+  ["<bash-notification><summary>Built</summary></bash-notification>", "Built"],
+  ["<browser_instruction>a</browser_instruction>\nFix it", "Fix it"],
+  ["<system_instruction>a</system_instruction>\n\nFix it", "Fix it"],
+  ["Fix\n<b>it</b>\n<ide_opened_file>a</ide_opened_file>", "Fix\n<b>it</b>"],
+  ['Explain <pasted_content id="1">this</pasted_content>', "Explain this"],
+  ["<command-args>src</command-args>\n<command-name>/review</command-name>", "/review src"],
   ["<div>Why is this red?</div>", "<div>Why is this red?</div>"],
   ["What is <command-name>x</command-name>?", "What is <command-name>x</command-name>?"],
   ["<ide_selection> is never closed", "<ide_selection> is never closed"],
@@ -56,6 +62,14 @@ test("with no stop reasons, a run is ok if it ends in text, and not if it ends i
   );
   expect(view.each("run", "outcome")).toEqual(["ok", "unknown"]);
 });
+
+test.each([NOTIFICATION, "Unknown skill: tidy"])(
+  "%j is no run if the model is not sent it",
+  async (notice) => {
+    const view = await readRows(user(0, "One"), answer(1), user(2, notice), user(9, "Two"), answer(10));
+    expect(view.each("run", "prompt")).toEqual(["One", "Two"]);
+  },
+);
 
 test("a prompt that a hook refuses is blocked, and the notice is no run", async () => {
   const notice = (second) => user(second, "Operation stopped by hook: no");

@@ -109,3 +109,16 @@ test("a compaction whose call no file records makes the sum a lower bound", asyn
   const view = await readRows(ask, answer(1), row(9, "system", { subtype: "compact_boundary" }));
   expect(view.isExact).toBe(false);
 });
+
+test.each([
+  ["msg_1", {}],
+  ["msg_1", { requestId: undefined }],
+  ["chatcmpl-00000000000000000000", {}],
+])("a subagent's calls count apart from its parent's when all have the id %s", async (id, more) => {
+  const reply = (second, message) => answer(second, { ...message, id, usage: tokens(second, 100) }, more);
+  const view = await readFiles({
+    "s.jsonl": [user(0, "Go"), reply(1, calling("t", "Task")), result(10, "t", { agentId: "a1" }), reply(11)],
+    "s/subagents/agent-a1.jsonl": inSubagent("a1", [user(2, "Look"), reply(3)]),
+  });
+  expect(view.tokens).toEqual([15, 300]);
+});

@@ -169,3 +169,18 @@ test("a rollout of 2025 has its runs, tools and directory, and calls without usa
   expect(runs).toMatchObject([{ outcome: "ok" }, { outcome: "ok" }]);
   expect(tools).toMatchObject([{ outcome: "error", exit_code: 2, to: 5, inferred: "time_not_recorded" }]);
 });
+
+test("an app's instructions are no part of the prompt", async () => {
+  const sent = "<system_instruction>\nWork here.\n</system_instruction>\n\nFix it";
+  expect((await read([meta(0), ...exchange(1, sent, 1000)])).prompts).toEqual(["Fix it"]);
+});
+
+test.each([
+  ["a count", (payload) => payload],
+  ["a count's info", (payload) => payload.info],
+])("the service tier on %s sets the call's price", async (_, holderIn) => {
+  const rows = exchange(1, "Go", 1000);
+  holderIn(rows.at(-1).payload).service_tier = "priority";
+  // Twice gpt-5.4's $2.50 and $15 a million.
+  expect((await read([meta(0), ...rows])).calls[0].cost_usd).toBeCloseTo(0.008, 6);
+});

@@ -28,6 +28,10 @@ test.each([
     101,
   ],
   ["shell", "exec command rejected by user", "blocked"],
+  ["shell", "command timed out after 10000 milliseconds", "error"],
+  ["write_stdin", "stdin is closed for this session", "error"],
+  ["view_image", "view_image is not allowed because you do not support image inputs", "error"],
+  ["mcp__docs__find", 'Wall time: 0.1 seconds\nOutput:\n[{"type":"text","text":"a"}]', "ok"],
   [
     "apply_patch",
     "patch rejected: writing outside of the project; rejected by user approval settings",
@@ -88,6 +92,19 @@ test("a command that is polled in a later run ends in its own", async () => {
     { failed_tools: 1, to: 5 },
     { failed_tools: 0, to: 105 },
   ]);
+});
+
+test.each([
+  ["Process exited with code 1", "error"],
+  ["Process running with session ID 7", "interrupted"],
+])("after an interrupt, a poll that answers %j leaves its command as %s", async (status, outcome) => {
+  const { tools } = await read([
+    meta(0),
+    ...[started(1), prompt(1, "Go"), call(2, "a", "exec_command"), output(3, "a", RUNNING)],
+    event(5, "turn_aborted"),
+    ...inTurn(100, [call(101, "b", "write_stdin", { session_id: 7 }), output(102, "b", header(status))], 105),
+  ]);
+  expect(tools).toMatchObject([{ outcome, run_seq: 0 }, { outcome: "ok" }]);
 });
 
 test.each(["mcp__my_docs", "mcp__my_docs__"])(
