@@ -228,6 +228,9 @@ test("a wait for approval, partial usage and a missing price are spelled out", a
   ]);
   const [, toolLine, callLine] = await page.getByRole("treeitem").allTextContents();
   expect(toolLine).toMatch(/after 7\.0s waiting for approval.*97ms/);
+  await page.setViewportSize({ width: 1400, height: 600 });
+  const isCut = (name) => name.scrollWidth > name.clientWidth;
+  expect(await page.getByRole("treeitem").nth(1).locator(".name").evaluate(isCut)).toBe(false);
   expect(callLine).toContain("≥100 / 4");
   expect(await page.getByRole("main").innerText()).toContain("mine (1 call). Run turnscope prices");
 });

@@ -68,7 +68,7 @@ export function badgesOf({ role, metadata, duration }: ScopeRow): HTMLElement[] 
     http_status >= 400 && span("badge bad", `HTTP ${http_status}`),
     purpose && span("badge", printable(purpose)),
     ...termsOf(metadata).map((term) => span("badge", printable(term))),
-    waited && span("badge", waited),
+    waited && span("badge wait", waited),
     inferred && span("badge", "inferred"),
   ].filter((badge) => badge instanceof HTMLElement);
 }
