@@ -24,7 +24,7 @@ async function serve(state: string): Promise<void> {
   const mask = (settings.flags.mask as string[] | undefined)?.map((source) => new RegExp(source));
   const port = settings.extraPort ?? settings.port;
   const local = await startGateway(
-    { ...settings.flags, mask } as OutputFlags,
+    { ...settings.flags, mask, state } as OutputFlags,
     { socket: socketPath(state), port, dispensable: "port" },
     {
       state,
