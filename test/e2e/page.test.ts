@@ -217,7 +217,7 @@ test("says so when there is nothing to show", async () => {
 
 test("a wait for approval, partial usage and a missing price are spelled out", async () => {
   const session = startOf("session", "session");
-  const [tool, call] = [startOf("tool", "Bash", session), startOf("llm", "mine", session)];
+  const [tool, call] = [startOf("tool", "NotebookEdit", session), startOf("llm", "mine", session)];
   const page = await show([
     session,
     tool,
