@@ -21,7 +21,7 @@ function figuresOf(events) {
       .sort((a, b) => startedAt.get(a.uuid) - startedAt.get(b.uuid));
   const values = (role, key) => ends(role).map(({ metadata }) => metadata[key] ?? null);
   const seconds = (role) =>
-    ends(role).map(({ uuid, timestamp }) => Math.round((Date.parse(timestamp) - startedAt.get(uuid)) / 1000));
+    ends(role).map(({ uuid, timestamp }) => (Date.parse(timestamp) - startedAt.get(uuid)) / 1000);
   const sum = (numbers) => numbers.reduce((total, number) => total + (number ?? 0), 0);
   return {
     sessions: ends("session").length,
@@ -52,6 +52,9 @@ test.for(readdirSync(CASES))("%s", async (name) => {
     output_lacks,
     ...figures
   } = JSON.parse(readFileSync(join(folder, "expected.json"), "utf8"));
+
+  for (const key of ["llm_seconds", "tool_seconds"].filter((key) => key in figures))
+    figures[key] = figures[key].map((whole) => expect.toSatisfy((exact) => Math.abs(exact - whole) <= 0.5));
 
   const atof = await run(folder, "--atof", "-");
 
