@@ -11,9 +11,8 @@ import {
   type Standing,
 } from "./claude-code-calls.ts";
 import { asText, CUT_OFF, promptMessages, type Row } from "./format.ts";
+import { ResponseIds } from "./response-ids.ts";
 
-/** An id comes again within a few calls, if at all. */
-const MAX_KNOWN_IDS = 1024;
 /** Anthropic's ids, and any that are long enough to be random. */
 const DISTINCT_ID = /^msg_|^.{20}/;
 
@@ -27,9 +26,9 @@ export class CallLog {
   readonly #tell: TellCall;
   readonly #isMain: boolean;
   #request: Request | undefined;
-  readonly #known: Map<string, string | undefined>;
+  readonly #known: ResponseIds;
 
-  constructor(tell: TellCall, isMain: boolean, known: Map<string, string | undefined> = new Map()) {
+  constructor(tell: TellCall, isMain: boolean, known: ResponseIds = new ResponseIds()) {
     this.#known = known;
     this.#tell = tell;
     this.#isMain = isMain;
@@ -74,9 +73,7 @@ export class CallLog {
     // An unmetered row counts only in place of a cut response that left no row.
     if (row.isUnmetered === true && (isKnown || id === message.id)) return "unbilled";
     if (id === undefined) return "own";
-    if (isKnown) return request !== undefined && this.#known.get(id) === request ? "own" : "shared";
-    if (this.#known.size >= MAX_KNOWN_IDS) this.#known.clear();
-    this.#known.set(id, request);
+    if (this.#known.isReused(id, request)) return "shared";
     // The main thread, in rows that are not read yet, may have had such an id already.
     return this.#isMain || DISTINCT_ID.test(id) ? "own" : "shared";
   }

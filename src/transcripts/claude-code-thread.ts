@@ -60,11 +60,11 @@ export class ClaudeThread {
   #nudgedAt: Micros = 0;
   readonly #openTools = new Map<string, string | undefined>();
 
-  constructor({ emit, recentResponses }: ReaderContext, subagent?: Subagent) {
+  constructor({ emit, responseIds }: ReaderContext, subagent?: Subagent) {
     this.#emit = emit;
     this.#place = { subagentId: subagent?.id, subagentType: subagent?.type };
     this.#start = subagent?.start;
-    this.#calls = new CallLog(this.#tellCall, subagent === undefined, recentResponses);
+    this.#calls = new CallLog(this.#tellCall, subagent === undefined, responseIds);
   }
 
   get #isSubagent(): boolean {

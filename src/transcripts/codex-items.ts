@@ -12,7 +12,7 @@ export function readItem(thread: CodexThread, item: Row, at: Micros): void {
     if (item.role === "assistant") thread.assistantMessage(text, item.phase !== "commentary", at);
     else if (text?.startsWith("<hook_prompt")) thread.blockedStop(at);
     else if (text?.startsWith("<user_shell_command>")) thread.setAside();
-    else if (item.role === "user") thread.userItem(text);
+    else if (item.role === "user") thread.userItem(text, at);
   } else if (type.endsWith("_output") && id !== undefined) {
     thread.toolOutput(id, item.output, at);
   } else if (type.endsWith("_call")) {

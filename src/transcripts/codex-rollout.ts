@@ -44,7 +44,7 @@ export class RolloutReader implements RowReader {
 
     if (type === "response_item") readItem(thread, payload, at);
     else if (type === "event_msg") this.#event(payload);
-    else if (type === "token_usage_record") thread.usage(this.#counts.ofRecord(payload, ordinal ?? at), at);
+    else if (type === "token_usage_record") this.#record(payload, ordinal ?? at);
     else if (type === "turn_context") {
       if (this.#review) this.#review.isElsewhere = false;
       thread.request(at);
@@ -69,7 +69,7 @@ export class RolloutReader implements RowReader {
       if (meta.forked_from_id && !this.#context.hasSource(parent))
         this.#thread.gap("parent_transcript_missing", this.#at);
     }
-    this.#counts = new TokenCounts(meta);
+    this.#counts = new TokenCounts(meta, this.#context.responseIds);
     this.#copies = new CopiedHistory(meta, parent, this.#at, this.#context);
     this.#thread.calls.provider = asText(meta.model_provider);
   }
@@ -137,6 +137,11 @@ export class RolloutReader implements RowReader {
     if (item.kind !== "started" || subagentId === undefined) return;
     const start = { type: "subagent.start", spawnedBy: id, background: true } as const;
     this.#context.emit(recorded(this.#at, { subagentId, subagentType: "default" }, start));
+  }
+
+  #record(record: Row, place: unknown): void {
+    const metered = this.#counts.ofRecord(record, place, this.#thread.calls.hasUncountedReply);
+    if (metered) this.#thread.usage(metered, this.#at);
   }
 
   #tokenCount(info: unknown): void {

@@ -69,10 +69,13 @@ export class CodexThread {
     this.calls.prompt = text;
   }
 
-  /** Context looks like a prompt among the items, so one opens no run. It only names a run that has no prompt's row. */
-  userItem(text: string | undefined): void {
+  /** Context looks like a prompt among the items, so one opens no run. It ends an answered run, and names the next. */
+  userItem(text: string | undefined, at: Micros): void {
     const typed = typedText(text);
-    if (!isInjected(text) && !typed?.startsWith("<")) this.#likelyPrompt = typed;
+    if (isInjected(text) || typed?.startsWith("<")) return;
+    if (!this.#isMarked && this.#turn === "run" && this.#ending.outcome === "ok") this.finish();
+    if (this.#turn === "none") this.calls.inputAt = at;
+    this.#likelyPrompt = typed;
   }
 
   blockedStop(at: Micros): void {
@@ -87,6 +90,7 @@ export class CodexThread {
   /** `isFinal` is false for what the model says on its way to a tool. */
   assistantMessage(text: string | undefined, isFinal: boolean, at: Micros): void {
     this.#replyItem();
+    if (this.#turn === "none" && this.#likelyPrompt !== undefined) this.#work(this.calls.inputAt || at);
     this.calls.answer(text, at);
     this.#lastAt = Math.max(this.#lastAt, at);
     this.#ending = { outcome: isFinal ? "ok" : "unknown", output: wrap("answer", text) };

@@ -1,5 +1,6 @@
 import type { Micros } from "../core/events.ts";
 import type { Observation, Signal } from "../core/signals.ts";
+import type { ResponseIds } from "./response-ids.ts";
 
 export type Row = Readonly<Record<string, unknown>>;
 export type Emit = (observation: Observation) => void;
@@ -35,8 +36,8 @@ export interface ReaderContext {
    * copied calls are the fork's to keep, each if `claim` grants it. The answer for a file never changes.
    */
   readonly hasSource: (idOrPath: string) => boolean;
-  /** The request that each recent response id answered. The readers of one session's files fill it together. */
-  readonly recentResponses?: Map<string, string | undefined>;
+  /** Shared by the readers of one session's files. */
+  readonly responseIds?: ResponseIds;
 }
 
 /** Where an agent keeps its sessions, and how to read them. */

@@ -1,6 +1,7 @@
 import type { Observation } from "../core/signals.ts";
 import { type Bookmark, bookmarkAt } from "./bookmark.ts";
 import { MISSING } from "./home-directory.ts";
+import { ResponseIds } from "./response-ids.ts";
 import { type FileContext, TranscriptFile } from "./transcript-file.ts";
 
 export interface Head {
@@ -22,7 +23,7 @@ export class SessionFiles {
 
   /** `bookmarks`, by path, is kept up to date. */
   constructor(context: FileContext, bookmarks: Record<string, Bookmark>) {
-    this.#context = { ...context, recentResponses: new Map() };
+    this.#context = { ...context, responseIds: new ResponseIds() };
     this.#bookmarks = bookmarks;
   }
 

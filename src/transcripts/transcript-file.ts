@@ -15,7 +15,7 @@ export interface FileContext {
   readonly home: HomeDirectory;
   readonly report: Report;
   readonly claim?: (id: string) => boolean;
-  readonly recentResponses?: ReaderContext["recentResponses"];
+  readonly responseIds?: ReaderContext["responseIds"];
   /** A time after which no row has been passed on, for a bookmark with no step. */
   readonly notReached?: () => Micros;
   /** Gives the most that the next read may take. It may throw to put the read off, and nothing is lost by that. */
@@ -115,7 +115,7 @@ export class TranscriptFile {
   /** Begun late, since a recovery may still move the bookmark. */
   get #reading(): Reading {
     const { path, bookmark } = this;
-    const { home, claim = () => true, recentResponses } = this.#context;
+    const { home, claim = () => true, responseIds } = this.#context;
     this.#current ??= {
       bytes: new FileBytes(path, home, bookmark),
       splitter: new LineSplitter(),
@@ -123,7 +123,7 @@ export class TranscriptFile {
         path,
         readJson: home.readJson,
         claim,
-        recentResponses,
+        responseIds,
         hasSource: (idOrPath) => this.#hasSource(idOrPath),
         emit: (observation) => this.#emit(observation),
       }),

@@ -184,3 +184,10 @@ test.each([
   // Twice gpt-5.4's $2.50 and $15 a million.
   expect((await read([meta(0), ...rows])).calls[0].cost_usd).toBeCloseTo(0.008, 6);
 });
+
+test("prompts that were written only as items begin a run each", async () => {
+  const asked = (at, text, total) => [says(at, "user", text), answer(at + 3), count(at + 3, 1000, total)];
+  const { prompts, runs } = await read([meta(0), ...asked(1, "One", 1000), ...asked(60, "Two", 2000)]);
+  expect(prompts).toEqual(["One", "Two"]);
+  expect(runs[1]).toMatchObject({ outcome: "ok", from: 60, to: 63 });
+});
