@@ -1,38 +1,20 @@
 // What a release stored must open whole. fixtures/stored holds it, as test/stored/record.mjs saved it.
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { atofExporter, createNormalizer } from "../../src/index.ts";
-import { lockState } from "../../src/state/lock.ts";
 import { eventsOf, start, turnscope } from "../cli/running.ts";
 import { mockCollector, spansIn } from "../exporters/support/collector.ts";
 import { ingestAll, recordings } from "../support/recordings.ts";
 import { tokensOf, tokensOfTruth, visibleCalls } from "../support/truth.ts";
-import { filesUnder, RECORDINGS, rootOf, Scene, STORED_SHARE, USER_FILES } from "./scene.mjs";
+import { restore } from "./restore.ts";
+import { filesUnder, RECORDINGS, Scene, STORED_SHARE, USER_FILES } from "./scene.mjs";
 
 const PATIENCE = { timeout: 40_000, interval: 50 };
 const read = (path) => readFileSync(path, "utf8");
 const spanIdOf = (uuid) => uuid.replaceAll("-", "").slice(16);
 const endsIn = (atof) => eventsOf(atof).filter((event) => event.scope_category === "end");
-
-async function restore(release, name) {
-  const root = rootOf(release, name);
-  // Another checkout's tests may be using the same place.
-  const lock = await vi.waitFor(() => lockState(`${root}.lock`), PATIENCE);
-  const clear = () => rmSync(root, { recursive: true, force: true });
-  onTestFinished(() => {
-    clear();
-    lock.release();
-  });
-  clear();
-  const files = JSON.parse(read(`fixtures/stored/${release}/${name}.json`));
-  for (const { path, mode, text } of files) {
-    mkdirSync(dirname(join(root, path)), { recursive: true, mode: 0o700 });
-    writeFileSync(join(root, path), text, { mode: Number.parseInt(mode, 8) });
-  }
-  return { root, files };
-}
 
 async function restoreScene(release, kind, agent) {
   const { root, files } = await restore(release, `${kind}-${agent}`);

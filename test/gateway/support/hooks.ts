@@ -10,7 +10,7 @@ export interface LoggedHook {
 }
 
 export const RECORDINGS = readdirSync("fixtures", { recursive: true, encoding: "utf8" })
-  .filter((path) => basename(path) === "hooks.jsonl")
+  .filter((path) => basename(path) === "hooks.jsonl" && !path.startsWith("cases"))
   .map((path) => join("fixtures", path))
   .sort();
 
