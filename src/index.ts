@@ -18,6 +18,5 @@ export { createNormalizer, type HookContext, type Normalizer, type NormalizerOpt
 export type { Stats } from "./pipeline/pipeline.ts";
 export type { RunRef, Runs } from "./pipeline/run-watch.ts";
 export type { PriceOverrides } from "./pricing/rates.ts";
-export type { OpenCommand, RunStatus } from "./scopes/run-status.ts";
-export type { Snapshot } from "./scopes/snapshot.ts";
+export type { OpenCommand, RunStatus, Snapshot } from "./scopes/index.ts";
 export type { AgentHomes } from "./transcripts/homes.ts";

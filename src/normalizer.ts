@@ -14,7 +14,7 @@ import {
 } from "./pipeline/options.ts";
 import { Pipeline, type Stats, type TrafficSink } from "./pipeline/pipeline.ts";
 import { type Runs, watchRuns } from "./pipeline/run-watch.ts";
-import type { Snapshot } from "./scopes/snapshot.ts";
+import type { Snapshot } from "./scopes/index.ts";
 import type { FollowState } from "./transcripts/follow-state.ts";
 import { type FollowerOptions, TranscriptFollower } from "./transcripts/follower.ts";
 import { HOMES_OPTION } from "./transcripts/formats.ts";

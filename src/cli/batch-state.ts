@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { ScopeEvent } from "../core/events.ts";
 import { ContentScreen } from "../pipeline/content-screen.ts";
-import type { Snapshot } from "../scopes/snapshot.ts";
+import type { Snapshot } from "../scopes/index.ts";
 import { privateDirectory, StateError } from "../state/directory.ts";
 import { lockState } from "../state/lock.ts";
 import { readIfPresent, removeDrafts, replaceFileSync } from "../state/private-file.ts";

@@ -3,9 +3,9 @@ import { createReadStream } from "node:fs";
 import type { Micros } from "../core/events.ts";
 import { parseJson } from "../core/json.ts";
 import type { SessionRef } from "../core/signals.ts";
+import { sessionKey } from "../core/signals.ts";
 import { type ScopeRow, splitRows } from "../exporters/page/rows.ts";
 import { readLines } from "../logs/lines.ts";
-import { sessionKey } from "../scopes/session-store.ts";
 
 /** All the lives of one session id. */
 interface Extent {

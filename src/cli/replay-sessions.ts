@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import type { Report } from "../core/diagnostics.ts";
 import type { Input } from "../logs/input.ts";
-import { SILENCE } from "../scopes/limits.ts";
+import { SILENCE } from "../scopes/index.ts";
 import { agentOfFile, findGivenSessions } from "../transcripts/given-files.ts";
 import { type Portion, readPastSessions } from "../transcripts/past-reader.ts";
 import type { ReplayPlan } from "./replay-reader.ts";

@@ -4,7 +4,6 @@ import type { Micros } from "../core/events.ts";
 import { type Input, InputError } from "../logs/input.ts";
 import { type EntryNormalizer, normalizerOf } from "../normalizer.ts";
 import { Pipeline } from "../pipeline/pipeline.ts";
-import { sessionKey } from "../scopes/session-store.ts";
 import { findGivenSessions } from "../transcripts/given-files.ts";
 import { applyPortion } from "../transcripts/importer.ts";
 import { type Batch, type BatchFlags, runBatch } from "./batch.ts";
@@ -116,10 +115,7 @@ async function feed(
       // Session files are read synchronously, so exporters, signals and timers get their turn here.
       await new Promise(setImmediate);
     }
-    for (const session of reading.finished) {
-      const open = pipeline.engine.sessions.open.get(sessionKey(session));
-      if (open) pipeline.engine.close(open, "end_of_transcript");
-    }
+    for (const session of reading.finished) pipeline.engine.close(session, "end_of_transcript");
     progress.advance(reading.bytes);
     pipeline.readAhead = reading.counts;
     Object.assign(summary, reading.tally);

@@ -31,6 +31,16 @@ export interface Usage {
   reasoning_tokens?: number;
 }
 
+/** All that a model call's price depends on. */
+export interface PricedCall {
+  readonly model: string;
+  readonly provider?: string;
+  readonly usage: Usage;
+  readonly longCacheWriteTokens?: number;
+  readonly billing?: Billing;
+  readonly at: Micros;
+}
+
 /** Keys are spelled as in ATOF. No value is content, so all may leave the machine. Unknown is `undefined`. */
 export interface Metadata {
   scope_role?: Role;

@@ -28,7 +28,7 @@ export type Signal =
 
 /** One hook, one row of a transcript, or one side of a model request. */
 export interface Observation {
-  readonly source: "hook" | "transcript" | "wire";
+  readonly source: "hook" | "transcript" | "wire" | "supervisor";
   readonly at: Micros;
   /** When the activity began, for a row that is written only once it is over. */
   readonly since?: Micros;
@@ -49,6 +49,11 @@ export interface SessionRef {
   readonly agent: string;
   readonly sessionId: string;
   readonly tenant?: string;
+}
+
+/** The lengths keep two different sessions from ever spelling the same key. */
+export function sessionKey({ agent, sessionId, tenant = "" }: SessionRef): string {
+  return `${tenant.length}:${tenant}${agent.length}:${agent}${sessionId}`;
 }
 
 /** What every end may say. A missing outcome means that there is no evidence. */

@@ -6,8 +6,7 @@ import { formatTime } from "../core/time.ts";
 import { followerOf } from "../normalizer.ts";
 import type { Entry, HookEntry } from "../pipeline/intake.ts";
 import { Pipeline } from "../pipeline/pipeline.ts";
-import { SWEEP_INTERVAL } from "../scopes/limits.ts";
-import { restoreSnapshot, snapshotParts } from "../scopes/snapshot.ts";
+import { SWEEP_INTERVAL } from "../scopes/index.ts";
 import { StateError } from "../state/directory.ts";
 import { isOutOfRoom, replaceFileSync } from "../state/private-file.ts";
 import type { TranscriptFollower } from "../transcripts/follower.ts";
@@ -73,7 +72,7 @@ export class Recorder {
         },
       });
       const { sharedCounters } = settings;
-      if (sharedCounters) this.#shared = new SharedCounters(sharedCounters, this.pipeline.engine.sessions);
+      if (sharedCounters) this.#shared = new SharedCounters(sharedCounters, this.pipeline.engine);
       const masked = (labels: Attributes): Attributes => this.pipeline.masker.value(labels) as Attributes;
       this.#journalSettings = {
         attributes: attributes && masked(attributes),
@@ -155,7 +154,7 @@ export class Recorder {
     });
     this.#catchUp.tick();
     const { engine } = this.pipeline;
-    if (engine.sessions.open.size === 0 || now() - engine.sweptAt < SWEEP_INTERVAL) return;
+    if (engine.openSessionCount === 0 || now() - engine.sweptAt < SWEEP_INTERVAL) return;
     this.#play({ kind: "turnscope.expire", ts: formatTime(now()) });
   }
 
@@ -177,7 +176,7 @@ export class Recorder {
       lastHeard: [...this.lastHeard],
       notes: [...this.notes],
       followed: this.#follower?.snapshot(),
-      parts: snapshotParts(this.pipeline.engine),
+      parts: this.pipeline.engine.snapshotParts(),
     });
   }
 
@@ -303,8 +302,8 @@ export class Recorder {
         this.#apply({ entry, line: entryLine(entry), isHook: false }),
       );
     };
-    for (const part of checkpoint?.parts ?? []) restoreSnapshot(pipeline.engine, part);
-    pipeline.screen.sessions(pipeline.engine.sessions);
+    for (const part of checkpoint?.parts ?? []) pipeline.engine.restore(part);
+    pipeline.engine.screen(pipeline.screen);
     follow(checkpoint);
     // The first start writes a checkpoint before any hook, so only damage leaves hooks without one.
     outputs.isMuted = !checkpoint;

@@ -5,53 +5,49 @@ import { join } from "node:path";
 import { z } from "zod";
 import { parseJson } from "../core/json.ts";
 import type { SessionRef } from "../core/signals.ts";
+import { sessionKey } from "../core/signals.ts";
 import type { Entry } from "../pipeline/intake.ts";
-import { type SessionStore, sessionKey } from "../scopes/session-store.ts";
+import type { ScopeEngine, SessionCounters } from "../scopes/index.ts";
 import { privateDirectory } from "../state/directory.ts";
 import { PRIVATE, readIfPresent } from "../state/private-file.ts";
 
 const count = z.int().nonnegative();
 const countersSchema = z.object({ lives: count, nextRunSeq: count, nextTurnSeq: count, clock: z.number() });
-export type SessionCounters = z.output<typeof countersSchema>;
 
 const KEPT_MS = 90 * 86_400_000;
-
-/** Counters only ever move forward. */
-export function catchUp(sessions: SessionStore, ref: SessionRef, counters: SessionCounters): void {
-  const session = sessions.take(ref);
-  for (const key of countersSchema.keyof().options) session[key] = Math.max(session[key], counters[key]);
-}
 
 /** One small file for each session. */
 export class SharedCounters {
   readonly #folder: string;
-  readonly #sessions: SessionStore;
-  readonly #written = new WeakMap<object, number>();
+  readonly #engine: ScopeEngine;
+  /** How far each open session had come when it was last written. */
+  readonly #written = new Map<string, number>();
 
-  constructor(folder: string, sessions: SessionStore) {
+  constructor(folder: string, engine: ScopeEngine) {
     this.#folder = privateDirectory(folder);
-    this.#sessions = sessions;
+    this.#engine = engine;
   }
 
   /** What another gateway has left, if this hook takes the session over from it. */
   handedOver({ session: ref, observation }: Entry): SessionCounters | undefined {
     const isStart = observation.signals[0]?.type === "session.start";
-    return isStart || !this.#sessions.open.has(sessionKey(ref)) ? this.#newer(ref) : undefined;
+    return isStart || !this.#engine.sessionStatus(ref)?.isOpen ? this.#newer(ref) : undefined;
   }
 
   /** The sessions that are still open here, as after a kill, and that another gateway has heard from since. */
   resumedElsewhere(): SessionRef[] {
-    return [...this.#sessions.open.values()].filter((session) => this.#newer(session));
+    return this.#engine.openSessions().filter((session) => this.#newer(session));
   }
 
   /** Writes only when a counter has moved or the session has closed. */
   share(ref: SessionRef): void {
-    const own = this.#own(ref);
+    const own = this.#engine.sessionStatus(ref);
     if (!own) return;
     const { lives, nextRunSeq, nextTurnSeq, clock } = own;
     const progress = lives + nextRunSeq + nextTurnSeq;
-    if (this.#written.get(own) === progress) return;
-    this.#written.set(own, progress);
+    if (!own.isOpen) this.#written.delete(sessionKey(ref));
+    else if (this.#written.get(sessionKey(ref)) === progress) return;
+    else this.#written.set(sessionKey(ref), progress);
     const counters: SessionCounters = { lives, nextRunSeq, nextTurnSeq, clock };
     // Codex may report a session's end here a minute after it was resumed elsewhere.
     const stored = this.#stored(ref);
@@ -70,12 +66,7 @@ export class SharedCounters {
 
   #newer(ref: SessionRef): SessionCounters | undefined {
     const stored = this.#stored(ref);
-    return stored && stored.clock > (this.#own(ref)?.clock ?? 0) ? stored : undefined;
-  }
-
-  #own(ref: SessionRef): SessionCounters | undefined {
-    const key = sessionKey(ref);
-    return this.#sessions.open.get(key) ?? this.#sessions.closed.get(key);
+    return stored && stored.clock > (this.#engine.sessionStatus(ref)?.clock ?? 0) ? stored : undefined;
   }
 
   #stored(ref: SessionRef): SessionCounters | undefined {

@@ -4,13 +4,12 @@ import type { Attributes, Json, Mark, ScopeEvent, ScopeStart } from "../core/eve
 import { CONTENT_FIELDS, type Observation } from "../core/signals.ts";
 import { createMasker, type Masker } from "../masking/masker.ts";
 import { maskObservation } from "../masking/observations.ts";
-import type { ScopeEngine } from "../scopes/engine.ts";
-import type { Memory, Scope } from "../scopes/state.ts";
+import type { Screen } from "../scopes/index.ts";
 import type { Entry } from "./intake.ts";
 import type { PipelineOptions } from "./options.ts";
 
 /** Masks saved content and labels again, or drops the content. Ids and names stay, since ends pair up by them. */
-export class ContentScreen {
+export class ContentScreen implements Screen {
   readonly #masker: Masker;
   readonly #keepsContent: boolean;
 
@@ -34,65 +33,28 @@ export class ContentScreen {
   }
 
   entry<Saved extends Entry>(entry: Saved): Saved {
-    const observation = this.#observation(entry.observation);
+    const observation = this.observation(entry.observation);
     return { ...entry, observation, attributes: this.labels(entry.attributes) };
   }
 
   event(event: ScopeEvent): ScopeEvent {
-    if (event.kind !== "end") return this.#point(event);
+    if (event.kind !== "end") return this.point(event);
     return {
       ...event,
-      start: this.#point(event.start),
+      start: this.point(event.start),
       data: this.content(event.data) ?? null,
       error: this.content(event.error),
       attributes: this.labels(event.attributes),
-      marks: event.marks.map((mark) => this.#point(mark)),
+      marks: event.marks.map((mark) => this.point(mark)),
     };
   }
 
-  /** Changes restored sessions in place. */
-  sessions({ open, closed }: ScopeEngine["sessions"]): void {
-    for (const memory of closed.values()) this.#memory(memory);
-    for (const session of open.values()) {
-      this.#memory(session);
-      session.lastHook &&= this.#observation(session.lastHook);
-      const scopes: Scope[] = session.root ? [session.root] : [];
-      for (const scope of scopes) {
-        this.#scope(scope);
-        for (const child of scope.children ?? []) scopes.push(child);
-      }
-    }
-  }
-
-  #memory(memory: Memory): void {
-    memory.attributes = this.labels(memory.attributes);
-    const commands = memory.looseEnds?.commands?.map((loose) => ({
-      ...loose,
-      command: this.content(loose.command),
-    }));
-    if (commands) memory.looseEnds = { ...memory.looseEnds, commands };
-  }
-
-  #scope(scope: Scope): void {
-    scope.data = this.content(scope.data);
-    scope.start &&= this.#point(scope.start);
-    scope.end &&= this.#fields(scope.end);
-    scope.marks &&= scope.marks.map((mark) => this.#point(mark));
-    for (const mark of scope.waitingMarks ?? []) mark.data = this.content(mark.data) ?? null;
-    if (scope.role === "run") scope.facts.stopped &&= this.#fields(scope.facts.stopped);
-    if (scope.role !== "session") return;
-    scope.facts.requests &&= scope.facts.requests.map((request) => ({
-      ...this.#fields(request),
-      end: request.end && this.#fields(request.end),
-    }));
-  }
-
-  #point<Point extends ScopeStart | Mark>(point: Point): Point {
+  point<Point extends ScopeStart | Mark>(point: Point): Point {
     return { ...point, data: this.content(point.data) ?? null, attributes: this.labels(point.attributes) };
   }
 
-  #observation(observation: Observation): Observation {
-    const signals = observation.signals.map((signal) => this.#fields(signal));
+  observation(observation: Observation): Observation {
+    const signals = observation.signals.map((signal) => this.fields(signal));
     if (this.#keepsContent) return { ...observation, signals };
     const fingerprint =
       observation.fingerprint ?? maskObservation(this.#masker, observation, false).fingerprint;
@@ -100,7 +62,7 @@ export class ContentScreen {
   }
 
   /** For a signal, and for whatever keeps a signal's fields under their own names. */
-  #fields<Holder extends object>(holder: Holder): Holder {
+  fields<Holder extends object>(holder: Holder): Holder {
     const copy = { ...holder } as Record<string, Json | undefined>;
     for (const field of CONTENT_FIELDS) {
       if (field in copy) copy[field] = this.content(copy[field]);

@@ -5,7 +5,7 @@ import type { Attributes, Micros, TraceParent } from "../core/events.ts";
 import type { Observation, SessionRef } from "../core/signals.ts";
 import { createMasker, type Masker } from "../masking/masker.ts";
 import { maskId, maskObservation } from "../masking/observations.ts";
-import type { Circumstances } from "../scopes/engine.ts";
+import type { Circumstances } from "../scopes/index.ts";
 import type { PipelineOptions } from "./options.ts";
 
 /** A hook as it was delivered, with what its receiver knew. */

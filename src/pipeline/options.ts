@@ -7,7 +7,7 @@ import type { Exporter } from "../exporters/exporter.ts";
 import type { MaskOptions } from "../masking/masker.ts";
 import { type PublishedPrices, publishedPrices } from "../pricing/published.ts";
 import { type PriceOverrides, priceOverrides } from "../pricing/rates.ts";
-import type { Snapshot } from "../scopes/snapshot.ts";
+import type { Snapshot } from "../scopes/index.ts";
 
 export interface PipelineOptions {
   /** May be empty. */

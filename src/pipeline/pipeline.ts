@@ -1,9 +1,8 @@
 import { messageOf, type Report } from "../core/diagnostics.ts";
 import type { Role } from "../core/events.ts";
 import { createPricer } from "../pricing/prices.ts";
-import { ScopeEngine } from "../scopes/engine.ts";
-import { restoreSnapshot, type Snapshot, takeSnapshot } from "../scopes/snapshot.ts";
-import type { Counts } from "../scopes/state.ts";
+import type { Counts } from "../scopes/index.ts";
+import { ScopeEngine, type Snapshot } from "../scopes/index.ts";
 import { ContentScreen } from "./content-screen.ts";
 import { ExporterSet } from "./exporter-set.ts";
 import { type Entry, Intake, type IntakeCounts, type Traffic } from "./intake.ts";
@@ -56,8 +55,8 @@ export class Pipeline extends Intake {
       counts: this.#counts,
     });
     this.screen = new ContentScreen(options);
-    if (options.restore) restoreSnapshot(this.engine, options.restore);
-    this.screen.sessions(this.engine.sessions);
+    if (options.restore) this.engine.restore(options.restore);
+    this.engine.screen(this.screen);
   }
 
   apply(entry: Entry): void {
@@ -71,7 +70,7 @@ export class Pipeline extends Intake {
   /** Takes on the settings under which a journal was written. This pipeline's own attributes and prices win. */
   configure(settings: Pick<PipelineOptions, "attributes" | "prices" | "publishedPrices">): void {
     const { attributes, prices } = this.#options;
-    Object.assign(this.engine.effects, {
+    this.engine.configure({
       attributes: this.maskAttributes(
         settings.attributes ? { ...settings.attributes, ...attributes } : attributes,
       ),
@@ -80,7 +79,7 @@ export class Pipeline extends Intake {
   }
 
   snapshot(): Snapshot {
-    return takeSnapshot(this.engine);
+    return this.engine.snapshot();
   }
 
   stats(): Stats {
@@ -89,7 +88,7 @@ export class Pipeline extends Intake {
       hooks: own.hooks + ahead.hooks,
       ignored: own.ignored + ahead.ignored,
       ...structuredClone(this.#counts),
-      openSessions: this.engine.sessions.open.size,
+      openSessions: this.engine.openSessionCount,
       masked: own.masked + ahead.masked,
       cut: own.cut + ahead.cut,
       diagnostics: Object.fromEntries(this.diagnostics),

@@ -1,6 +1,6 @@
 import type { SessionRef } from "../core/signals.ts";
-import { type RunStatus, statusOf } from "../scopes/run-status.ts";
-import { sessionKey } from "../scopes/session-store.ts";
+import { sessionKey } from "../core/signals.ts";
+import type { RunStatus } from "../scopes/index.ts";
 import type { Pipeline } from "./pipeline.ts";
 
 export interface RunRef extends SessionRef {
@@ -25,10 +25,8 @@ export function watchRuns(pipeline: Pipeline): RunWatch {
   /** By session key. Each looks whether its wait is over. */
   const waiters = new Map<string, Set<() => void>>();
   let isStopped = false;
-  const keyOf = ({ agent, sessionId, tenant }: RunRef): string =>
-    sessionKey(pipeline.sessionRef(agent, sessionId, tenant));
-  const statusAt = (key: string, runSeq?: number): RunStatus =>
-    statusOf(engine.sessions.open.get(key) ?? engine.sessions.closed.get(key), runSeq);
+  const maskedRef = ({ agent, sessionId, tenant }: RunRef): SessionRef =>
+    pipeline.sessionRef(agent, sessionId, tenant);
 
   engine.onChange = (session): void => {
     if (waiters.size > 0) for (const look of waiters.get(sessionKey(session)) ?? []) look();
@@ -36,11 +34,12 @@ export function watchRuns(pipeline: Pipeline): RunWatch {
 
   const settled: Runs["settled"] = (run, { signal } = {}) =>
     new Promise((resolve, reject) => {
-      const key = keyOf(run);
-      const { runSeq } = statusAt(key, run.runSeq);
+      const session = maskedRef(run);
+      const key = sessionKey(session);
+      const { runSeq } = engine.runStatus(session, run.runSeq);
       const others = waiters.get(key) ?? new Set();
       function look(): void {
-        const status = statusAt(key, runSeq);
+        const status = engine.runStatus(session, runSeq);
         if (status.settled) resolve(status);
         else if (signal?.aborted) reject(signal.reason);
         else if (isStopped) reject(new Error("Turnscope was shut down before the run had settled."));
@@ -55,7 +54,7 @@ export function watchRuns(pipeline: Pipeline): RunWatch {
     });
 
   return {
-    runs: { status: (run) => statusAt(keyOf(run), run.runSeq), settled },
+    runs: { status: (run) => engine.runStatus(maskedRef(run), run.runSeq), settled },
     stop(): void {
       isStopped = true;
       for (const looks of waiters.values()) for (const look of looks) look();

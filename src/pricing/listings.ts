@@ -1,6 +1,5 @@
 /** Finds a call's list price, however its model is spelled: in the library, or else in our supplement. */
-import type { Micros } from "../core/events.ts";
-import type { PricedCall } from "../scopes/state.ts";
+import type { Micros, PricedCall } from "../core/events.ts";
 import { type Listing, libraryListing, type Query } from "./library-rates.ts";
 import { type BedrockId, bedrockIdOf, idOf, isLocal, plainNameOf, tieredNameOf } from "./model-names.ts";
 import type { PublishedPrices } from "./published.ts";

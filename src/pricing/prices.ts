@@ -1,4 +1,4 @@
-import type { PricedCall } from "../scopes/state.ts";
+import type { PricedCall } from "../core/events.ts";
 import type { Listing } from "./library-rates.ts";
 import { listingFinder } from "./listings.ts";
 import type { PublishedPrices } from "./published.ts";

@@ -1,7 +1,7 @@
 /** What the agent is asked. Text from checks and commands goes in as JSON, so that it stays data. */
 import { z } from "zod";
 import type { JsonObject } from "../core/events.ts";
-import type { OpenCommand } from "../scopes/run-status.ts";
+import type { OpenCommand } from "../scopes/index.ts";
 import type { Checkout } from "./checkout.ts";
 import type { Question } from "./owned-run.ts";
 import { type Plan, planSchema, validatePlan } from "./plan.ts";

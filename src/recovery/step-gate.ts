@@ -1,7 +1,7 @@
 import type { SessionRef } from "../core/signals.ts";
+import { sessionKey } from "../core/signals.ts";
 import { allowedTools } from "../policy/allow-lists.ts";
 import type { Guardrail } from "../policy/types.ts";
-import { sessionKey } from "../scopes/session-store.ts";
 
 /** A guardrail for the gateway's policy, through which an executor enforces a step's `allowedTools`. */
 export interface StepGate extends Guardrail {

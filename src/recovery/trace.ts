@@ -4,8 +4,6 @@ import type { JsonObject, Outcome } from "../core/events.ts";
 import type { Ending, Observation, SessionRef, Signal } from "../core/signals.ts";
 import { hexOf, spanIdOf } from "../exporters/otel/ids.ts";
 import { now, type Recorder } from "../gateway/recorder.ts";
-import { sessionKey } from "../scopes/session-store.ts";
-import { runOf } from "../scopes/tree.ts";
 import type { Execution } from "./check-process.ts";
 import type { RunResult } from "./owned-run.ts";
 import { failuresOf, type Observer, type Verification } from "./verifier.ts";
@@ -55,17 +53,14 @@ export class Trace {
     const id = this.#start({ name });
     return {
       link: (session) => {
-        const tool = this.#recorder.pipeline.engine.sessions.open
-          .get(sessionKey(this.#session))
-          ?.tools.get(id);
-        const [uuid, root] = [tool?.start?.uuid, runOf(tool)?.start?.uuid];
+        const { uuid, runUuid: root } = this.#recorder.pipeline.engine.openTool(this.#session, id) ?? {};
         if (!uuid || !root) return;
         const link = { uuid, parent: { traceId: hexOf(root), spanId: spanIdOf(uuid) } };
-        this.#record(session, "transcript", [{ type: "run.link", link }]);
+        this.#record(session, "supervisor", [{ type: "run.link", link }]);
       },
       end: ({ outcome, reason, run, answer }) => {
         // If the run never began, the session's next one is the user's own.
-        if (run) this.#record(run, "transcript", [{ type: "run.link" }]);
+        if (run) this.#record(run, "supervisor", [{ type: "run.link" }]);
         const result = { outcome, session_id: run?.sessionId, run_seq: run?.runSeq, answer } as JsonObject;
         const error = outcome === "ok" ? undefined : (reason ?? outcome);
         this.#tell({ type: "tool.end", id, outcome: OUTCOMES[outcome], output: { result }, error });

@@ -1,9 +1,9 @@
 import type { Micros } from "../core/events.ts";
 import type { SessionRef, Signal } from "../core/signals.ts";
+import { sessionKey } from "../core/signals.ts";
 import type { Entry, HookEntry } from "../pipeline/intake.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
-import { SILENCE } from "../scopes/limits.ts";
-import { sessionKey } from "../scopes/session-store.ts";
+import { SILENCE } from "../scopes/index.ts";
 import { bookmarkAt } from "./bookmark.ts";
 import { Claims } from "./claims.ts";
 import {
@@ -188,7 +188,7 @@ export class TranscriptFollower {
       beforeRead: this.#pace.beforeRead,
       onRead: this.#pace.onRead,
       notReached: () => {
-        const open = this.#pipeline.engine.sessions.open.get(sessionKey(state.session));
+        const open = this.#pipeline.engine.sessionStatus(state.session);
         return Math.max(open?.lastKnownAt ?? 0, state.hookAt) + ROW_LAG;
       },
     });
@@ -203,10 +203,8 @@ export class TranscriptFollower {
   }
 
   #firstState({ session, observation, heardAt }: HookEntry): FollowState {
-    const { open, closed } = this.#pipeline.engine.sessions;
-    const key = sessionKey(session);
     // A session that we join midway is filled in from where we last knew it.
-    const known = open.get(key) ?? closed.get(key);
+    const known = this.#pipeline.engine.sessionStatus(session);
     const from = startOf(observation) ?? known?.clock ?? 0;
     return newFollowState(session, observation, {
       from,
@@ -249,7 +247,7 @@ export class TranscriptFollower {
   #expect(followed: FollowedSession): void {
     const { session, lost } = followed.state;
     if (lost || !followed.hasHome) return;
-    const open = this.#pipeline.engine.sessions.open.get(sessionKey(session));
+    const open = this.#pipeline.engine.sessionStatus(session);
     if (open?.readUpTo === undefined) this.#tell(followed, { type: "transcript", following: true });
   }
 
@@ -281,7 +279,7 @@ export class TranscriptFollower {
     const { now = limit.until } = limit;
     const isOverdue = isLast ? state.sawRun : now - (state.repliedAt ?? now) > ROW_LAG;
     if (isOverdue && (!followed.main || followed.main.problem)) return this.#lose(followed);
-    const open = this.#pipeline.engine.sessions.open.get(sessionKey(state.session));
+    const open = this.#pipeline.engine.sessionStatus(state.session);
     const readUpTo = Math.min(limit.until, now - ROW_LAG);
     if (open?.readUpTo === undefined || (isLast && limit.boundary)) return;
     // Rows that came after the session's end have reopened it only to be counted.
@@ -296,7 +294,7 @@ export class TranscriptFollower {
     if (rows < ROWS_HELD_BACK) return;
     followed.progress = { rows: 0, latest, earlier: latest };
     const readUpTo = Math.min(earlier, until - ROW_LAG);
-    const open = this.#pipeline.engine.sessions.open.get(sessionKey(followed.state.session));
+    const open = this.#pipeline.engine.sessionStatus(followed.state.session);
     if (readUpTo > (open?.readUpTo ?? readUpTo))
       this.#tell(followed, { type: "transcript", following: true, readUpTo });
   }

@@ -1,7 +1,6 @@
 /** The second half of an import: portions of past sessions in, scopes out. */
 import { unpackObservation } from "../core/packing.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
-import { sessionKey } from "../scopes/session-store.ts";
 import type { Portion } from "./past-reader.ts";
 
 export function applyPortion(pipeline: Pipeline, portion: Portion): void {
@@ -11,6 +10,5 @@ export function applyPortion(pipeline: Pipeline, portion: Portion): void {
     pipeline.apply({ session, observation: unpackObservation(packed), heardAt: 0 });
   for (const diagnostic of diagnostics) pipeline.report(diagnostic);
   pipeline.readAhead = counts;
-  const open = isOver && pipeline.engine.sessions.open.get(sessionKey(session));
-  if (open) pipeline.engine.close(open, "end_of_transcript");
+  if (isOver) pipeline.engine.close(session, "end_of_transcript");
 }

@@ -2,9 +2,8 @@
 import { type Diagnostic, WaitingDiagnostics } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
 import { type PackedObservation, packObservation } from "../core/packing.ts";
-import { type Observation, type SessionRef, wrap } from "../core/signals.ts";
+import { type Observation, type SessionRef, sessionKey, wrap } from "../core/signals.ts";
 import { Intake, type IntakeCounts, type IntakeOptions } from "../pipeline/intake.ts";
-import { sessionKey } from "../scopes/session-store.ts";
 import type { Bookmark } from "./bookmark.ts";
 import { Claims, type SavedClaims } from "./claims.ts";
 import { recorded } from "./format.ts";

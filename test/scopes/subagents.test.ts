@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { LIMITS } from "../../src/scopes/limits.ts";
+import { LIMITS } from "../../src/scopes/tree/limits.ts";
 import { play } from "../support/scripts.ts";
 
 const p = { prompt_id: "p" };

@@ -2,7 +2,7 @@ import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { importSessions } from "../../src/index.ts";
-import { LIMITS } from "../../src/scopes/limits.ts";
+import { LIMITS } from "../../src/scopes/tree/limits.ts";
 import { scratch, turnscope } from "../cli/running.ts";
 import { textOf } from "./homes.ts";
 

@@ -8,9 +8,7 @@ import { holdsUnsafeInteger } from "../../policy/arguments.ts";
 import { unjudged } from "../../policy/policy.ts";
 import type { Policy, Verdict } from "../../policy/types.ts";
 import { faultReason, UNJUDGED_HEADER, VERDICT_HEADER } from "../../policy/wire.ts";
-import { sessionKey } from "../../scopes/session-store.ts";
-import type { Tool } from "../../scopes/state.ts";
-import { countersOf } from "../../scopes/tree.ts";
+import type { OpenTool } from "../../scopes/index.ts";
 import type { Exchange, Reply } from "../http/exchange.ts";
 import type { ReadHook, ReceivedHook } from "../journal/hook-line.ts";
 import { now, type Recorder } from "../recorder.ts";
@@ -96,7 +94,7 @@ export class Gate {
     // Only the tree knows a call's counters. One that no hook will end would be closed before its verdict.
     const isPlaced = !policy.ignoresCounters && !start.endless;
     if (isPlaced) this.#recorder.recordHook(read);
-    const counters = isPlaced ? countersOf(this.#scopeOf(read.entry)) : undefined;
+    const counters = isPlaced ? this.#scopeOf(read.entry)?.counters : undefined;
     let verdict: Verdict;
     try {
       const given = await policy.judge({
@@ -133,11 +131,9 @@ export class Gate {
   }
 
   /** The open call that a recorded hook started. */
-  #scopeOf({ session, observation }: Entry): Tool | undefined {
+  #scopeOf({ session, observation }: Entry): OpenTool | undefined {
     const start = observation.signals.find(isStart);
-    const tools = this.#recorder.pipeline.engine.sessions.open.get(sessionKey(session))?.tools;
-    if (!tools || !start || start.endless) return undefined;
-    return start.id === undefined ? [...tools.values()].at(-1) : tools.get(start.id);
+    return start && !start.endless ? this.#recorder.pipeline.engine.openTool(session, start.id) : undefined;
   }
 
   #recordBoth({ read, start }: Asked, news: readonly Signal[]): void {
@@ -150,8 +146,7 @@ export class Gate {
     if (signals.length === 0) return;
     const recorder = this.#recorder;
     // A hook that is delivered twice is judged twice, and marked once.
-    const tool = this.#scopeOf(entry);
-    const marked = [...(tool?.marks ?? []), ...(tool?.waitingMarks ?? [])].map(({ name }) => name);
+    const marked = this.#scopeOf(entry)?.markNames ?? [];
     const news = signals.filter((signal) => signal.type !== "mark" || !marked.includes(signal.name ?? ""));
     const heardAt = now();
     const { observation } = entry;

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Json, Micros } from "../../core/events.ts";
 import { isObject, parseJson } from "../../core/json.ts";
-import type { Snapshot } from "../../scopes/snapshot.ts";
+import type { Snapshot } from "../../scopes/index.ts";
 import { removeDrafts } from "../../state/private-file.ts";
 import { checkFormat } from "../../state/stored-json.ts";
 import { recoverLines } from "./file-tail.ts";

@@ -7,8 +7,8 @@ import type { Entry, HookEntry } from "../../pipeline/intake.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import type { PublishedPrices } from "../../pricing/published.ts";
 import type { PriceOverrides } from "../../pricing/rates.ts";
+import type { SessionCounters } from "../../scopes/index.ts";
 import { checkFormat } from "../../state/stored-json.ts";
-import { catchUp, type SessionCounters } from "../shared-counters.ts";
 
 export const JOURNAL_FORMAT = 1;
 
@@ -107,7 +107,7 @@ export function play(pipeline: Pipeline, record: JournalRecord, onEntry?: (entry
     case "turnscope.close":
       return pipeline.engine.closeAll(record.reason);
     case "turnscope.counters":
-      return catchUp(pipeline.engine.sessions, record.session, record.counters);
+      return pipeline.engine.catchUp(record.session, record.counters);
     case "turnscope.entry":
     case "turnscope.hook": {
       const entry = record.entry

@@ -1,0 +1,8 @@
+/** All of the engine that other folders may use. */
+export { type Circumstances, ScopeEngine } from "./engine.ts";
+export type { OpenTool, SessionCounters, SessionStatus } from "./queries.ts";
+export type { Screen } from "./snapshot/screening.ts";
+export type { Snapshot } from "./snapshot/snapshot.ts";
+export { SILENCE, SWEEP_INTERVAL } from "./tree/limits.ts";
+export type { Counts } from "./tree/session.ts";
+export type { OpenCommand, RunStatus } from "./writing/run-status.ts";

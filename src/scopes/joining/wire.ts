@@ -1,0 +1,96 @@
+/** Which reported call, and which place in the tree, a request on the wire belongs to. It changes nothing. */
+import type { Micros } from "../../core/events.ts";
+import { isExact } from "../tree/origins.ts";
+import type { Llm, Run, Scope, Turn, WireRequest } from "../tree/scope.ts";
+import type { Session } from "../tree/session.ts";
+
+/** Clocks in milliseconds, in two processes, disagree by this much. */
+const JITTER = 3000;
+/** How long after a response the hook or row that follows from it may be dated. */
+export const REPORT_LAG = 2e6;
+
+const endTime = (scope: Scope): Micros => scope.end?.at ?? scope.end?.knownAt ?? Number.POSITIVE_INFINITY;
+
+function threadOf(scope: Scope | undefined): string | undefined {
+  return scope && (scope.subagentId ?? threadOf(scope.parent));
+}
+
+function isSameResponse({ facts }: Llm, { end }: WireRequest): boolean {
+  if (facts.responseId !== undefined && end?.responseId !== undefined)
+    return facts.responseId === end.responseId;
+  const [ours, theirs] = [facts.usage, end?.usage];
+  return !!ours && ours.input_tokens === theirs?.input_tokens && ours.output_tokens === theirs.output_tokens;
+}
+
+function contradicts({ facts }: Llm, { end, purpose }: WireRequest): boolean {
+  const differ = (ours: unknown, theirs: unknown): boolean =>
+    ours !== undefined && theirs !== undefined && ours !== theirs;
+  if (!end) return purpose !== undefined && facts.purpose === undefined;
+  const wasRefused = (end.httpStatus ?? 400) >= 400;
+  return (
+    differ(facts.responseId, end.responseId) ||
+    differ(facts.httpStatus, end.httpStatus) ||
+    (wasRefused && (facts.responseId ?? facts.usage) !== undefined) ||
+    (purpose === "title" && facts.purpose === undefined)
+  );
+}
+
+function overlaps(call: Llm, { at, endedAt = Number.POSITIVE_INFINITY }: WireRequest): boolean {
+  // An agent may date a request's row after sending it, and a refusal may be over by then.
+  const startsBy = endedAt + (call.hooked && isExact(call) ? JITTER : REPORT_LAG);
+  return at <= endTime(call) && call.at <= startsBy;
+}
+
+/** Whether `call` may be the hooks' or the transcript's report of `request`. */
+export function mayReport(call: Llm, request: WireRequest): boolean {
+  // Compaction is reported on the main thread, even for a subagent.
+  if (!call.facts.purpose && threadOf(call) !== request.subagentId) return false;
+  return isSameResponse(call, request) || (overlaps(call, request) && !contradicts(call, request));
+}
+
+/**
+ * The request that `call` stands for. It may still be in flight. Hooks report a call once however often
+ * it was sent, and so speak of the last request. A transcript has a row for each, in order.
+ */
+export function twinOf(call: Llm, requests: readonly WireRequest[]): WireRequest | undefined {
+  const possible = requests.filter((request) => mayReport(call, request));
+  const same = possible.filter((request) => isSameResponse(call, request));
+  // Some providers give every response the same id.
+  const sure = same.find((request) => overlaps(call, request)) ?? same[0];
+  if (sure) return sure;
+  return possible.find(({ end }) => !end) ?? possible.at(call.hooked ? -1 : 0);
+}
+
+/** The unwritten calls in `scope`. */
+export function* callsIn(scope: Scope): Generator<Llm> {
+  for (const child of scope.children ?? []) {
+    if (child.role === "llm") yield child;
+    else if (child.children) yield* callsIn(child);
+  }
+}
+
+function turnOf(runs: readonly Run[], request: WireRequest): Turn | undefined {
+  const { at, endedAt = at, purpose, runKey } = request;
+  const turns = runs.flatMap((run) => [...(run.turns ?? [])]);
+  const current = turns.findLast((turn) => turn.at <= at && at < endTime(turn));
+  if (current || purpose) return current;
+  // A turn with no hook of its own shows only in what its first response causes.
+  const isNamed = runKey !== undefined;
+  return turns.find(
+    (turn) => turn.at > at && turn.at <= (!isExact(turn) || isNamed ? endedAt + REPORT_LAG : at + JITTER),
+  );
+}
+
+/** By the ids that the request carried and, within what they leave open, by its time. */
+export function placeOf(session: Session, request: WireRequest): Scope | undefined {
+  const { at, subagentId, runKey } = request;
+  if (subagentId !== undefined) return session.subagents.get(subagentId) ?? session.root;
+  const runs =
+    runKey === undefined
+      ? session.runs.all()
+      : session.runs.named(runKey).filter(({ facts }) => facts.key === runKey);
+  const turn = turnOf(runs, request);
+  if (turn) return request.outsideTurn ? turn.parent : turn;
+  const isAtWork = (run: Run): boolean => run.at <= at && at < (run.facts.stop?.knownAt ?? endTime(run));
+  return runs.findLast(isAtWork) ?? session.root;
+}

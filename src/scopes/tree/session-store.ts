@@ -1,0 +1,150 @@
+import type { Micros } from "../../core/events.ts";
+import { type SessionRef, sessionKey } from "../../core/signals.ts";
+import { Groups } from "./groups.ts";
+import { LIMITS } from "./limits.ts";
+import { countIds, noRecentIds } from "./recent-ids.ts";
+import { RunTable } from "./run-table.ts";
+import type { Memory, Session } from "./session.ts";
+import { SpawnTable } from "./spawn-table.ts";
+
+export function memoryOf(session: Memory): Memory {
+  const { agent, sessionId, tenant, lives, nextRunSeq, nextTurnSeq } = session;
+  const { lastCounters, clock, ended, attributes, recent } = session;
+  return {
+    agent,
+    sessionId,
+    tenant,
+    lives,
+    nextRunSeq,
+    nextTurnSeq,
+    lastCounters,
+    clock,
+    ended,
+    attributes,
+    recent,
+    partialCalls: session.partialCalls,
+    looseEnds: session.looseEnds,
+    nextRunLink: session.nextRunLink,
+  };
+}
+
+export function sessionFrom(memory: Memory): Session {
+  return Object.assign(memoryOf(memory), {
+    root: undefined,
+    heardAt: 0,
+    serial: 0,
+    held: 0,
+    readUpTo: undefined,
+    awaitingRows: undefined,
+    unannounced: undefined,
+    lastKnownAt: 0,
+    lastHook: undefined,
+    runs: new RunTable(),
+    tools: new Map(),
+    calls: new Map(),
+    subagents: new Map(),
+    spawns: new SpawnTable(),
+  });
+}
+
+const idsIn = ({ recent, partialCalls }: Memory): number => countIds(recent) + (partialCalls?.size ?? 0);
+
+/** Open sessions, and a bounded memory of closed ones, oldest first. */
+export class SessionStore {
+  readonly open = new Map<string, Session>();
+  readonly closed = new Map<string, Memory>();
+  /** When silent sessions were last looked for. */
+  sweptAt: Micros = 0;
+  /** The same for each tenant whose own hooks have prompted a look since. */
+  readonly tenantsSweptAt = new Map<string, Micros>();
+  /** The closed sessions that still have their ids. */
+  readonly #withIds = new Set<Memory>();
+  #ids = 0;
+  /** The open session that last came with each id, since spelling a key for every hook is slow. */
+  readonly #byId = new Map<string, Session>();
+  readonly #byTenant = new Groups<string | undefined, Session>();
+
+  /** The session if it is open, or else what is remembered of it. */
+  peek(ref: SessionRef): Session | Memory | undefined {
+    const key = sessionKey(ref);
+    return this.open.get(key) ?? this.closed.get(key);
+  }
+
+  openOf(tenant: string | undefined): Session[] {
+    return this.#byTenant.of(tenant);
+  }
+
+  add(session: Session): void {
+    this.open.set(sessionKey(session), session);
+    this.#byTenant.add(session.tenant, session);
+  }
+
+  /** The session, revived or new if it is not open. */
+  take(ref: SessionRef): Session {
+    const latest = this.#byId.get(ref.sessionId);
+    if (latest?.agent === ref.agent && latest.tenant === ref.tenant) return latest;
+    const session = this.#find(ref);
+    this.#byId.set(session.sessionId, session);
+    return session;
+  }
+
+  #find(ref: SessionRef): Session {
+    const key = sessionKey(ref);
+    const open = this.open.get(key);
+    if (open) return open;
+    const memory = this.closed.get(key);
+    if (memory) this.#drop(key, memory);
+    const session = sessionFrom(
+      memory ?? {
+        ...ref,
+        lives: 0,
+        nextRunSeq: 0,
+        nextTurnSeq: 0,
+        lastCounters: undefined,
+        clock: 0,
+        ended: false,
+        attributes: undefined,
+        recent: noRecentIds(),
+      },
+    );
+    this.add(session);
+    return session;
+  }
+
+  retire(session: Memory): void {
+    const key = sessionKey(session);
+    const memory = memoryOf(session);
+    const open = this.open.get(key);
+    if (open) this.#byTenant.delete(open.tenant, open);
+    this.open.delete(key);
+    this.#byId.delete(session.sessionId);
+    this.closed.set(key, memory);
+    this.#withIds.add(memory);
+    this.#ids += idsIn(memory);
+    // Trimming in bulk keeps the cost of reaching the oldest entries constant per session.
+    if (this.#ids > LIMITS.rememberedIds * 1.1) this.#trimIds();
+    if (this.closed.size > LIMITS.rememberedSessions * 1.1) this.#trimSessions();
+  }
+
+  #trimIds(): void {
+    for (const memory of this.#withIds) {
+      if (this.#ids <= LIMITS.rememberedIds) return;
+      this.#ids -= idsIn(memory);
+      this.#withIds.delete(memory);
+      memory.recent = noRecentIds();
+      memory.partialCalls = undefined;
+    }
+  }
+
+  #trimSessions(): void {
+    for (const [key, memory] of this.closed) {
+      if (this.closed.size <= LIMITS.rememberedSessions) return;
+      this.#drop(key, memory);
+    }
+  }
+
+  #drop(key: string, memory: Memory): void {
+    this.closed.delete(key);
+    if (this.#withIds.delete(memory)) this.#ids -= idsIn(memory);
+  }
+}
