@@ -78,7 +78,7 @@ const only = (...names) => ({
 
 const bundle = (source, outfile, ...plugins) =>
   build({
-    entryPoints: [`src/cli/${source}.ts`],
+    entryPoints: [`src/${source}.ts`],
     outfile,
     bundle: true,
     minify: true,
@@ -93,10 +93,10 @@ const bundle = (source, outfile, ...plugins) =>
 
 for (const stale of ["dist/bundle", ".cache/compiled"]) rmSync(stale, { recursive: true, force: true });
 await Promise.all([
-  bundle("launcher", "dist/bundle/turnscope.cjs", only()),
-  bundle("main", "dist/bundle/help.cjs", only()),
-  bundle("main", "dist/bundle/replay.cjs", only("replay")),
-  bundle("main", "dist/bundle/all.cjs"),
-  bundle("reader-thread", "dist/cli/reader-thread.js"),
+  bundle("cli/launcher", "dist/bundle/turnscope.cjs", only()),
+  bundle("cli/main", "dist/bundle/help.cjs", only()),
+  bundle("cli/main", "dist/bundle/replay.cjs", only("replay")),
+  bundle("cli/main", "dist/bundle/all.cjs"),
+  bundle("replay/reader-thread", "dist/replay/reader-thread.js"),
 ]);
 for (const name of BUNDLED) copyFileSync(`node_modules/${name}/LICENSE`, `dist/bundle/${name}.LICENSE`);

@@ -1,6 +1,8 @@
-export { builtInAgents, detectAgent } from "./classification/agents.ts";
+export { builtInAgents, detectAgent } from "./agents/registry.ts";
 export type { HookHeaders } from "./classification/classifier.ts";
-export { type AgentRules, type Envelope, type Payload, type Rule, rule } from "./classification/rules.ts";
+export { rule } from "./classification/rules.ts";
+export type { Agent } from "./core/agent/agent.ts";
+export type { AgentRules, Envelope, Payload, Rule } from "./core/agent/rules.ts";
 export type { Diagnostic } from "./core/diagnostics.ts";
 export type * from "./core/events.ts";
 export type { Signal } from "./core/signals.ts";

@@ -180,6 +180,7 @@ export function normalizerOf(
       if (entry) accept(onClock(entry));
     },
     traffic: {
+      agents: pipeline.agents,
       report,
       record(traffic): void {
         if (closing)

@@ -6,7 +6,7 @@ import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { checkAtof } from "../src/check/atof-checker.ts";
+import { checkAtof } from "../src/atof/atof-checker.ts";
 import { scratch, turnscope } from "./cli/running.ts";
 
 const run = (example, options) =>

@@ -1,8 +1,9 @@
 import { $ZodError } from "zod/v4/core";
+import type { AgentRules, Envelope, Payload, Rule } from "../core/agent/rules.ts";
 import { messageOf, type Report } from "../core/diagnostics.ts";
 import { isObject } from "../core/json.ts";
 import type { Signal } from "../core/signals.ts";
-import { type AgentRules, asMark, type Envelope, type Payload, type Rule } from "./rules.ts";
+import { asMark } from "./rules.ts";
 
 export type HookHeaders = Headers | Readonly<Record<string, string | readonly string[] | undefined>>;
 

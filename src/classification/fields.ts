@@ -1,8 +1,8 @@
 /** The fields that agents share, under every spelling that they and Relay's clients have used. */
 import { z } from "zod";
+import type { Payload } from "../core/agent/rules.ts";
 import type { Outcome } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
-import type { Payload } from "./rules.ts";
 
 const HOOK_KEYS = ["hook_event_name", "event_name", "eventName", "event", "type", "name"];
 

@@ -1,10 +1,11 @@
 /** The hooks that Codex and Claude Code have in common. */
 import { z } from "zod";
+import type { Payload, Rule } from "../core/agent/rules.ts";
 import type { JsonObject, Outcome } from "../core/events.ts";
 import { asObject, type Signal, type ToolEnd, type ToolStart, wrap } from "../core/signals.ts";
-import { taskEndsOf } from "./claude-code-prompts.ts";
+import { taskEndsOf } from "./claude-code/prompts.ts";
 import { flag, lenient, outcomeOfStatus, text, toolCall, toolResult } from "./fields.ts";
-import { asMark, detailsOf, each, type Payload, type Rule, rule } from "./rules.ts";
+import { asMark, detailsOf, each, rule } from "./rules.ts";
 
 export function toolStartOf(payload: Payload): ToolStart {
   const { id, name, input, parentId } = toolCall.parse(payload);

@@ -1,38 +1,8 @@
-/** How an agent is described: where its payloads keep their ids, and one rule for each hook. */
+/** What an agent's table is built from. */
 import type { z } from "zod";
+import type { Payload, Rule } from "../core/agent/rules.ts";
 import type { JsonObject } from "../core/events.ts";
 import type { MarkSignal, Signal } from "../core/signals.ts";
-
-export type Payload = Readonly<Record<string, unknown>>;
-
-/** Turns one hook's payload into signals. Throwing reports a bad payload, which is then kept as a mark. */
-export type Rule = (payload: Payload) => Signal | readonly Signal[];
-
-/** What places a hook, whichever hook it is. */
-export interface Envelope {
-  hook?: string;
-  sessionId?: string;
-  /** The id that the agent gives to all hooks of one prompt. */
-  runKey?: string;
-  attempt?: number;
-  subagentId?: string;
-  subagentType?: string;
-  transcriptPath?: string;
-}
-
-export interface AgentRules {
-  /** The name that `ingest` takes, and the `agent_kind` of its scopes. */
-  readonly name: string;
-  readonly envelope: z.ZodType<Envelope>;
-  /** By hook name, in which case and punctuation do not matter. Any other hook is a mark. */
-  readonly hooks: Readonly<Record<string, Rule>>;
-  /** The hook itself, for a payload that only wraps it. */
-  readonly unwrap?: (payload: Payload) => Payload | undefined;
-  /** Headers that name the session, ahead of the payload. */
-  readonly sessionHeaders?: readonly string[];
-  /** Whether this payload can only be this agent's. */
-  readonly recognises?: (payload: Payload, envelope: Envelope) => boolean;
-}
 
 /**
  * A rule that validates just the fields that it reads.

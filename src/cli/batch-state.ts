@@ -6,7 +6,7 @@ import { privateDirectory, StateError } from "../state/directory.ts";
 import { lockState } from "../state/lock.ts";
 import { readIfPresent, removeDrafts, replaceFileSync } from "../state/private-file.ts";
 import { readStored } from "../state/stored-json.ts";
-import type { OutputFlags } from "./output-flags.ts";
+import type { OutputFlags } from "./flags/output.ts";
 
 const FORMAT = 1;
 

@@ -3,18 +3,18 @@ import type { Command } from "commander";
 import { messageOf } from "../core/diagnostics.ts";
 import type { SessionRef } from "../core/signals.ts";
 import type { Normalizer } from "../normalizer.ts";
+import { type Outputs, openOutputs } from "../outputs/outputs.ts";
 import type { PipelineOptions } from "../pipeline/options.ts";
 import type { Stats } from "../pipeline/pipeline.ts";
 import type { BatchState } from "./batch-state.ts";
 import { EXIT, exit, exitCodeOf, Failure } from "./exit.ts";
+import { addOutputFlags, type OutputFlags } from "./flags/output.ts";
 import { BATCH_HEAP, limitHeap } from "./heap-limits.ts";
 import type { NamedInput } from "./inputs.ts";
 import { watchSignals } from "./interruption.ts";
-import { addOutputFlags, type OutputFlags } from "./output-flags.ts";
-import { type Outputs, openOutputs } from "./outputs.ts";
-import { Progress } from "./progress.ts";
-import { type Place, Summary } from "./summary.ts";
-import { write } from "./terminal.ts";
+import { Progress } from "./ui/progress.ts";
+import { type Place, Summary } from "./ui/summary.ts";
+import { write } from "./ui/terminal.ts";
 
 export interface BatchFlags extends OutputFlags {
   readonly close?: boolean;

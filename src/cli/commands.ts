@@ -7,16 +7,28 @@ export interface CommandModule {
 
 /** Only the command that is run gets loaded, so this file must import nothing. */
 export const COMMANDS: readonly [name: string, summary: string, load: () => Promise<CommandModule>][] = [
-  ["import", "Trace past sessions from the agents' own files, with no set-up", () => import("./import.ts")],
-  ["replay", "Turn hook logs into traces", () => import("./replay.ts")],
-  ["serve", "Receive hooks over HTTP and export them as they come", () => import("./serve.ts")],
-  ["verify", "Run a plan of checks, and have an agent repair what fails", () => import("./verify.ts")],
-  ["run", "Trace one run of an agent, changing none of its files", () => import("./run.ts")],
-  ["install", "Trace an agent's sessions from now on", () => import("./install.ts")],
-  ["uninstall", "Undo an install", () => import("./uninstall.ts")],
-  ["doctor", "Find out why an agent is not traced", () => import("./doctor.ts")],
-  ["prices", "Download the latest model prices, for later commands to use", () => import("./prices.ts")],
-  ["check", "Validate an ATOF file from any producer", () => import("./check.ts")],
+  [
+    "import",
+    "Trace past sessions from the agents' own files, with no set-up",
+    () => import("./commands/import.ts"),
+  ],
+  ["replay", "Turn hook logs into traces", () => import("./commands/replay.ts")],
+  ["serve", "Receive hooks over HTTP and export them as they come", () => import("./commands/serve.ts")],
+  [
+    "verify",
+    "Run a plan of checks, and have an agent repair what fails",
+    () => import("./commands/verify.ts"),
+  ],
+  ["run", "Trace one run of an agent, changing none of its files", () => import("./commands/run.ts")],
+  ["install", "Trace an agent's sessions from now on", () => import("./commands/install.ts")],
+  ["uninstall", "Undo an install", () => import("./commands/uninstall.ts")],
+  ["doctor", "Find out why an agent is not traced", () => import("./commands/doctor.ts")],
+  [
+    "prices",
+    "Download the latest model prices, for later commands to use",
+    () => import("./commands/prices.ts"),
+  ],
+  ["check", "Validate an ATOF file from any producer", () => import("./commands/check.ts")],
 ];
 
 export function commandNamedIn([, , first, second]: readonly string[]): string | undefined {

@@ -1,6 +1,6 @@
 import { messageOf } from "../core/diagnostics.ts";
-import { InputError } from "../logs/input.ts";
-import { printable, write } from "./terminal.ts";
+import { InputError } from "../core/input-error.ts";
+import { printable, write } from "./ui/terminal.ts";
 
 export const EXIT = { failed: 1, unusable: 2, signalled: 128 } as const;
 

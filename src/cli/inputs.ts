@@ -5,7 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { InvalidArgumentError } from "commander";
 import { messageOf } from "../core/diagnostics.ts";
-import { fileInput, type Input, InputError } from "../logs/input.ts";
+import { InputError } from "../core/input-error.ts";
+import { fileInput, type Input } from "../logs/input.ts";
 
 export interface NamedInput extends Input {
   readonly stats: Stats;

@@ -1,11 +1,11 @@
-import { Installation } from "../agents/installation.ts";
-import type { GateSettings, Link } from "../agents/link.ts";
-import { readOnDemand } from "../agents/on-demand.ts";
-import type { Wiring } from "../agents/wiring.ts";
 import type { PolicyFile } from "../policy/file/schema.ts";
 import { agentHome } from "../transcripts/homes.ts";
+import { Installation } from "../wiring/installation.ts";
+import type { GateSettings, Link } from "../wiring/link.ts";
+import { readOnDemand } from "../wiring/on-demand.ts";
+import type { Wiring } from "../wiring/wiring.ts";
 import { EXIT, Failure } from "./exit.ts";
-import { localGate, type PolicyFlags, remoteGate } from "./policy-flag.ts";
+import { localGate, type PolicyFlags, remoteGate } from "./flags/policy.ts";
 
 /** The gate of an agent that is being installed. What the flags do not name stays as it was. */
 export async function installedGate(

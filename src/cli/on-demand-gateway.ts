@@ -1,15 +1,15 @@
 /** The gateway that hooks start. It ends when `install` or `uninstall` changes its settings. */
 import { readdirSync, rmSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { onDemandPaths, readOnDemand } from "../agents/on-demand.ts";
+import { startGateway } from "../hosting/local-gateway.ts";
 import { PRIVATE, readIfPresent } from "../state/private-file.ts";
 import { socketPath } from "../state/socket.ts";
+import { onDemandPaths, readOnDemand } from "../wiring/on-demand.ts";
 import { exit, exitWith } from "./exit.ts";
+import type { OutputFlags } from "./flags/output.ts";
+import { policyOf } from "./flags/policy.ts";
 import { GATEWAY_HEAP, limitHeap } from "./heap-limits.ts";
 import { watchSignals } from "./interruption.ts";
-import { startGateway } from "./local-gateway.ts";
-import type { OutputFlags } from "./output-flags.ts";
-import { policyOf } from "./policy-flag.ts";
 
 async function serve(state: string): Promise<void> {
   limitHeap(GATEWAY_HEAP);

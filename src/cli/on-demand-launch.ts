@@ -5,10 +5,10 @@ import { existsSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { onDemandPaths, readOnDemand } from "../agents/on-demand.ts";
 import { lockHolder } from "../state/lock.ts";
 import { PRIVATE } from "../state/private-file.ts";
 import { pendingSocketPath, reachSocket, socketPath } from "../state/socket.ts";
+import { onDemandPaths, readOnDemand } from "../wiring/on-demand.ts";
 
 /** Below the timeout of the hook that waits for it. */
 const PATIENCE_MS = 10_000;

@@ -3,14 +3,14 @@ import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { type OnDemandSettings, onDemandPaths } from "../agents/on-demand.ts";
 import { messageOf } from "../core/diagnostics.ts";
 import { endpointOf } from "../exporters/otel/settings.ts";
+import { otlpOptionsOf } from "../outputs/outputs.ts";
+import { readPrices } from "../pricing/file.ts";
 import { lockHolder } from "../state/lock.ts";
+import { type OnDemandSettings, onDemandPaths } from "../wiring/on-demand.ts";
 import { EXIT, Failure } from "./exit.ts";
-import { otlpOptionsOf } from "./outputs.ts";
-import { readPrices } from "./prices-file.ts";
-import { GATEWAY_FLAGS, type WiringFlags } from "./wiring-flags.ts";
+import { GATEWAY_FLAGS, type WiringFlags } from "./flags/wiring.ts";
 
 const FOR_OUTPUTS = /^(?:OTEL_.*|NODE_EXTRA_CA_CERTS)$/;
 const FOR_HOMES =

@@ -2,13 +2,14 @@
  * The hooks that 0.1.0 installed name this file, and run it when nothing listens on their port. It moves them to the
  * socket and starts the gateway. The agents' own settings are left for `install`, since the agents are running.
  */
-import { applyChanges } from "../agents/files/changes.ts";
-import { Installation } from "../agents/installation.ts";
-import { isOnPort, LINK_FILE } from "../agents/link.ts";
-import { readOnDemand } from "../agents/on-demand.ts";
-import { WIRINGS } from "../agents/wirings.ts";
+
 import { socketPath } from "../state/socket.ts";
 import { agentHome } from "../transcripts/homes.ts";
+import { applyChanges } from "../wiring/files/changes.ts";
+import { Installation } from "../wiring/installation.ts";
+import { isOnPort, LINK_FILE } from "../wiring/link.ts";
+import { readOnDemand } from "../wiring/on-demand.ts";
+import { WIRINGS } from "../wiring/wirings.ts";
 import { startCommand } from "./on-demand-setup.ts";
 
 function moveToSocket(installation: Installation, state: string): void {

@@ -1,9 +1,10 @@
 import { messageOf } from "../core/diagnostics.ts";
-import { InputError, readBytes } from "../logs/input.ts";
+import { InputError } from "../core/input-error.ts";
+import { readBytes } from "../logs/input.ts";
 import { checkoutAt } from "../recovery/checkout.ts";
 import { MAX_PLAN_BYTES, type Plan, validatePlan } from "../recovery/plan.ts";
 import { inputAt } from "./inputs.ts";
-import { printable, write } from "./terminal.ts";
+import { printable, write } from "./ui/terminal.ts";
 
 /** Prints each reason why the plan is invalid, and then throws `InputError`. */
 export async function readPlan(path: string): Promise<Plan> {

@@ -1,13 +1,14 @@
 /** `run --proxy`: which upstreams the private gateway fronts, and how the agent is sent through it. */
-import { Refusal } from "../agents/files/changes.ts";
-import { type Link, REDIRECT_VARIABLE } from "../agents/link.ts";
-import { routeClaudeCode } from "../agents/model-routes/claude-code.ts";
-import { routeCodex } from "../agents/model-routes/codex.ts";
-import type { Router } from "../agents/model-routes/route.ts";
-import type { Files, Launch, LaunchContext, Wiring } from "../agents/wiring.ts";
+
+import { routeClaudeCode } from "../agents/claude-code/wiring/model-route.ts";
+import { routeCodex } from "../agents/codex/wiring/model-route.ts";
 import { type Upstreams, upstreamsSchema } from "../gateway/proxy/upstreams.ts";
+import { Refusal } from "../wiring/files/changes.ts";
+import { type Link, REDIRECT_VARIABLE } from "../wiring/link.ts";
+import type { Router } from "../wiring/model-route.ts";
+import type { Files, Launch, LaunchContext, Wiring } from "../wiring/wiring.ts";
 import { EXIT, Failure } from "./exit.ts";
-import { type ProxyFlags, upstreamsOf } from "./proxy-flags.ts";
+import { type ProxyFlags, upstreamsOf } from "./flags/proxy.ts";
 
 export interface RunProxy {
   readonly upstreams: Upstreams;

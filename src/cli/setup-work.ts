@@ -1,15 +1,15 @@
 /** What `install` and `uninstall` have in common: their argument, and the applying and telling of changes. */
 import { homedir } from "node:os";
 import { Argument } from "commander";
-import type { Surroundings } from "../agents/doctor/finding.ts";
-import { applyChanges, type Change } from "../agents/files/changes.ts";
-import { Installation } from "../agents/installation.ts";
-import type { Link } from "../agents/link.ts";
-import { onDemandPaths } from "../agents/on-demand.ts";
-import { WIRINGS } from "../agents/wirings.ts";
 import { AGENT_NAMES, agentHome } from "../transcripts/homes.ts";
+import type { Surroundings } from "../wiring/doctor/finding.ts";
+import { applyChanges, type Change } from "../wiring/files/changes.ts";
+import { Installation } from "../wiring/installation.ts";
+import type { Link } from "../wiring/link.ts";
+import { onDemandPaths } from "../wiring/on-demand.ts";
+import { WIRINGS } from "../wiring/wirings.ts";
 import { awaitStop, runningGateway } from "./on-demand-setup.ts";
-import { printable, write } from "./terminal.ts";
+import { printable, write } from "./ui/terminal.ts";
 
 export const agentArgument = (): Argument => new Argument("<agent>").choices([...AGENT_NAMES, "all"]);
 

@@ -1,4 +1,4 @@
-import { atofLine } from "./atof-line.ts";
+import { atofLine } from "../atof/line.ts";
 import { type Destination, fileDestination, streamDestination } from "./destinations.ts";
 import type { Exporter } from "./exporter.ts";
 import { textExporter } from "./text-exporter.ts";

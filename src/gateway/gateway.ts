@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import { builtInAgents } from "../classification/agents.ts";
+import { builtInAgents } from "../agents/registry.ts";
 import type { TrafficSink } from "../pipeline/pipeline.ts";
 import { type Runs, watchRuns } from "../pipeline/run-watch.ts";
 import { type Lock, lockState } from "../state/lock.ts";
@@ -75,6 +75,7 @@ function assemble(settings: GatewaySettings, lock: Lock): Gateway {
   const agents = new Map([...builtInAgents, ...(settings.agents ?? [])].map((agent) => [agent.name, agent]));
   const identify = authenticate ? byHost(authenticate) : byToken(token);
   const traffic: TrafficSink = {
+    agents,
     record: (seen) => recorder.recordEntry(pipeline.entryOf(seen)),
     report: pipeline.report,
   };

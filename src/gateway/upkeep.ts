@@ -1,6 +1,6 @@
 import { messageOf } from "../core/diagnostics.ts";
+import { checkpointPath } from "../journal/checkpoint.ts";
 import { replaceFileWhen } from "../state/private-file.ts";
-import { checkpointPath } from "./journal/checkpoint.ts";
 import type { GatewaySettings } from "./options.ts";
 import type { Recorder } from "./recorder.ts";
 import { enforceRetention } from "./retention.ts";

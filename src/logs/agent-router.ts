@@ -1,4 +1,4 @@
-import { builtInAgents, detectAgent, sessionIdOf } from "../classification/agents.ts";
+import { builtInAgents, detectAgent, sessionIdOf } from "../agents/registry.ts";
 import { otherAgentOf } from "./other-inputs.ts";
 import type { LogRecord } from "./records.ts";
 

@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import { finished } from "node:stream/promises";
 import { messageOf } from "../core/diagnostics.ts";
+import { InputError } from "../core/input-error.ts";
 
 /** The largest line or record that is read. */
 export const MAX_RECORD_BYTES = 32 * 2 ** 20;
@@ -13,9 +14,6 @@ export interface Input {
   /** Called when reading starts. */
   open(): AsyncIterable<Buffer>;
 }
-
-/** An input that cannot be used at all. The message names the input and the cause. */
-export class InputError extends Error {}
 
 export function fileInput(path: string): Input {
   return { name: path, path, open: () => createReadStream(path, { highWaterMark: 256 * 1024 }) };

@@ -1,9 +1,10 @@
 /** Tells what one input holds, and takes its records apart accordingly. */
+
+import { PiStream } from "../agents/pi/printed/stream.ts";
 import { parseTime } from "../core/time.ts";
 import { agentOfRows } from "../transcripts/formats.ts";
 import { namesHook, type Unwrapped, unwrap } from "./envelope.ts";
 import { otherKindOf } from "./other-inputs.ts";
-import { PiStream } from "./pi-stream.ts";
 import type { Fields, PrintedRun, PrintedStream } from "./printed/run.ts";
 import { printedStreams } from "./printed/streams.ts";
 import { PRINTED, type ReadOptions } from "./records.ts";

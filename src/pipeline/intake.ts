@@ -1,5 +1,6 @@
-import { builtInAgents } from "../classification/agents.ts";
+import { builtInAgents } from "../agents/registry.ts";
 import { type Classifier, createClassifier, type HookHeaders } from "../classification/classifier.ts";
+import type { Agent } from "../core/agent/agent.ts";
 import { type Diagnostic, messageOf } from "../core/diagnostics.ts";
 import type { Attributes, Micros, TraceParent } from "../core/events.ts";
 import type { Observation, SessionRef } from "../core/signals.ts";
@@ -55,6 +56,8 @@ export interface IntakeCounts {
 /** The pipeline's first half: payloads in, masked entries out. It knows no session, so it can run ahead. */
 export class Intake {
   readonly masker: Masker;
+  /** By name. */
+  readonly agents: ReadonlyMap<string, Agent>;
   /** By code. */
   protected readonly diagnostics = new Map<string, number>();
   readonly #options: IntakeOptions;
@@ -66,6 +69,7 @@ export class Intake {
     this.#options = options;
     this.masker = createMasker(options.mask);
     const agents = [...builtInAgents, ...(options.agents ?? [])];
+    this.agents = new Map(agents.map((agent) => [agent.name, agent]));
     this.#classifiers = new Map(agents.map((agent) => [agent.name, createClassifier(agent, this.report)]));
   }
 

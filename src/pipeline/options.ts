@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { AgentRules } from "../classification/rules.ts";
+import type { Agent } from "../core/agent/agent.ts";
 import type { Report } from "../core/diagnostics.ts";
 import type { Attributes, TraceParent } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
@@ -13,7 +13,7 @@ export interface PipelineOptions {
   /** May be empty. */
   readonly exporters: readonly Exporter[];
   /** Further agents. One with a built-in agent's name replaces it. */
-  readonly agents?: readonly AgentRules[];
+  readonly agents?: readonly Agent[];
   /** `false` keeps prompts, arguments, results and error text out of every event. */
   readonly content?: boolean;
   readonly mask?: MaskOptions;
@@ -54,7 +54,7 @@ export const PIPELINE_OPTIONS = {
   ),
   agents: z
     .array(
-      z.object({
+      z.looseObject({
         name: z.string().min(1),
         envelope: z.custom(
           (value) => isObject(value) && isFunction(value.safeParse),

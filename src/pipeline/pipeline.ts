@@ -1,3 +1,4 @@
+import type { Agent } from "../core/agent/agent.ts";
 import { messageOf, type Report } from "../core/diagnostics.ts";
 import type { Role } from "../core/events.ts";
 import { createPricer } from "../pricing/prices.ts";
@@ -10,6 +11,7 @@ import type { PipelineOptions } from "./options.ts";
 
 /** Where a tap puts what it sees. */
 export interface TrafficSink {
+  readonly agents: ReadonlyMap<string, Agent>;
   record(traffic: Traffic): void;
   readonly report: Report;
 }

@@ -2,7 +2,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, sep } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import { findProgram } from "../agents/programs.ts";
+import { findProgram } from "../wiring/programs.ts";
 import type { Execution } from "./check-process.ts";
 import { type Checkout, namesCheckout, wordsOf } from "./checkout.ts";
 import type { Check } from "./plan.ts";

@@ -1,11 +1,11 @@
 import { z } from "zod";
+import { claudeCodeFormat } from "../agents/claude-code/transcripts/format.ts";
+import { codexFormat } from "../agents/codex/transcripts/format.ts";
+import { piFormat } from "../agents/pi/transcripts/format.ts";
 import { isObject } from "../core/json.ts";
-import { claudeCodeFormat } from "./claude-code.ts";
-import { codexFormat } from "./codex.ts";
 import type { Row, TranscriptFormat } from "./format.ts";
 import { HomeDirectory } from "./home-directory.ts";
 import { AGENT_NAMES, type AgentHomes, type AgentName } from "./homes.ts";
-import { piFormat } from "./pi.ts";
 
 export const FORMATS: Record<AgentName, TranscriptFormat> = {
   pi: { ...piFormat, isMovable: true },

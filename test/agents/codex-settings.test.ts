@@ -1,8 +1,8 @@
 import { parse } from "@decimalturn/toml-patch";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { CodexSettings } from "../../src/agents/codex/settings.ts";
-import { editJson, readJson } from "../../src/agents/files/json-text.ts";
+import { CodexSettings } from "../../src/agents/codex/wiring/settings.ts";
+import { editJson, readJson } from "../../src/wiring/files/json-text.ts";
 
 const HOME = "/absent/it's a home";
 const settingsOf = (toml: string, json?: string): CodexSettings =>

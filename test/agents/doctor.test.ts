@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, renameSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { sealed } from "../../src/agents/files/seal.ts";
+import { sealed } from "../../src/wiring/files/seal.ts";
 import { CLI } from "../cli/running.ts";
 import { freePort, listening, Machine } from "./machine.ts";
 

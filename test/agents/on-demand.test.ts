@@ -5,10 +5,10 @@ import { lstatSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { call } from "../../src/agents/client.ts";
-import type { Link } from "../../src/agents/link.ts";
-import { probeGateway } from "../../src/agents/probe.ts";
 import { lockHolder } from "../../src/state/lock.ts";
+import { call } from "../../src/wiring/client.ts";
+import type { Link } from "../../src/wiring/link.ts";
+import { probeGateway } from "../../src/wiring/probe.ts";
 import { eventsOf } from "../cli/running.ts";
 import { listening, Machine } from "./machine.ts";
 

@@ -4,7 +4,7 @@ import { appendFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { checkAtof } from "../../src/check/atof-checker.ts";
+import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { createImport } from "../../src/import-sessions.ts";
 import { readPastSessions } from "../../src/transcripts/past-reader.ts";
 import { recordings } from "../support/recordings.ts";

@@ -4,8 +4,8 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { waitForUpdate } from "@pydantic/genai-prices";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { createGateway } from "../../src/gateway/index.ts";
-import { createTap } from "../../src/models/index.ts";
+import { createGateway } from "../../src/api/gateway.ts";
+import { createTap } from "../../src/api/models.ts";
 import { eventsOf, scratch, turnscope } from "./running.ts";
 
 const tokens = (input_tokens) => ({ input_tokens, output_tokens: input_tokens / 10 });

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { checkAtof } from "../../src/check/atof-checker.ts";
+import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { jsonl, linesOf } from "../logs/reading.ts";
 import { CLAUDE, CODEX, eventsOf, PI, turnscope } from "./running.ts";
 

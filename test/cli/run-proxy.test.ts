@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { skipCode } from "../../src/agents/pi-extension/redirect-decision.ts";
+import { skipCode } from "../../src/agents/pi/extension/redirect-decision.ts";
 import { scratch, turnscope } from "./running.ts";
 
 /** Nothing is started, so no upstream is contacted. */

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { checkAtof } from "../../src/check/atof-checker.ts";
+import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { mockCollector } from "../exporters/support/collector.ts";
 import { everythingIn, PATIENCE, served, TOKEN } from "../gateway/support/gateways.ts";
 import { linesIn, prompt, requestOf, session } from "../gateway/support/hooks.ts";

@@ -43,8 +43,8 @@ test("it holds only what users need", () => {
     "dist/bundle/commander.LICENSE",
     "dist/bundle/zod.LICENSE",
     "package.json",
-    "src/agents/gate.sh",
-    "src/agents/hook.sh",
+    "src/wiring/gate.sh",
+    "src/wiring/hook.sh",
   ]);
 });
 

@@ -7,8 +7,8 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { curlConfig, hookScript } from "../../src/agents/hook-command.ts";
 import type { OnFault } from "../../src/policy/wire.ts";
+import { curlConfig, hookScript } from "../../src/wiring/hook-command.ts";
 import { scratch } from "../cli/running.ts";
 import { systemProgram } from "./support/programs.ts";
 

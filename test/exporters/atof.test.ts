@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { Writable } from "node:stream";
 import * as fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { atofLine } from "../../src/atof/line.ts";
 import type { JsonObject } from "../../src/core/events.ts";
 import { atofExporter } from "../../src/exporters/atof.ts";
-import { atofLine } from "../../src/exporters/atof-line.ts";
 import {
   capture,
   countOf,

@@ -4,7 +4,7 @@ import { existsSync, linkSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { checkAtof } from "../../src/check/atof-checker.ts";
+import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { eventsOf, scratch, start, turnscope } from "../cli/running.ts";
 import { json, mockCollector, spansIn } from "../exporters/support/collector.ts";
 import { PATIENCE, served, TOKEN } from "./support/gateways.ts";

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, it } from "vitest";
-import type { GatewayOptions } from "../../src/gateway/index.ts";
+import type { GatewayOptions } from "../../src/api/gateway.ts";
 import { scratch } from "../cli/running.ts";
 import { type Answer, attributesOf, json, mockCollector, spansIn } from "../exporters/support/collector.ts";
 import { GITHUB } from "../masking/samples.ts";

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { join, resolve } from "node:path";
 import express from "express";
 import { expect, it, onTestFinished } from "vitest";
-import { checkAtof } from "../../src/check/atof-checker.ts";
+import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { scratch } from "../cli/running.ts";
 import { attributesOf, mockCollector } from "../exporters/support/collector.ts";
 import { embedded, listening, served, TOKEN } from "./support/gateways.ts";

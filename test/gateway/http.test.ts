@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
 import { describe, expect, it } from "vitest";
-import type { GatewayOptions } from "../../src/gateway/index.ts";
+import type { GatewayOptions } from "../../src/api/gateway.ts";
 import { memoryExporter } from "../../src/index.ts";
 import { embedded, everythingIn, listening, TOKEN } from "./support/gateways.ts";
 import { claude, prompt, session, toolCall } from "./support/hooks.ts";

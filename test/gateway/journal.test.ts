@@ -2,9 +2,9 @@ import { appendFileSync, readdirSync, readFileSync, statSync, writeFileSync } fr
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { checkAtof } from "../../src/check/atof-checker.ts";
-import { atofLine } from "../../src/exporters/atof-line.ts";
-import type { GatewayOptions } from "../../src/gateway/index.ts";
+import type { GatewayOptions } from "../../src/api/gateway.ts";
+import { checkAtof } from "../../src/atof/atof-checker.ts";
+import { atofLine } from "../../src/atof/line.ts";
 import { createNormalizer, memoryExporter } from "../../src/index.ts";
 import { eventsOf, scratch, turnscope } from "../cli/running.ts";
 import { embedded, everythingIn, PATIENCE } from "./support/gateways.ts";

@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { checkAtof } from "../../src/check/atof-checker.ts";
+import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { scratch, turnscope } from "../cli/running.ts";
 import { embedded, PATIENCE, served } from "./support/gateways.ts";
 import { claude, linesIn } from "./support/hooks.ts";

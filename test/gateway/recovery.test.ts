@@ -11,8 +11,8 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { checkAtof } from "../../src/check/atof-checker.ts";
-import { storedLastHeard } from "../../src/gateway/journal/checkpoint.ts";
+import { checkAtof } from "../../src/atof/atof-checker.ts";
+import { storedLastHeard } from "../../src/journal/checkpoint.ts";
 import { eventsOf, scratch } from "../cli/running.ts";
 import { embedded, PATIENCE, served } from "./support/gateways.ts";
 import { claude, type LoggedHook, linesIn, prompt, session, toolCall } from "./support/hooks.ts";

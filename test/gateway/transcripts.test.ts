@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterEach, expect, it, vi } from "vitest";
-import { checkAtof } from "../../src/check/atof-checker.ts";
+import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { memoryExporter, renderTree } from "../../src/index.ts";
 import { scratch, turnscope } from "../cli/running.ts";
 import { hookLogs, trace } from "../support/recordings.ts";

@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { createTap } from "../../src/api/models.ts";
 import { parseTime } from "../../src/core/time.ts";
-import { createTap } from "../../src/models/index.ts";
 import { WIRES } from "../e2e/support/model-wires.ts";
 import { damagedLog, SETTINGS } from "../support/damage.ts";
 import { expectInvariants } from "../support/invariants.ts";

@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
-import { compileRules, createPolicy, readPolicyFile } from "../../src/policy/index.ts";
+import { compileRules, createPolicy, readPolicyFile } from "../../src/api/policy.ts";
 import { scratch, turnscope } from "../cli/running.ts";
 
 const PAGE = readFileSync("docs/policy.md", "utf8");

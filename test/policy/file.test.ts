@@ -3,9 +3,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
-import type { JsonObject } from "../../src/core/events.ts";
-import { matching, Pattern } from "../../src/policy/file/patterns.ts";
-import { Sieve } from "../../src/policy/file/sieve.ts";
 import {
   compileRules,
   createPolicy,
@@ -13,7 +10,10 @@ import {
   parsePolicyFile,
   readPolicyFile,
   unmatchedNames,
-} from "../../src/policy/index.ts";
+} from "../../src/api/policy.ts";
+import type { JsonObject } from "../../src/core/events.ts";
+import { matching, Pattern } from "../../src/policy/file/patterns.ts";
+import { Sieve } from "../../src/policy/file/sieve.ts";
 
 const SAMPLE = {
   allowedTools: ["Bash", "Edit"],

@@ -3,14 +3,14 @@ import { request } from "node:http";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import type { GatewayOptions } from "../../src/gateway/index.ts";
+import type { GatewayOptions } from "../../src/api/gateway.ts";
 import {
   compileRules,
   createPolicy,
   type Guardrail,
   parsePolicyFile,
   type ToolCall,
-} from "../../src/policy/index.ts";
+} from "../../src/api/policy.ts";
 import { eventsOf, scratch, turnscope } from "../cli/running.ts";
 import { embedded, everythingIn, listening, PATIENCE, served, TOKEN } from "../gateway/support/gateways.ts";
 import { hooksIn, type LoggedHook, requestOf } from "../gateway/support/hooks.ts";

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
-import type { GateSettings } from "../../src/agents/link.ts";
-import { Gate } from "../../src/agents/pi-extension/gate.ts";
-import { Outbox } from "../../src/agents/pi-extension/outbox.ts";
-import type { Answer, Post } from "../../src/agents/pi-extension/transport.ts";
+import { Gate } from "../../src/agents/pi/extension/gate.ts";
+import { Outbox } from "../../src/agents/pi/extension/outbox.ts";
+import type { Answer, Post } from "../../src/agents/pi/extension/transport.ts";
 import { faultReason } from "../../src/policy/wire.ts";
+import type { GateSettings } from "../../src/wiring/link.ts";
 
 const CLOSED: GateSettings = { onFault: "block", timeoutSeconds: 1 };
 const OPEN: GateSettings = { onFault: "allow", timeoutSeconds: 1 };

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { allowedTools, createPolicy, type Guardrail, type ToolCall } from "../../src/policy/index.ts";
+import { allowedTools, createPolicy, type Guardrail, type ToolCall } from "../../src/api/policy.ts";
 
 const call: ToolCall = {
   agent: "pi",

@@ -2,9 +2,9 @@
 import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { screenNotes } from "../../src/gateway/journal/notes.ts";
+import { createTap } from "../../src/api/models.ts";
 import { createNormalizer, memoryExporter } from "../../src/index.ts";
-import { createTap } from "../../src/models/index.ts";
+import { screenNotes } from "../../src/journal/notes.ts";
 import { ContentScreen } from "../../src/pipeline/content-screen.ts";
 import { scratch, turnscope } from "../cli/running.ts";
 import { json, mockCollector } from "../exporters/support/collector.ts";

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { checkoutAt, validatePlan, verify } from "../../src/recovery/index.ts";
+import { checkoutAt, validatePlan, verify } from "../../src/api/recovery.ts";
 import { project } from "./project.ts";
 
 const unit = { id: "unit", command: "npm", args: ["test"] };

@@ -2,9 +2,9 @@
 import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
-import { createGateway, type GatewayOptions } from "../../src/gateway/index.ts";
+import { createGateway, type GatewayOptions } from "../../src/api/gateway.ts";
+import { type Step, type StepReport, supervise } from "../../src/api/recovery.ts";
 import { memoryExporter } from "../../src/index.ts";
-import { type Step, type StepReport, supervise } from "../../src/recovery/index.ts";
 import { scratch } from "../cli/running.ts";
 import { project, shell } from "./project.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { createPolicy } from "../../src/policy/index.ts";
-import { stepGate } from "../../src/recovery/index.ts";
+import { createPolicy } from "../../src/api/policy.ts";
+import { stepGate } from "../../src/api/recovery.ts";
 import { ABORTED, CHAT, stage, stopped } from "./scripted-agent.ts";
 
 function gatedChat() {

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { PlanError } from "../../src/api/recovery.ts";
 import { parentSpanIdOf, spanIdOf, traceIdOf } from "../../src/exporters/otel/ids.ts";
-import { PlanError } from "../../src/recovery/index.ts";
 import { shell } from "./project.ts";
 import { ABORTED, PLAN, stage, stopped } from "./scripted-agent.ts";
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { BaseError, verify } from "../../src/recovery/index.ts";
+import { BaseError, verify } from "../../src/api/recovery.ts";
 import { scratch } from "../cli/running.ts";
 import { project, shell } from "./project.ts";
 

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { atofLine } from "../../src/exporters/atof-line.ts";
+import { atofLine } from "../../src/atof/line.ts";
 import { createNormalizer, memoryExporter } from "../../src/index.ts";
 import { damagedLog, SETTINGS } from "../support/damage.ts";
 import { expectInvariants } from "../support/invariants.ts";

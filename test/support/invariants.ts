@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { checkAtof } from "../../src/check/atof-checker.ts";
-import { atofLine } from "../../src/exporters/atof-line.ts";
+import { checkAtof } from "../../src/atof/atof-checker.ts";
+import { atofLine } from "../../src/atof/line.ts";
 
 const PARENTS = {
   session: [undefined],

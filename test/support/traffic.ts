@@ -1,9 +1,9 @@
 /** Plays a recording's model traffic through the tap, beside its hooks. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { createTap, type TappedCall } from "../../src/api/models.ts";
 import { parseTime } from "../../src/core/time.ts";
 import { createNormalizer, memoryExporter } from "../../src/index.ts";
-import { createTap, type TappedCall } from "../../src/models/index.ts";
 import { ingestAll } from "./recordings.ts";
 
 /** Codex's warm-up frames are played too, but are no calls. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { typedText } from "../../src/classification/claude-code-prompts.ts";
+import { typedText } from "../../src/classification/claude-code/prompts.ts";
 import { trace } from "../support/recordings.ts";
 import {
   answer,

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { typedPrompt } from "../../src/classification/pi-prompts.ts";
+import { typedPrompt } from "../../src/classification/pi/prompts.ts";
 import { scratch } from "../cli/running.ts";
 import { replayed, saved, traced } from "../logs/replaying.ts";
 

@@ -1,8 +1,9 @@
 import { type Classifier, createClassifier } from "../../classification/classifier.ts";
 import { finder, SPELLINGS } from "../../classification/fields.ts";
-import type { AgentRules, Payload } from "../../classification/rules.ts";
+import type { AgentRules, Payload } from "../../core/agent/rules.ts";
 import { isObject } from "../../core/json.ts";
 import type { Signal, ToolStart } from "../../core/signals.ts";
+import type { ReadHook, ReceivedHook } from "../../journal/hook-line.ts";
 import type { Entry } from "../../pipeline/intake.ts";
 import { holdsUnsafeInteger } from "../../policy/arguments.ts";
 import { unjudged } from "../../policy/policy.ts";
@@ -10,7 +11,6 @@ import type { Policy, Verdict } from "../../policy/types.ts";
 import { faultReason, UNJUDGED_HEADER, VERDICT_HEADER } from "../../policy/wire.ts";
 import type { OpenTool } from "../../scopes/index.ts";
 import type { Exchange, Reply } from "../http/exchange.ts";
-import type { ReadHook, ReceivedHook } from "../journal/hook-line.ts";
 import { now, type Recorder } from "../recorder.ts";
 import { type Dialect, dialectOf } from "./dialects.ts";
 import { faultMark, unjudgedSignals, verdictSignals } from "./verdict-signals.ts";

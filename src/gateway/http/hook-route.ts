@@ -1,11 +1,11 @@
-import type { AgentRules } from "../../classification/rules.ts";
+import type { AgentRules } from "../../core/agent/rules.ts";
 import type { Report } from "../../core/diagnostics.ts";
 import type { Attributes } from "../../core/events.ts";
 import { isObject, parseJson } from "../../core/json.ts";
 import { parseTime } from "../../core/time.ts";
+import type { ReceivedHook } from "../../journal/hook-line.ts";
 import type { Policy } from "../../policy/types.ts";
 import { Gate } from "../gate/gate.ts";
-import type { ReceivedHook } from "../journal/hook-line.ts";
 import { now, type Recorder } from "../recorder.ts";
 import type { KnownCaller } from "./access.ts";
 import { type Exchange, errorReply, jsonReply, type Reply } from "./exchange.ts";

@@ -4,9 +4,9 @@ import type { Report } from "../../core/diagnostics.ts";
 import type { ScopeEvent } from "../../core/events.ts";
 import { atofExporter } from "../../exporters/atof.ts";
 import type { Exporter } from "../../exporters/exporter.ts";
+import { sortable } from "../../journal/segments.ts";
 import { privateDirectory } from "../../state/directory.ts";
 import { syncFile } from "../../state/private-file.ts";
-import { sortable } from "../journal/segments.ts";
 import { AtofTails, tailOf } from "./atof-tails.ts";
 import { MAX_UNWRITTEN_BYTES } from "./limits.ts";
 

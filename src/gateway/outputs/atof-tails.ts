@@ -2,9 +2,9 @@ import { closeSync, openSync, readdirSync, readSync, rmSync, statSync } from "no
 import { dirname, join } from "node:path";
 import type { ScopeEvent } from "../../core/events.ts";
 import { isObject, parseJson } from "../../core/json.ts";
+import { recoverLines } from "../../journal/file-tail.ts";
 import { removeDrafts, replaceFileSync } from "../../state/private-file.ts";
 import { readStored } from "../../state/stored-json.ts";
-import { recoverLines } from "../journal/file-tail.ts";
 
 const FORMAT = 1;
 const NAME = "atof-tails.json";

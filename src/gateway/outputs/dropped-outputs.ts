@@ -1,6 +1,6 @@
 import type { Report } from "../../core/diagnostics.ts";
 import type { ScopeEvent } from "../../core/events.ts";
-import type { JournalSettings } from "../journal/records.ts";
+import type { JournalSettings } from "../../journal/records.ts";
 import type { GatewaySettings } from "../options.ts";
 import { AtofTails } from "./atof-tails.ts";
 import type { Outbox } from "./outbox.ts";

@@ -1,10 +1,10 @@
 import { readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { sortable } from "../../journal/segments.ts";
 import type { ContentScreen } from "../../pipeline/content-screen.ts";
 import { privateDirectory } from "../../state/directory.ts";
 import { PRIVATE, removeDrafts, replaceFile } from "../../state/private-file.ts";
-import { sortable } from "../journal/segments.ts";
 import { screenRequest } from "./saved-spans.ts";
 
 /** Names a span for good: the position of the record that ended it, and its place among that record's spans. */

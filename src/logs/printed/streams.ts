@@ -1,6 +1,6 @@
-import { ClaudeStream } from "./claude-code.ts";
-import { CodexStream } from "./codex.ts";
-import { LegacyCodexStream } from "./codex-legacy.ts";
+import { ClaudeStream } from "../../agents/claude-code/printed/stream.ts";
+import { LegacyCodexStream } from "../../agents/codex/printed/legacy.ts";
+import { CodexStream } from "../../agents/codex/printed/stream.ts";
 import type { OnRun, PrintedStream } from "./run.ts";
 
 /** A reader for each shape of stream. One input may hold several, end to end. */

@@ -1,4 +1,4 @@
-import { InputError } from "../../logs/input.ts";
+import { InputError } from "../../core/input-error.ts";
 import { type JsonFileKind, parseJsonFile, readJsonFile } from "../../settings/json-file.ts";
 import { type PolicyFile, policyFileSchema } from "./schema.ts";
 

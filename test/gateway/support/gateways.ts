@@ -4,8 +4,8 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
+import { createGateway, type Gateway, type GatewayOptions } from "../../../src/api/gateway.ts";
 import type { Diagnostic } from "../../../src/core/diagnostics.ts";
-import { createGateway, type Gateway, type GatewayOptions } from "../../../src/gateway/index.ts";
 import { scratch, start } from "../../cli/running.ts";
 import { type LoggedHook, requestOf } from "./hooks.ts";
 

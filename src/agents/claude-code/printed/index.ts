@@ -1,0 +1,3 @@
+import type { PrintedOutput } from "../../../core/agent/printed.ts";
+
+export const printed: PrintedOutput = {};

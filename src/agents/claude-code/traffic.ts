@@ -1,0 +1,3 @@
+import type { ModelTraffic } from "../../core/agent/traffic.ts";
+
+export const traffic: ModelTraffic = {};

@@ -1,0 +1,66 @@
+/** The ways in which Claude Code copies rows: into a fork or a resume, into a subagent, and within one file. */
+import { textOf } from "../../../classification/fields.ts";
+import type { Micros } from "../../../core/events.ts";
+import { isObject } from "../../../core/json.ts";
+import { asText, type ReaderContext, type Row } from "../../../transcripts/format.ts";
+import { blocksOf, responseIdOf } from "./calls.ts";
+
+/** Whether a reply is counted in another session. If a fork's source is gone, the first fork keeps its calls. */
+export function isCopiedReply(row: Row, message: Row, { claim, hasSource }: ReaderContext): boolean {
+  const source = asText(row.requestSessionId ?? (isObject(row.forkedFrom) && row.forkedFrom.sessionId));
+  if (source !== undefined && source !== row.sessionId && hasSource(source)) return true;
+  const id = responseIdOf(row, message) ?? asText(row.uuid);
+  // Gateways in front of other providers may give every message one id.
+  return id !== undefined && !claim(`${id}/${row.requestId}/${row.timestamp}`);
+}
+
+/** A few megabytes, and more rows than a context window holds. */
+const MAX_ROW_IDS = 20_000;
+
+/** A resume or a compaction may write the conversation into its own file again. */
+export class RepeatedRows {
+  readonly #times = new Map<unknown, Micros>();
+  #latest: Micros = 0;
+
+  has({ uuid }: Row, at: Micros): boolean {
+    if (uuid === undefined) return false;
+    if (at <= this.#latest && this.#times.get(uuid) === at) return true;
+    if (this.#times.size >= MAX_ROW_IDS) this.#times.clear();
+    this.#times.set(uuid, at);
+    this.#latest = Math.max(this.#latest, at);
+    return false;
+  }
+}
+
+/** How Claude Code words the task of a fork, a compaction, a prompt suggestion and a side question. */
+const OWN_TASK =
+  /<fork-boilerplate>|Your directive: |Your task is to create a detailed summary|^\[SUGGESTION MODE|This is a side question/;
+
+/** The rows with which a forked subagent's file begins, which are its parent's. They end where it is given its task. */
+export class InheritedRows {
+  /** A reference stands for the conversation, so only the message that launched the fork is copied. */
+  #isReferenced = false;
+  /** The rows since the latest prompt, in case that was its task in words that we do not know. */
+  #sincePrompt: Row[] = [];
+
+  /** The row as the subagent's first prompt, if it is that. */
+  taskIn(row: Row): Row | undefined {
+    this.#isReferenced ||= row.type === "fork-context-ref";
+    const content = row.type === "user" && isObject(row.message) ? row.message.content : undefined;
+    const said = textOf(content);
+    if (said !== undefined) {
+      const prompt = { ...row, isMeta: false, message: { content: said } };
+      if (this.#isReferenced || OWN_TASK.test(said)) return prompt;
+      if (row.isMeta !== true && blocksOf(content).every(({ type }) => type !== "tool_result")) {
+        this.#sincePrompt = [];
+      } else if (this.#sincePrompt[0]?.type === "assistant") return prompt;
+    } else if (this.#isReferenced && content !== undefined) return { ...row, message: { content: "" } };
+    this.#sincePrompt.push(row);
+    return undefined;
+  }
+
+  /** What is left to count when the file has ended with no task. */
+  rest(): Row[] {
+    return this.#isReferenced ? [] : this.#sincePrompt;
+  }
+}

@@ -1,0 +1,65 @@
+/** What Claude Code records beside the conversation: its own model calls, and what the session has cost. */
+import { z } from "zod";
+import { amount, count } from "../../../classification/fields.ts";
+import type { Micros } from "../../../core/events.ts";
+import { isObject } from "../../../core/json.ts";
+import { anthropicSpending } from "../../../models/usage.ts";
+import { asText, type ReaderContext, type Row, recorded } from "../../../transcripts/format.ts";
+
+const runningCost = z.object({
+  totalCostUSD: amount,
+  hasUnknownModelCost: z.unknown().optional(),
+  modelUsage: z.record(z.string(), z.object({ outputTokens: count })),
+});
+
+export class Ledger {
+  readonly #context: ReaderContext;
+  /** The side call, such as a compaction, that was sent and not yet answered. */
+  #sent: { at: Micros; model?: string; id?: string } | undefined;
+  #spent = { costUsd: 0, outputTokens: 0 };
+
+  constructor(context: ReaderContext) {
+    this.#context = context;
+  }
+
+  sideCall({ attachment, uuid }: Row, at: Micros): void {
+    if (!isObject(attachment)) return;
+    const { sent, came, source } = attachment;
+    if (isObject(sent)) this.#sent = { at, model: asText(sent.model), id: asText(uuid) };
+    if (!isObject(came) || !this.#context.claim(`${uuid}/${at}`)) return;
+    const failed = came.isAnswered === false ? "error" : "ok";
+    this.#context.emit(
+      recorded(
+        at,
+        { since: this.#sent?.at },
+        {
+          type: "llm.end",
+          id: asText(uuid),
+          provider: "anthropic",
+          model: this.#sent?.model,
+          purpose: source === "compact" ? "compaction" : (asText(source) ?? "side_call"),
+          finishReason: asText(came.stop_reason),
+          outcome: came.isAborted === true ? "interrupted" : failed,
+          ...anthropicSpending(came.usage),
+        },
+      ),
+    );
+  }
+
+  /** The row holds running totals, which go on across resumes. */
+  cost(row: Row, at: Micros): void {
+    const totals = runningCost.safeParse(row).data;
+    if (!totals?.totalCostUSD || totals.hasUnknownModelCost) return;
+    const outputTokens = Object.values(totals.modelUsage).reduce(
+      (sum, model) => sum + (model.outputTokens ?? 0),
+      0,
+    );
+    const before = outputTokens < this.#spent.outputTokens ? { costUsd: 0, outputTokens: 0 } : this.#spent;
+    this.#spent = { costUsd: totals.totalCostUSD, outputTokens };
+    const more = {
+      costUsd: totals.totalCostUSD - before.costUsd,
+      outputTokens: outputTokens - before.outputTokens,
+    };
+    if (more.outputTokens > 0) this.#context.emit(recorded(at, {}, { type: "cost", ...more }));
+  }
+}

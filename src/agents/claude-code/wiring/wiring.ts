@@ -1,0 +1,49 @@
+/**
+ * Claude Code loads our folder as a plugin, so the token stays out of the user's settings. It finds an installed
+ * one under `skills/`, and one given with `--plugin-dir` replaces that.
+ */
+import { jsonFile } from "../../../wiring/files/seal.ts";
+import { CURL_CONFIG, commandHandler, curlConfig, failsClosed } from "../../../wiring/hook-command.ts";
+import type { Wiring } from "../../../wiring/wiring.ts";
+
+export const PLUGIN_ID = "turnscope@skills-dir";
+
+/** Not `WorktreeCreate`, whose hook replaces the built-in, nor `MessageDisplay`, which fires for each delta. */
+const EVENTS = [
+  ...["SessionStart", "Stop", "SessionEnd"],
+  ...["UserPromptSubmit", "UserPromptExpansion", "PreToolUse", "PermissionRequest", "PermissionDenied"],
+  ...["PostToolUse", "PostToolUseFailure", "PostToolBatch", "SubagentStart", "SubagentStop", "StopFailure"],
+  ...["PreCompact", "PostCompact", "Notification"],
+];
+
+/** 2.1.157 drops a plugin's whole file of hooks over one event that it does not know, so these have their own. */
+const NEWER_EVENTS = ["Interrupt", "PostModelSwitch"];
+const NEWER_FILE = "hooks/newer.json";
+
+export const claudeCode: Wiring = {
+  name: "claude-code",
+  command: "claude",
+  npmPackage: "@anthropic-ai/claude-code",
+  needsCurl: true,
+  versions: { oldest: "2.1.157", verified: "2.1.358" },
+  folder: "skills/turnscope",
+  leftovers: ["plugins/data/turnscope-skills-dir", "plugins/data/turnscope-inline"],
+  files(link, folder) {
+    // Its http hooks are cheaper, but can post only to a port, which any program may take once the gateway is gone.
+    const handlerFor = (event: string): object => ({
+      ...commandHandler(folder, event, link.gate),
+      ...(failsClosed(event, link.gate) && { onFailure: "block" }),
+    });
+    function hooksFile(events: readonly string[]): string {
+      const hooks = events.map((event) => [event, [{ hooks: [handlerFor(event)] }]]);
+      return jsonFile({ hooks: Object.fromEntries(hooks) });
+    }
+    return {
+      [CURL_CONFIG]: curlConfig(link, claudeCode.name),
+      "hooks/hooks.json": hooksFile(EVENTS),
+      [NEWER_FILE]: hooksFile(NEWER_EVENTS),
+      ".claude-plugin/plugin.json": jsonFile({ name: "turnscope", hooks: `./${NEWER_FILE}` }),
+    };
+  },
+  launch: (args, { folder }) => ({ args: [`--plugin-dir=${folder}`, ...args] }),
+};

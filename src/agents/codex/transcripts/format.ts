@@ -1,0 +1,52 @@
+/** Codex's rollouts: a file for each thread, a subagent's included. */
+import { basename } from "node:path";
+import { isObject } from "../../../core/json.ts";
+import { asText, type RowReader, type TranscriptFormat } from "../../../transcripts/format.ts";
+import { BareReader, bareCwd, isBareHeader } from "./bare.ts";
+import { parentThreadOf, RolloutReader } from "./rollout.ts";
+
+const idInName = (name: string): string | undefined =>
+  /^rollout-.*?([0-9a-f]{8}-[0-9a-f-]{27})\.jsonl$/.exec(name)?.[1];
+
+export const codexFormat: TranscriptFormat = {
+  folders: ["sessions", "archived_sessions"],
+  idInName,
+  skipLine:
+    /^\{"timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":"(?:world_state"|response_item","payload":\{"type":"reasoning")/,
+
+  identify(path, rows) {
+    const header = rows.slice(0, 1).find(isBareHeader);
+    const meta = header ?? rows.find((row) => row.type === "session_meta")?.payload;
+    if (!basename(path).startsWith("rollout-") && (header ? !("instructions" in header) : !meta))
+      return undefined;
+    const known = isObject(meta) ? meta : {};
+    const parent = parentThreadOf(known);
+    const sessionId = parent
+      ? (asText(known.session_id) ?? parent)
+      : (asText(known.id) ?? idInName(basename(path)));
+    return sessionId === undefined
+      ? undefined
+      : {
+          sessionId,
+          isMain: !parent,
+          cwd: asText(known.cwd) ?? bareCwd(rows),
+          threadId: parent && asText(known.id),
+        };
+  },
+
+  // A subagent's rollout is filed by its date, not with its parent's.
+  subagentFile: (id, _, find) => find(id),
+
+  reader(context) {
+    let reader: RowReader | undefined;
+    return {
+      read(row) {
+        if (reader) return reader.read(row);
+        reader = isBareHeader(row) ? new BareReader(row, context.emit) : new RolloutReader(context);
+        reader.read(row);
+      },
+      pause() {},
+      finish: () => reader?.finish(),
+    };
+  },
+};

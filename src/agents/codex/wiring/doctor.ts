@@ -1,0 +1,96 @@
+/** Whether Codex will run our hooks, and only once. */
+import { join } from "node:path";
+import {
+  editCommand,
+  fail,
+  hooksOff,
+  type Note,
+  readSettings,
+  type SettingsFile,
+  type Surroundings,
+  warn,
+} from "../../../wiring/doctor/finding.ts";
+import { valueAt } from "../../../wiring/files/edits.ts";
+import { readJson } from "../../../wiring/files/json-text.ts";
+import { readToml } from "../../../wiring/files/toml-text.ts";
+import type { Installation } from "../../../wiring/installation.ts";
+import { EVENTS, handlersIn, isOurs } from "./hooks.ts";
+import { CodexSettings, type InstalledHook } from "./settings.ts";
+
+const REINSTALL = "turnscope install codex";
+
+const PROBLEMS: readonly [InstalledHook["status"], code: string, what: string][] = [
+  ["stale", "hooks_stale", "is not the one that this version writes"],
+  ["untrusted", "hooks_untrusted", "is not trusted, so Codex skips it without a word"],
+  ["disabled", "hooks_off", "is disabled under hooks.state"],
+];
+
+/** The settings that stop every hook, those of a `run` too. */
+export function codexSwitches(home: string, { cwd }: Surroundings): Note[] {
+  const notes: Note[] = [];
+  const required = readSettings("/etc/codex/requirements.toml", readToml, notes);
+  const configs = [...new Set([home, join(cwd, ".codex")])].map((folder) =>
+    readSettings(join(folder, "config.toml"), readToml, []),
+  );
+  for (const file of [...configs, required]) {
+    const feature = ["hooks", "codex_hooks"].find((name) => valueAt(file.data, ["features", name]) === false);
+    if (feature) notes.push(hooksOff(file, `sets features.${feature} to false`));
+  }
+  if (required.data.allow_managed_hooks_only === true)
+    notes.push(hooksOff(required, "sets allow_managed_hooks_only"));
+  return notes;
+}
+
+export function checkCodex({ home, link }: Installation, surroundings: Surroundings): Note[] {
+  const { cwd } = surroundings;
+  const notes: Note[] = [];
+  const layer = (folder: string): [SettingsFile, SettingsFile] => [
+    readSettings(join(folder, "hooks.json"), readJson, notes),
+    readSettings(join(folder, "config.toml"), readToml, notes),
+  ];
+  const [hooks, config] = layer(home);
+  if (notes.length > 0) return notes.map((note) => ({ ...note, status: "fail" }));
+  const project: SettingsFile[] = join(cwd, ".codex") === home ? [] : layer(join(cwd, ".codex"));
+
+  const settings = new CodexSettings(home);
+  const ours = settings.ours(link?.gate);
+  const countOf = (event: string): number => ours.filter((hook) => hook.event === event).length;
+  const missing = EVENTS.filter((event) => countOf(event) === 0);
+  const doubled = EVENTS.filter((event) => countOf(event) > 1);
+  if (missing.length > 0)
+    notes.push(fail("hooks_missing", `Codex has no hook of ours for ${named(missing)}.`, REINSTALL));
+  if (doubled.length > 0)
+    notes.push(warn("hooks_doubled", `Our hook is there twice for ${named(doubled)}.`, REINSTALL));
+  for (const [status, code, what] of PROBLEMS) {
+    const events = ours
+      .filter((hook) => hook.status === status && !doubled.includes(hook.event))
+      .map(({ event }) => event);
+    if (events.length > 0) notes.push(fail(code, `Our hook for ${named(events)} ${what}.`, REINSTALL));
+  }
+
+  const outdated = ours.filter(({ status }) => status === "outdated").map(({ event }) => event);
+  if (outdated.length > 0) {
+    const cause = `Our hook for ${named(outdated)} runs, but was written by another version or for another policy.`;
+    notes.push(warn("hooks_stale", cause, REINSTALL));
+  }
+
+  notes.push(...codexSwitches(home, surroundings));
+  const flaw = settings.flaw();
+  if (flaw) notes.push(hooksOff(hooks, `has ${flaw}, which makes Codex ignore the whole file`, REINSTALL));
+
+  for (const file of [hooks, config, ...project]) {
+    const posts = handlersIn(file.data).some(
+      (handler) =>
+        JSON.stringify(handler.value).includes("/hooks/codex") || (project.includes(file) && isOurs(handler)),
+    );
+    if (posts)
+      notes.push(
+        warn("hooks_doubled", `${file.path} has hooks that post to a gateway too.`, editCommand(file.path)),
+      );
+  }
+  return notes;
+}
+
+function named(events: readonly string[]): string {
+  return events.length === EVENTS.length ? "every event" : events.join(", ");
+}

@@ -1,0 +1,28 @@
+/** One post to the gateway. */
+import { VERDICT_HEADER } from "../../../policy/wire.ts";
+import { backgroundPool, call } from "../../../wiring/client.ts";
+import type { Link } from "../../../wiring/link.ts";
+
+export interface Post {
+  readonly body: string;
+  readonly headers: Readonly<Record<string, string>>;
+}
+
+export interface Answer {
+  readonly status: number;
+  /** Set by a gateway that has a policy. */
+  readonly verdict?: string;
+  readonly body: string;
+}
+
+/** Rejects if no whole answer comes in time. A post in flight does not keep pi from exiting. */
+export type Transport = (post: Post, timeoutMs: number) => Promise<Answer>;
+
+export function transportTo(link: Link): Transport {
+  const pool = backgroundPool(link);
+  return async (post, timeoutMs) => {
+    const headers = { "content-type": "application/json", ...post.headers };
+    const reply = await call(link, "/hooks/pi", { body: post.body, headers, timeoutMs, pool });
+    return { status: reply.status, verdict: reply.headers[VERDICT_HEADER]?.toString(), body: reply.body };
+  };
+}

@@ -1,0 +1,3 @@
+import type { PolicyDialect } from "../../core/agent/policy.ts";
+
+export const policy: PolicyDialect = {};

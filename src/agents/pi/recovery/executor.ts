@@ -1,0 +1,163 @@
+/** Each step is a pi process of its own, so no restriction or abort can reach another run. */
+import { type ChildProcess, spawn } from "node:child_process";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { z } from "zod";
+import { messageOf } from "../../../core/diagnostics.ts";
+import { checkOptions } from "../../../pipeline/options.ts";
+import { killGroup, tailOf } from "../../../recovery/check-process.ts";
+import type { Executor, Step, StepReport } from "../../../recovery/executor.ts";
+import type { StepGate } from "../../../recovery/step-gate.ts";
+import { markOf, survivors } from "../../../recovery/survivors.ts";
+import { agentHome } from "../../../transcripts/homes.ts";
+import { gateSettings } from "../../../wiring/link.ts";
+import { findProgram } from "../../../wiring/programs.ts";
+import { folderFiles } from "../../../wiring/wirings.ts";
+import { PARENT_VARIABLE } from "../extension/nesting.ts";
+import { pi } from "../wiring/wiring.ts";
+import { type News, type Order, STEP_COMMAND } from "./messages.ts";
+
+export interface PiExecutorOptions {
+  /** Where the supervisor's gateway listens, and its token. */
+  readonly url: string;
+  readonly token: string;
+  /** A Unix socket on which it listens. With one, pi posts there and not to `url`. */
+  readonly socket?: string;
+  /** The one in that gateway's policy. */
+  readonly gate: StepGate;
+  /** Default: `pi` on the PATH. */
+  readonly program?: string;
+  /** Further arguments, such as `["--model", "sonnet"]`. */
+  readonly args?: readonly string[];
+}
+
+const PI_EXECUTOR_OPTIONS = {
+  url: z.url(),
+  socket: z.string().min(1).optional(),
+  token: z.string().min(1),
+  gate: z.object({ hold: z.function() }),
+  program: z.string().min(1).optional(),
+  args: z.array(z.string()).optional(),
+};
+
+/** pi needs the built file, also when this one runs from its source. */
+const STEP_EXTENSION = fileURLToPath(
+  new URL("../../../../dist/agents/pi/recovery/step-extension.js", import.meta.url),
+);
+/** How long pi gets to exit once its run is aborted or has settled, and again after SIGTERM. */
+const EXIT_GRACE_MS = 15_000;
+
+/** Throws for a bad option, or if pi is not installed. */
+export function piExecutor(options: PiExecutorOptions): Executor {
+  checkOptions(PI_EXECUTOR_OPTIONS, options);
+  const { program: name = pi.command } = options;
+  const program = findProgram(name, process.env);
+  if (!program) throw new TypeError(`Cannot find ${name}. Install it with: npm install -g ${pi.npmPackage}`);
+  return {
+    enforcesAllowedTools: true,
+    readOnlyTools: ["read", "grep", "find", "ls"],
+    survivors: process.platform === "linux" ? survivors : undefined,
+    async run(step): Promise<StepReport> {
+      const folder = await mkdtemp(join(tmpdir(), "turnscope-step-"));
+      try {
+        return await attend(await launch(step, folder, { ...options, program }), step, options.gate);
+      } finally {
+        await rm(folder, { recursive: true, force: true });
+      }
+    },
+  };
+}
+
+async function launch(
+  step: Step,
+  folder: string,
+  options: PiExecutorOptions & { program: string },
+): Promise<ChildProcess> {
+  const { url, socket, token, program, args = [] } = options;
+  const session = step.session?.agent === pi.name ? ["--session-id", step.session.sessionId] : [];
+  const wired = pi.launch(["-e", STEP_EXTENSION, ...session, ...args, "-p", `/${STEP_COMMAND}`], {
+    folder,
+    program,
+    home: agentHome(pi.name),
+    env: process.env,
+  });
+  for (const [name, text] of Object.entries({
+    ...folderFiles(pi, { url, socket, token, gate: gateSettings() }, folder),
+    ...wired.programs,
+  })) {
+    await mkdir(dirname(join(folder, name)), { recursive: true });
+    await writeFile(join(folder, name), text, { mode: 0o700 });
+  }
+  step.signal.throwIfAborted();
+  return spawn(program, wired.args, {
+    cwd: step.cwd,
+    // If a traced pi started us, this one would otherwise report to that pi's gateway.
+    env: { ...process.env, ...wired.env, [PARENT_VARIABLE]: undefined, [markOf(step.supervision)]: "1" },
+    // The terminal's Ctrl+C would kill pi and leave its command running.
+    detached: true,
+    stdio: ["ignore", "ignore", "pipe", "ipc"],
+  });
+}
+
+/** Resolves when the process has exited, by which time its hooks are in. */
+function attend(child: ChildProcess, step: Step, gate: StepGate): Promise<StepReport> {
+  const { prompt, allowedTools, tool, signal } = step;
+  const stderr = tailOf(child.stderr as NodeJS.ReadableStream);
+  // An order that cannot be sent means that pi is gone, which its exit reports.
+  const order = (message: Order): unknown => child.send(message, () => {});
+  const timers: NodeJS.Timeout[] = [];
+  let report: StepReport | undefined;
+  let release: (() => void) | undefined;
+  let isListening = false;
+
+  function expectExit(): void {
+    for (const [round, killer] of (["SIGTERM", "SIGKILL"] as const).entries()) {
+      timers.push(setTimeout(() => killGroup(child.pid as number, killer), EXIT_GRACE_MS * (round + 1)));
+    }
+  }
+
+  function abort(): void {
+    if (isListening) order({ type: "abort" });
+    else if (child.pid) killGroup(child.pid, "SIGTERM");
+    expectExit();
+  }
+
+  function handOver(sessionId: string): void {
+    isListening = true;
+    try {
+      const run = step.claim({ agent: pi.name, sessionId });
+      release = allowedTools && gate.hold(run, allowedTools);
+      order({ type: "step", prompt, allowedTools, tool });
+    } catch (error) {
+      report = { ok: false, reason: messageOf(error) };
+      abort();
+    }
+  }
+
+  if (signal.aborted) abort();
+  else signal.addEventListener("abort", abort);
+  child.on("message", (news: News) => {
+    if (news.type === "ready") handOver(news.sessionId);
+    if (news.type === "submission" && tool)
+      order({ type: "verdict", callId: news.callId, ...tool.submit(news.input) });
+    if (news.type === "settled") {
+      report ??= news.report;
+      expectExit();
+    }
+  });
+  return new Promise<StepReport>((resolve, reject) => {
+    child.on("error", reject).on("close", (code, killer) => {
+      resolve(
+        report ?? { ok: false, reason: `pi ended with ${killer ?? `exit code ${code}`}. ${stderr()}`.trim() },
+      );
+    });
+    // What pi started may hold its standard error open.
+    child.on("exit", () => timers.push(setTimeout(() => child.stderr?.destroy(), 1000)));
+  }).finally(() => {
+    for (const timer of timers) clearTimeout(timer);
+    signal.removeEventListener("abort", abort);
+    release?.();
+  });
+}

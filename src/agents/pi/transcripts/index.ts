@@ -1,0 +1,3 @@
+import type { Transcripts } from "../../../core/agent/transcripts.ts";
+
+export const transcripts: Transcripts = {};

@@ -1,0 +1,93 @@
+/** Which copies of our extension pi loads when it is started in this folder. */
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
+import {
+  editCommand,
+  fail,
+  info,
+  type Note,
+  readSettings,
+  type SettingsFile,
+  type Surroundings,
+  warn,
+} from "../../../wiring/doctor/finding.ts";
+import { readJson } from "../../../wiring/files/json-text.ts";
+import type { Answer } from "./extension-filters.ts";
+import { type Candidate, isOurExtension, mentions, PiScope } from "./extension-routes.ts";
+
+export interface PiLoading {
+  readonly notes: Note[];
+  /** Whether any route names our extension at all. */
+  readonly isKnown: boolean;
+  readonly loaded: readonly string[];
+}
+
+const ROUTES = ["packages", "listed", "discovered"] as const;
+const INSTALL = "turnscope install pi";
+
+export function checkPi(home: string, { cwd, userHome }: Surroundings): PiLoading {
+  const notes: Note[] = [];
+  const settings = readSettings(join(home, "settings.json"), readJson, notes);
+  const user = new PiScope(settings, userHome);
+  const project = new PiScope(readSettings(join(cwd, ".pi", "settings.json"), readJson, notes), userHome);
+  const userExtensions = ROUTES.flatMap((route) => user[route]());
+  const handler = userExtensions.find(
+    ({ path, loads }) => loads !== false && mentions(path, "project_trust"),
+  );
+  const trust: [Answer, string] = handler
+    ? [undefined, `${handler.path} decides whether the project is trusted`]
+    : savedTrust(cwd, readSettings(join(home, "trust.json"), readJson, notes), settings);
+
+  const copies = ourCopies(
+    ROUTES.flatMap((route) => [...(trust[0] ? project[route]() : []), ...user[route]()]),
+  );
+  const loaded = copies.filter(({ loads }) => loads).map(({ path }) => path);
+  // With one copy at work, the others cost no trace.
+  const problem = loaded.length > 0 ? info : fail;
+  for (const { path, loads, because, file } of copies) {
+    const fix = file === path ? INSTALL : editCommand(file);
+    if (loads === false) notes.push(problem("hooks_off", `pi skips ${path}: ${because}.`, fix));
+    if (loads === undefined)
+      notes.push(warn("undecided", `Cannot decide whether pi loads ${path}: ${because}.`, fix));
+  }
+
+  const gated = trust[0] ? [] : ourCopies(ROUTES.flatMap((route) => project[route]()));
+  for (const { path } of gated.filter((copy) => !copies.some((other) => other.path === copy.path))) {
+    notes.push(
+      trust[0] === false
+        ? problem("hooks_untrusted", `pi skips ${path} without a word: ${trust[1]}.`, INSTALL)
+        : warn("undecided", `Cannot decide whether pi loads ${path}: ${trust[1]}.`, INSTALL),
+    );
+  }
+  if (loaded.length > 1) {
+    const spare = copies.find(
+      ({ path, loads }) => loads && !path.startsWith(join(home, "extensions", "turnscope", "/")),
+    );
+    const cause = `pi loads ${loaded.join(" and ")}. Only the first that it loads reports, perhaps to another gateway; switch off ${spare?.path}.`;
+    notes.push(warn("hooks_doubled", cause, "pi config"));
+  }
+  return { notes, loaded, isKnown: copies.length + gated.length > 0 };
+}
+
+/** The first route that names a file decides on it. */
+function ourCopies(candidates: readonly Candidate[]): Candidate[] {
+  const copies = new Map<string, Candidate>();
+  for (const candidate of candidates) {
+    const { path } = candidate;
+    const isAbsentPackage = !existsSync(path) && candidate.loads === undefined;
+    if (!isAbsentPackage && !isOurExtension(path)) continue;
+    const key = isAbsentPackage ? path : realpathSync(path);
+    if (!copies.has(key)) copies.set(key, candidate);
+  }
+  return [...copies.values()];
+}
+
+/** The decision for the nearest folder holds. Without one, print, JSON and RPC modes do not ask. */
+function savedTrust(cwd: string, saved: SettingsFile, settings: SettingsFile): [boolean, string] {
+  for (let folder = realpathSync(cwd); ; folder = dirname(folder)) {
+    const decision = saved.data[folder];
+    if (typeof decision === "boolean") return [decision, `${saved.path} does not trust ${folder}`];
+    if (folder === dirname(folder)) break;
+  }
+  return [settings.data.defaultProjectTrust === "always", "the project has not been trusted"];
+}

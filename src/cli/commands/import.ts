@@ -1,0 +1,114 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Micros } from "../../core/events.ts";
+import { parseTime } from "../../core/time.ts";
+import { usageTable } from "../../exporters/usage-table.ts";
+import { renderUsage } from "../../exporters/usage-text.ts";
+import { createImport } from "../../import-sessions.ts";
+import { threadedReader } from "../../replay/read-ahead.ts";
+import { AGENT_NAMES, type AgentName, agentHomes } from "../../transcripts/homes.ts";
+import { type PastPlan, type Portion, readPastSessions } from "../../transcripts/past-reader.ts";
+import { addBatchFlags, type BatchFlags, runBatch } from "../batch.ts";
+import { directoryAt } from "../inputs.ts";
+import { counted } from "../ui/terminal.ts";
+
+interface ImportFlags extends BatchFlags {
+  readonly agent?: AgentName;
+  readonly agentHome?: string;
+  readonly since?: Micros;
+  readonly project?: string;
+}
+
+/** A year of trees would bury the table. */
+const TREES_SHOWN = 10;
+const SPAN_UNITS = { m: 60e6, h: 3600e6, d: 86_400e6, w: 604_800e6 };
+
+export function define(command: Command): void {
+  command
+    .addOption(new Option("--agent <name>", "only this agent's sessions").choices(AGENT_NAMES))
+    .option("--agent-home <dir>", "read this directory instead of the agents' own homes", directoryAt)
+    .option(
+      "--since <when>",
+      "only sessions active since a date, or within a span such as 7d; the table counts from then",
+      parseSince,
+    )
+    .option("--project <dir>", "only sessions that began in this directory or below it");
+  addBatchFlags(command).action(importPast);
+}
+
+function parseSince(text: string): Micros {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?)\s*([mhdw])$/.exec(text) ?? [];
+  if (unit)
+    return Math.max(
+      0,
+      Math.round(Date.now() * 1000 - Number(amount) * SPAN_UNITS[unit as keyof typeof SPAN_UNITS]),
+    );
+  // People mean their own midnight, and their own clock where they name no zone.
+  const [, day, clock = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?))?$/.exec(text) ?? [];
+  const local = parseTime(`${day}T00:00:00Z`) === undefined ? undefined : new Date(`${day}T${clock}`);
+  const since = parseTime(local ?? (/^\d{4}-/.test(text) ? text : undefined));
+  if (since !== undefined) return since;
+  throw new InvalidArgumentError(
+    "Write a date such as 2027-01-31, an RFC 3339 time, or a span such as 12h, 7d or 2w.",
+  );
+}
+
+/** Content that no output would show need not be masked. */
+function firstWithContent({ content, atof }: ImportFlags, firstInTree: number): number {
+  return content || atof !== undefined ? 0 : firstInTree;
+}
+
+async function importPast(flags: ImportFlags): Promise<void> {
+  const { agent, since, project } = flags;
+  const all = agentHomes(flags.agentHome);
+  const homes = agent ? { [agent]: all[agent] } : all;
+  const table = usageTable(since);
+  const filtered = since !== undefined || project !== undefined;
+
+  await runBatch(
+    {
+      command: "import",
+      flags,
+      inputs: [],
+      create: (options) =>
+        createImport({
+          ...options,
+          exporters: [...options.exporters, table],
+          homes,
+          since: since === undefined ? undefined : new Date(since / 1000),
+          project,
+          resumable: flags.state !== undefined && !flags.close,
+        }),
+      describeProgress: ({ scopes }) => counted(scopes.session, "session"),
+      whyEmpty: ({ engine }) => {
+        if (engine.sessions.length > 0 || (filtered && engine.unfiltered > 0)) return undefined;
+        return `no session was found in ${[...new Set(Object.values(homes).flat())].join(", ")}`;
+      },
+    },
+    async ({ engine, progress, summary, outputs, mayContinue }) => {
+      const { sessions } = engine;
+      summary.table = { since, json: () => table.rows(), text: () => renderUsage(table.rows()) };
+      const bytes = sessions.reduce((sum, session) => sum + session.bytes, 0);
+      progress.expect(bytes);
+      if (sessions.length === 0)
+        summary.hints.push(`None of ${counted(engine.unfiltered, "session")} passes the filters.`);
+      if (outputs.tree && sessions.length > TREES_SHOWN) {
+        summary.hints.push(
+          `The trees are those of the latest ${TREES_SHOWN} sessions; --html FILE shows all.`,
+        );
+      }
+      const firstShown = sessions.length - TREES_SHOWN;
+      const plan = {
+        ...engine.plan,
+        firstWithContent: firstWithContent(flags, outputs.tree ? firstShown : sessions.length),
+        keepsState: flags.state !== undefined,
+      };
+      const read = threadedReader<PastPlan, Portion>("transcripts", bytes) ?? readPastSessions;
+      for await (const portion of read(plan)) {
+        if (!(await mayContinue())) return;
+        if (outputs.tree) outputs.tree.shown = portion.index >= firstShown;
+        progress.advance(portion.bytes);
+        await engine.apply(portion);
+      }
+    },
+  );
+}

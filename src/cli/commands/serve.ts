@@ -1,0 +1,131 @@
+import { resolve } from "node:path";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { GatewayStats } from "../../gateway/stats.ts";
+import { type LocalGateway, startGateway } from "../../hosting/local-gateway.ts";
+import { defaultStateDirectory } from "../../state/directory.ts";
+import { socketPath } from "../../state/socket.ts";
+import { tokenPath } from "../../state/token.ts";
+import { EXIT, exit, Failure } from "../exit.ts";
+import { addOutputFlags, type OutputFlags } from "../flags/output.ts";
+import { announcedPolicy, POLICY_FLAG, policyOf } from "../flags/policy.ts";
+import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "../flags/proxy.ts";
+import { GATEWAY_HEAP, limitHeap } from "../heap-limits.ts";
+import { watchSignals } from "../interruption.ts";
+import { counted, printable } from "../ui/terminal.ts";
+
+interface ServeFlags extends OutputFlags, ProxyFlags {
+  readonly host: string;
+  readonly port: number;
+  readonly state?: string;
+  readonly policy?: string;
+  readonly agentHome?: string;
+  readonly transcripts: boolean;
+  readonly maxSize?: number;
+  readonly maxAge?: number;
+}
+
+/** Within the grace that a signal gives, with room to write the checkpoint. */
+const FLUSH_MS = 2000;
+const LAST_WORDS_MS = 1000;
+
+export function define(command: Command): void {
+  command
+    .option("--port <number>", "0 picks a free one", toPort, 4040)
+    .option("--host <address>", "the address to listen on", "127.0.0.1")
+    .option("--state <dir>", "where the journal, the token and undelivered spans are kept")
+    .option(...POLICY_FLAG)
+    .option("--agent-home <dir>", "follow the transcripts there, rather than in each agent's own home")
+    .addOption(new Option("--no-transcripts", "trace from hooks alone").conflicts("agentHome"))
+    .option("--max-size <MiB>", "bound the journal and undelivered spans (default: 1024)", times(2 ** 20))
+    .option("--max-age <days>", "how long the journal keeps its history (default: 7)", times(86_400_000));
+  addOutputFlags(addProxyFlags(command), "live").action(serve);
+}
+
+function toPort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) < 2 ** 16) return Number(text);
+  throw new InvalidArgumentError("A port is a number from 0 to 65535.");
+}
+
+function times(unit: number): (text: string) => number {
+  return (text) => {
+    if (Number(text) > 0) return Math.ceil(Number(text) * unit);
+    throw new InvalidArgumentError("It must be a positive number.");
+  };
+}
+
+async function serve(flags: ServeFlags): Promise<void> {
+  const rules = await announcedPolicy(flags);
+  const proxy = upstreamsOf(flags);
+  warnOfUnjudgedModels(rules, proxy);
+  const policy = await policyOf(rules);
+  limitHeap(GATEWAY_HEAP);
+  const signals = watchSignals();
+  // Installed agents post to the socket, but not every file system that suits a server can hold one.
+  const socket = socketPath(resolve(flags.state ?? defaultStateDirectory()));
+  const addresses = { host: flags.host, port: flags.port, socket, dispensable: "socket" } as const;
+  const local = await startGateway(flags, addresses, {
+    state: flags.state,
+    policy,
+    proxy,
+    transcripts: flags.transcripts && (flags.agentHome ?? true),
+    maxBytes: flags.maxSize,
+    maxAgeMs: flags.maxAge,
+  });
+  (flags.atof === "-" ? process.stderr : process.stdout).write(greeting(local, flags));
+
+  await signals.cutShort(new Promise(() => {}));
+  let isClosed = false;
+  await signals.withGrace(
+    local.close({ timeoutMs: FLUSH_MS }).then(() => {
+      isClosed = true;
+    }),
+  );
+  // Exiting waits for standard output, whose reader may have stopped.
+  setTimeout(() => process.exit(EXIT.failed), LAST_WORDS_MS).unref();
+  if (!isClosed) {
+    throw new Failure("stopped before the outputs were complete; the next start finishes them", EXIT.failed);
+  }
+  const stats = local.gateway.stats();
+  process.stderr.write(farewell(stats, flags));
+  await exit(stats.droppedExports > 0 ? EXIT.failed : 0);
+}
+
+function greeting({ listeners: { url }, gateway }: LocalGateway, flags: ServeFlags): string {
+  const { state, atof } = gateway;
+  if (flags.json) return `${JSON.stringify({ url, pid: process.pid, state, atof })}\n`;
+  const lines = [`Listening on ${url}`];
+  if (!flags.quiet) {
+    lines.push(
+      `The token is in ${process.env.TURNSCOPE_TOKEN?.trim() ? "TURNSCOPE_TOKEN" : tokenPath(state)}`,
+    );
+    if (flags.policy) lines.push(`Judging tool calls by ${flags.policy}`);
+    for (const [family, base] of Object.entries(upstreamsOf(flags) ?? {}))
+      lines.push(`Passing ${family} requests to ${base}`);
+    if (atof) lines.push(`Writing ATOF to ${atof}`);
+    if (flags.otlp) lines.push(`Sending spans to ${new URL(flags.otlp).origin}`);
+  }
+  return lines.map((line) => `${printable(line)}\n`).join("");
+}
+
+function farewell(stats: GatewayStats, flags: ServeFlags): string {
+  const { hooks, scopes, undeliveredSpans, droppedExports: lost, diagnostics } = stats;
+  if (flags.json) {
+    const summary = {
+      ok: lost === 0,
+      hooks,
+      scopes,
+      undelivered_spans: undeliveredSpans,
+      problems: diagnostics,
+    };
+    return `${JSON.stringify(summary)}\n`;
+  }
+  return [
+    !flags.quiet && `Stopped after ${counted(hooks, "hook")}`,
+    undeliveredSpans > 0 &&
+      `Kept on disk for the next start with --otlp: ${counted(undeliveredSpans, "span")}`,
+    lost > 0 && `turnscope: ${counted(lost, "event")} did not reach an output`,
+  ]
+    .filter(Boolean)
+    .map((line) => `${line}\n`)
+    .join("");
+}

@@ -1,0 +1,99 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { BaseError } from "../../recovery/base-checkout.ts";
+import { type Plan, timeoutSchema } from "../../recovery/plan.ts";
+import { failuresOf, type VerifyOptions, verify } from "../../recovery/verifier.ts";
+import { EXIT, exit, Failure } from "../exit.ts";
+import { addOutputFlags } from "../flags/output.ts";
+import { watchSignals } from "../interruption.ts";
+import { readPlan } from "../plan-file.ts";
+import { maskAlso, write } from "../ui/terminal.ts";
+import { type Report, reportAsJson, reportAsText } from "../ui/verify-report.ts";
+import type { RepairFlags } from "../verify-gateway.ts";
+
+interface VerifyFlags extends RepairFlags {
+  readonly base?: string;
+  readonly checkTimeout?: number;
+  readonly repair?: "pi";
+}
+
+const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+export function define(command: Command): void {
+  command
+    .argument("[plan]", "the checks, as JSON; - for standard input. With --repair, pi can propose them")
+    .option("--base <ref>", "run failed checks on this commit too, to tell old failures from new ones")
+    .option("--check-timeout <time>", "for checks that name none (default: 30m)", toMilliseconds)
+    .addOption(
+      new Option("--repair <agent>", "hand the failures to an agent, and verify again").choices(["pi"]),
+    )
+    .option("--max-repairs <count>", "the bound, which holds across restarts (default: 3)", toCount)
+    .option("--repair-timeout <time>", "how long one repair may take (default: 8h)", toMilliseconds)
+    .option("--model <pattern>", "the model that pi uses")
+    .option("--policy <file>", "rules for pi's tool calls (default: those that pi was installed with)")
+    .option("--reset", "forget earlier repairs of this checkout; you vouch that their commands have stopped")
+    .option("--state <dir>", "where the journal of repairs is kept");
+  addOutputFlags(command, "live").hook("preAction", refuseUnusedFlags).action(run);
+}
+
+function toCount(text: string): number {
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It must be a whole number.");
+}
+
+function toMilliseconds(text: string): number {
+  const [, count, unit = ""] = /^([\d.]+)([a-z]+)$/.exec(text) ?? [];
+  const { data } = timeoutSchema.safeParse(Math.ceil(Number(count) * (UNIT_MS[unit] ?? Number.NaN)));
+  if (data) return data;
+  throw new InvalidArgumentError("Write a number and its unit, such as 90s, 30m or 8h, up to 596h.");
+}
+
+const isTraced = ({ atof, otlp, html }: VerifyFlags): boolean => (atof ?? otlp ?? html) !== undefined;
+
+function refuseUnusedFlags(command: Command): void {
+  const flags = command.opts<VerifyFlags>();
+  if (flags.repair) return;
+  const { maxRepairs, repairTimeout, model, policy, reset, state, attr, prices, content } = flags;
+  if ((maxRepairs ?? repairTimeout ?? model ?? policy ?? reset ?? state) !== undefined) {
+    throw new Failure(
+      "--max-repairs, --repair-timeout, --model, --policy, --reset and --state need --repair pi",
+      EXIT.unusable,
+    );
+  }
+  if (!isTraced(flags) && (attr || prices || content || command.getOptionValueSource("tracePer") === "cli")) {
+    throw new Failure(
+      "--attr, --content, --prices and --trace-per need --atof, --otlp or --html",
+      EXIT.unusable,
+    );
+  }
+}
+
+async function run(path: string | undefined, flags: VerifyFlags): Promise<void> {
+  maskAlso(flags.mask ?? []);
+  const plan = path === undefined ? undefined : await readPlan(path);
+  const signals = watchSignals();
+  // Checks have process groups of their own, which a closed terminal would leave running.
+  process.on("SIGHUP", () => signals.failure() ?? process.kill(process.pid, "SIGTERM"));
+  const cancellation = new AbortController();
+  void signals.cutShort(new Promise(() => {})).then(() => cancellation.abort());
+  // The first signal waits for the agent to settle. Left alone, pi still aborts its run.
+  void signals.repeated.then(() => exit(signals.failure()?.exitCode ?? EXIT.failed));
+  const options = { base: flags.base, checkTimeoutMs: flags.checkTimeout, signal: cancellation.signal };
+  const report = await reportOf(plan, options, flags).catch((error: unknown) => {
+    throw (
+      signals.failure() ?? (error instanceof BaseError ? new Failure(error.message, EXIT.unusable) : error)
+    );
+  });
+  const text = flags.json ? reportAsJson(report) : reportAsText(report, flags.quiet);
+  await write(flags.atof === "-" ? process.stderr : process.stdout, text);
+  const interruption = signals.failure();
+  if (interruption) throw interruption;
+  const hasFailed = "outcome" in report ? report.outcome !== "passed" : failuresOf(report).length > 0;
+  if (hasFailed) process.exitCode = EXIT.failed;
+}
+
+async function reportOf(plan: Plan | undefined, options: VerifyOptions, flags: VerifyFlags): Promise<Report> {
+  if (flags.repair) return (await import("../verify-gateway.ts")).repair(plan, options, flags);
+  if (!plan) throw new Failure("name a plan, or have pi propose one with --repair pi", EXIT.unusable);
+  if (!isTraced(flags)) return verify(plan, options);
+  return (await import("../verify-gateway.ts")).traceChecks(plan, options, flags);
+}

@@ -1,0 +1,86 @@
+/** `--policy` and `--on-fault`. The policy's code is loaded only for a command that has one. */
+import { type Command, Option } from "commander";
+import type { PolicyFile } from "../../policy/file/schema.ts";
+import type { Policy } from "../../policy/types.ts";
+import { DEFAULT_TIMEOUT_MS, type OnFault } from "../../policy/wire.ts";
+import { type GateSettings, gateSettings } from "../../wiring/link.ts";
+import { hasPolicy } from "../../wiring/probe.ts";
+import { EXIT, Failure } from "../exit.ts";
+import { printable } from "../ui/terminal.ts";
+
+export interface PolicyFlags {
+  /** `false` is `--no-policy`. */
+  readonly policy?: string | false;
+  readonly onFault?: OnFault;
+  readonly gateway?: string;
+}
+
+export interface GivenPolicy {
+  readonly file?: PolicyFile;
+  /** About rules that fit no known tool. */
+  readonly warnings: readonly string[];
+}
+
+export const POLICY_FLAG = ["--policy <file>", "judge each tool call by the rules in this file"] as const;
+
+export function addGateFlags(command: Command): Command {
+  const onFault = new Option(
+    "--on-fault <action>",
+    "under a policy, for a call that gets no verdict (default: block)",
+  );
+  return command
+    .option(...POLICY_FLAG)
+    .option("--no-policy", "lift the installed policy")
+    .addOption(onFault.choices(["block", "allow"]));
+}
+
+/** Throws for an unusable file. `agents` are those that will post, by default all. */
+export async function givenPolicy(
+  { policy: path, gateway }: PolicyFlags,
+  agents?: string[],
+): Promise<GivenPolicy> {
+  if (typeof path !== "string") return { warnings: [] };
+  if (gateway !== undefined) {
+    throw new Failure(
+      "with --gateway, that gateway's own policy judges the calls; --on-fault block insists on one",
+      EXIT.unusable,
+    );
+  }
+  const { readPolicyFile, unmatchedNames } = await import("../../api/policy.ts");
+  const file = readPolicyFile(path);
+  return { file, warnings: unmatchedNames(file, agents).map((note) => `${path}: ${note}`) };
+}
+
+/** For a command that starts a gateway: the same, with its warnings printed. */
+export async function announcedPolicy(
+  flags: PolicyFlags,
+  agents?: string[],
+): Promise<PolicyFile | undefined> {
+  const { file, warnings } = await givenPolicy(flags, agents);
+  for (const warning of warnings) process.stderr.write(`warning: ${printable(warning)}\n`);
+  return file;
+}
+
+export async function policyOf(file: PolicyFile | undefined): Promise<Policy | undefined> {
+  if (!file) return undefined;
+  const { compileRules, createPolicy } = await import("../../api/policy.ts");
+  return createPolicy(compileRules(file));
+}
+
+/** The agent's side of the gate, for a gateway that we start. */
+export function localGate(
+  file: PolicyFile | undefined,
+  onFault: OnFault | undefined,
+): GateSettings | undefined {
+  if (file) return gateSettings(onFault, file.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+  if (onFault) throw new Failure("--on-fault needs --policy or --gateway", EXIT.unusable);
+  return undefined;
+}
+
+/** The same for someone else's, which is asked whether it has a policy. */
+export async function remoteGate(
+  url: string,
+  onFault: OnFault | undefined,
+): Promise<GateSettings | undefined> {
+  return onFault || (await hasPolicy(url)) ? gateSettings(onFault) : undefined;
+}

@@ -1,0 +1,178 @@
+import { type Diagnostic, MAX_EXAMPLES } from "../../core/diagnostics.ts";
+import type { Micros, Role } from "../../core/events.ts";
+import type { Exporter } from "../../exporters/exporter.ts";
+import { traceIdOf } from "../../exporters/otel/ids.ts";
+import { UnpricedModels } from "../../exporters/unpriced.ts";
+import type { LogProblem } from "../../logs/records.ts";
+import type { Stats } from "../../pipeline/pipeline.ts";
+import type { OutputFlags } from "../flags/output.ts";
+import { counted, printable } from "./terminal.ts";
+
+/** A diagnostic, with its place when it has one. */
+export type Problem = Diagnostic & Partial<LogProblem>;
+export type Place = Pick<LogProblem, "input" | "line">;
+
+interface Cause {
+  readonly code: string;
+  readonly skipped: boolean;
+  count: number;
+  readonly examples: { message: string; count: number; input?: string; line?: number }[];
+}
+
+/** The normalizer's diagnostics that cost a whole hook. */
+const DROPPED = new Set(["bad_payload", "no_session_id", "unknown_agent", "internal_error"]);
+const MAX_TRACE_IDS = 100_000;
+const SHOWN = 10;
+const ROLES: readonly [Role, string][] = [
+  ["session", "session"],
+  ["run", "run"],
+  ["turn", "turn"],
+  ["llm", "model call"],
+  ["tool", "tool call"],
+  ["subagent", "subagent"],
+];
+
+/** Collects what a batch command says when it ends. */
+export class Summary {
+  /** Records that another input held too. */
+  copies = 0;
+  /** Records that an earlier run with the same state has read. */
+  readBefore = 0;
+  inferredTimes = 0;
+  /** The figures that the command ends with. */
+  table?: { since?: Micros; text(): string; json(): unknown };
+  /** Advice for people, which the JSON form leaves out. */
+  readonly hints: string[] = [];
+  readonly #flags: OutputFlags;
+  readonly #causes = new Map<string, Cause>();
+  readonly #traceIds: string[] = [];
+  readonly #unpriced = new UnpricedModels();
+  /** Calls that are in the traces, but too early for the table. */
+  readonly #unpricedEarlier = new UnpricedModels();
+  #traces = 0;
+
+  constructor(flags: OutputFlags) {
+    this.#flags = flags;
+  }
+
+  /** Learns the trace ids and the unpriced models, so it belongs among the normalizer's exporters. */
+  readonly exporter: Exporter = {
+    name: "summary",
+    export: (event) => {
+      if (event.kind !== "end") return;
+      const unpriced = event.at < (this.table?.since ?? 0) ? this.#unpricedEarlier : this.#unpriced;
+      unpriced.add(event.start.model, event.metadata);
+      const { tracePer } = this.#flags;
+      if (event.start.role !== "session" && event.start.role !== tracePer) return;
+      if (++this.#traces <= MAX_TRACE_IDS) this.#traceIds.push(traceIdOf(event, tracePer));
+    },
+  };
+
+  add({ code, message, count = 1, input, line, skipped = DROPPED.has(code) }: Problem): void {
+    const cause = this.#causes.get(code) ?? { code, skipped, count: 0, examples: [] };
+    this.#causes.set(code, cause);
+    cause.count += count;
+    if (cause.examples.length >= MAX_EXAMPLES) return;
+    const text = printable(message);
+    const twin = line === undefined ? cause.examples.find((example) => example.message === text) : undefined;
+    if (twin) twin.count += count;
+    else cause.examples.push({ message: text, count, input: input && printable(input), line });
+  }
+
+  has(code: string): boolean {
+    return this.#causes.has(code);
+  }
+
+  /** Why some output did not arrive, in one line. */
+  exportFailure(): string | undefined {
+    const failures = [...this.#causes.values()].filter(isExportFailure).flatMap((cause) => cause.examples);
+    const reasons = failures
+      .slice(0, 3)
+      .map(({ message, count }) => `${message.replace(/\.$/, "")} (${count} lost)`);
+    return reasons.join("; ") || undefined;
+  }
+
+  /** `result` is for standard output and `notes` for standard error. After a failure, people get only the problems that may explain it. */
+  render(stats: Stats, failure: string | undefined): { result?: string; notes: string } {
+    const problems = [...this.#causes.values()];
+    if (this.#flags.json) {
+      const { hooks, repeats, ignored, marks, scopes, masked, cut } = stats;
+      const skipped = problems.reduce((sum, cause) => sum + (cause.skipped ? cause.count : 0), 0);
+      const counts = {
+        hooks,
+        repeats,
+        ignored,
+        copies: this.copies,
+        read_before: this.readBefore,
+        skipped,
+        inferred_times: this.inferredTimes,
+      };
+      const traces = { traces: this.#traces, trace_ids: this.#traceIds };
+      const error = failure && printable(failure);
+      const unpriced = this.#unpriced
+        .list()
+        .map((each) => ({ ...each, model: each.model && printable(each.model) }));
+      const made = { scopes, marks, masked, cut, usage: this.table?.json(), unpriced };
+      return {
+        result: `${JSON.stringify({ ok: !failure, error, ...counts, ...made, problems, ...traces })}\n`,
+        notes: "",
+      };
+    }
+    const lines = problems.filter((cause) => !isExportFailure(cause)).flatMap(describeCause);
+    if (failure) lines.push(`turnscope: ${printable(failure)}`);
+    else if (!this.#flags.quiet) lines.push(...this.#describeWork(stats));
+    const table = failure || this.#flags.quiet ? undefined : this.table?.text();
+    const result = table && [table, ...this.#priceNotes().map((note) => `${note}\n`)].join("");
+    return { result: result && `\n${result}`, notes: lines.map((line) => `${line}\n`).join("") };
+  }
+
+  #priceNotes(): string[] {
+    const earlier = this.#unpricedEarlier.lines("Before the table's window, the traces' cost");
+    return [...this.#unpriced.lines(), ...earlier].map(printable);
+  }
+
+  #describeWork({ hooks, repeats, marks, scopes, masked, cut, openSessions }: Stats): string[] {
+    const made = ROLES.filter(([role]) => scopes[role]).map(([role, noun]) => counted(scopes[role], noun));
+    const hasNoHooks = hooks === 0 && made.length > 0;
+    const source = this.table ? "Imported" : hasNoHooks ? "Read" : counted(hooks, "hook");
+    const lines = [
+      `${source}: ${[...made, ...(this.table ? [] : [counted(marks, "mark")])].join(", ") || "nothing new"}`,
+    ];
+    if (this.readBefore > 0) lines.push(`Read before: ${counted(this.readBefore, "record")}`);
+    if (openSessions > 0) lines.push(`Still open: ${counted(openSessions, "session")}; --close ends them`);
+    const skipped = [...this.#causes.values()].filter((cause) => cause.skipped);
+    if (skipped.length > 0) {
+      lines.push(
+        `Skipped: ${skipped.map(({ code, count }) => `${counted(count, "record")} (${code})`).join(", ")}`,
+      );
+    }
+    if (this.copies > 0)
+      lines.push(`Counted once: ${counted(this.copies, "record")} that another input also holds`);
+    if (repeats > 0) lines.push(`Counted once: ${counted(repeats, "repeated hook")}`);
+    if (this.inferredTimes > 0) lines.push(`Inferred: the time of ${counted(this.inferredTimes, "hook")}`);
+    if (masked > 0) lines.push(`Masked: ${counted(masked, "secret")}`);
+    if (cut > 0) lines.push(`Cut: ${counted(cut, "oversized value")}`);
+    if (!this.table) lines.push(...this.#priceNotes());
+    // An import's many ids are of use only once a backend has them.
+    if (this.table && this.#flags.otlp === undefined) return [...lines, ...this.hints];
+    lines.push(...this.#traceIds.slice(0, SHOWN).map((id) => `Trace ${id}`));
+    if (this.#traces > SHOWN)
+      lines.push(`and ${counted(this.#traces - SHOWN, "more trace")}; --json lists them`);
+    return [...lines, ...this.hints];
+  }
+}
+
+function isExportFailure({ code }: Cause): boolean {
+  return code.startsWith("export_");
+}
+
+function describeCause({ code, skipped, count, examples }: Cause): string[] {
+  // A script writes all its times alike, so one example explains them.
+  const shown = examples.slice(0, code.startsWith("time_") ? 1 : SHOWN);
+  const lines = shown.map(
+    ({ message, input, line }) =>
+      `${input ? `${input}:${line}: ` : ""}${skipped ? "skipped" : "warning"}: ${message}`,
+  );
+  if (count > shown.length) lines.push(`  and ${counted(count - shown.length, "more case")} of ${code}`);
+  return lines;
+}

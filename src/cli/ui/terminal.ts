@@ -1,0 +1,33 @@
+import { grouped } from "../../exporters/figures.ts";
+import { printable as escapeControls } from "../../exporters/terminal-text.ts";
+import { createMasker, type Masker } from "../../masking/masker.ts";
+
+let masker: Masker | undefined;
+
+/** Adds the user's own secrets to what `printable` masks. */
+export function maskAlso(patterns: readonly RegExp[]): void {
+  masker = createMasker({ patterns });
+}
+
+/** Makes text that came from outside safe to show: masked, on one line, and without terminal commands. */
+export function printable(text: string): string {
+  return escapeControls(masked(text));
+}
+
+export function masked(text: string): string {
+  masker ??= createMasker();
+  return masker.text(text);
+}
+
+export function write(stream: NodeJS.WritableStream, text: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    stream.write(text, (error) =>
+      error ? reject(new Error(`cannot write the output: ${error.message}`)) : resolve(),
+    );
+  });
+}
+
+/** `counted(1200, "hook")` is "1,200 hooks". */
+export function counted(count: number, noun: string): string {
+  return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,25 @@
+import type { PolicyDialect } from "./policy.ts";
+import type { PrintedOutput } from "./printed.ts";
+import type { AgentRules } from "./rules.ts";
+import type { ModelTraffic } from "./traffic.ts";
+import type { Transcripts } from "./transcripts.ts";
+import type { Doctor, ModelRouter, Wiring } from "./wiring.ts";
+
+/** All that Turnscope knows of one agent. Only the table is required, and each further part adds one ability. */
+export interface Agent extends AgentRules {
+  /** Where it keeps its settings and sessions: in the user's home, unless a variable says otherwise. */
+  readonly home?: { readonly variable: string; readonly path: readonly string[] };
+  /** Its own record of its sessions, for `import` and to join with its hooks. */
+  readonly transcripts?: Transcripts;
+  /** What it prints when it works headless, for `replay`. */
+  readonly printed?: PrintedOutput;
+  /** How its model requests are recognised, for the tap and the proxy. */
+  readonly traffic?: ModelTraffic;
+  /** Its tools, and how a policy's verdict is said to it. */
+  readonly policy?: PolicyDialect;
+  /** How it is made to post its hooks, for `run` and `install`. */
+  readonly wiring?: Wiring;
+  readonly doctor?: Doctor;
+  /** How its model requests are sent through the proxy, for `run --proxy`. */
+  readonly modelRoute?: ModelRouter;
+}

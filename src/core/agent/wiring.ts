@@ -1,0 +1,3 @@
+export type Wiring = object;
+export type Doctor = object;
+export type ModelRouter = object;

@@ -1,0 +1,61 @@
+/** Each `run` holds a numbered folder of the state directory, so that several can go on at once. */
+import { hash, randomUUID } from "node:crypto";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { privateDirectory } from "../state/directory.ts";
+import { type Lock, lockState, StateLockedError } from "../state/lock.ts";
+import { socketPath } from "../state/socket.ts";
+import { entriesOf } from "../transcripts/home-directory.ts";
+import type { Files } from "../wiring/wiring.ts";
+
+const WIRING_PREFIX = "wiring-";
+
+export class RunSlot {
+  /** For this run's hook script and link. An agent that outlives its run must not find the next run's there. */
+  readonly wiring: string;
+  /** Beside that folder, and so of this run alone too. */
+  readonly socket: string;
+  readonly #folder: string;
+  readonly #lock: Lock;
+
+  constructor(state: string) {
+    [this.#folder, this.#lock] = claim(state);
+    this.#clear();
+    this.wiring = privateDirectory(this.#folder, WIRING_PREFIX + randomUUID().slice(0, 8), "turnscope");
+    this.socket = socketPath(dirname(this.wiring));
+  }
+
+  /** A later run with the same outputs gets the same one, and so sends what an earlier run could not. */
+  gatewayState(outputs: object): string {
+    return privateDirectory(this.#folder, hash("sha256", JSON.stringify(outputs)).slice(0, 16));
+  }
+
+  write(files: Files, mode: number): void {
+    for (const [name, text] of Object.entries(files)) {
+      mkdirSync(dirname(join(this.wiring, name)), { recursive: true });
+      writeFileSync(join(this.wiring, name), text, { mode });
+    }
+  }
+
+  release(): void {
+    this.#clear();
+    this.#lock.release();
+  }
+
+  #clear(): void {
+    for (const { name } of entriesOf(this.#folder).filter((entry) => entry.name.startsWith(WIRING_PREFIX))) {
+      rmSync(join(this.#folder, name), { recursive: true, force: true, maxRetries: 3 });
+    }
+  }
+}
+
+function claim(state: string): [string, Lock] {
+  for (let number = 0; ; number++) {
+    const folder = join(state, "runs", String(number));
+    try {
+      return [folder, lockState(folder)];
+    } catch (error) {
+      if (!(error instanceof StateLockedError)) throw error;
+    }
+  }
+}

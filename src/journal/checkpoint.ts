@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Json, Micros } from "../core/events.ts";
+import { isObject, parseJson } from "../core/json.ts";
+import type { Snapshot } from "../scopes/index.ts";
+import { removeDrafts } from "../state/private-file.ts";
+import { checkFormat } from "../state/stored-json.ts";
+import { recoverLines } from "./file-tail.ts";
+import type { JournalSettings } from "./records.ts";
+
+const FORMAT = 1;
+const NAME = "checkpoint.jsonl";
+const LAST_LINE = '{"end":true}';
+
+/** All that the journal's records before `position` led to. Their events are safe in the outputs. */
+export interface Checkpoint {
+  readonly position: number;
+  readonly settings: JournalSettings;
+  readonly lastHeard: readonly [agent: string, at: Micros][];
+  readonly notes: readonly [key: string, value: Json][];
+  readonly followed: Snapshot["followed"];
+  /** A line for each, so that thousands of sessions are never in memory as one text. */
+  readonly parts: Iterable<Snapshot>;
+}
+
+export const checkpointPath = (state: string): string => join(state, NAME);
+
+export function* checkpointLines({ parts, ...head }: Checkpoint): Generator<string> {
+  yield `${JSON.stringify({ format: FORMAT, ...head })}\n`;
+  for (const part of parts) yield `${JSON.stringify(part)}\n`;
+  yield `${LAST_LINE}\n`;
+}
+
+/** Gives `undefined` if it is missing or damaged. Its parts can be read once. */
+export function readCheckpoint(state: string): Checkpoint | undefined {
+  const path = checkpointPath(state);
+  removeDrafts(state, NAME);
+  if (!existsSync(path)) return undefined;
+  let head: Record<string, unknown> | undefined;
+  // Nothing is restored from a file that turns out to be damaged further on.
+  for (const [line] of recoverLines(path, 0)) {
+    const value = parseJson(line);
+    if (!isObject(value)) return undefined;
+    if (!head) checkFormat(path, value.format, FORMAT);
+    head ??= value;
+    if (line === LAST_LINE) return { ...(head as unknown as Checkpoint), parts: partsIn(path) };
+  }
+  return undefined;
+}
+
+/** When each agent was last heard, as of the checkpoint. It changes nothing, and so needs no lock. */
+export function storedLastHeard(state: string): Map<string, Micros> {
+  const path = checkpointPath(state);
+  const [first] = existsSync(path) ? recoverLines(path, 0) : [];
+  return new Map((parseJson(first?.[0] ?? "") as Checkpoint | undefined)?.lastHeard);
+}
+
+function* partsIn(path: string): Generator<Snapshot> {
+  for (const [line, offset] of recoverLines(path, 0)) {
+    if (offset > 0 && line !== LAST_LINE) yield JSON.parse(line);
+  }
+}

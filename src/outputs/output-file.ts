@@ -1,0 +1,63 @@
+import { realpathSync, renameSync, rmSync, type Stats, statSync, truncateSync } from "node:fs";
+import { EXIT, Failure } from "../cli/exit.ts";
+import type { NamedInput } from "../cli/inputs.ts";
+
+/** A file that a batch command writes once. */
+export interface OutputFile {
+  /** Where to write. It is a new file beside the target when there is something to lose. */
+  readonly path: string;
+  /**
+   * With `complete`, what was written becomes the target. Without it, or if nothing was, an earlier file stays as it
+   * is. Gives what the user should be told of the earlier file.
+   */
+  settle(complete: boolean): string | undefined;
+}
+
+/** Refuses a path whose content would be lost. Touches nothing on disk. */
+export function claimFile(
+  target: string,
+  overwrite: boolean | undefined,
+  inputs: readonly NamedInput[],
+): OutputFile {
+  const existing = statSync(target, { throwIfNoEntry: false });
+  if (existing) refuseInput(target, existing, inputs);
+  if (!existing?.isFile() || existing.size === 0) {
+    return {
+      path: target,
+      settle(complete): undefined {
+        if (!complete && !existing && statSync(target, { throwIfNoEntry: false })?.size === 0) rmSync(target);
+      },
+    };
+  }
+  if (!overwrite) throw new Failure(`${target} is not empty; pass --overwrite to replace it`, EXIT.unusable);
+  const real = realpathSync(target);
+  const path = `${real}.${process.pid}-${Date.now()}.tmp`;
+  return {
+    path,
+    settle(complete): string | undefined {
+      if (complete && statSync(path, { throwIfNoEntry: false })?.size) return void renameSync(path, real);
+      rmSync(path, { force: true });
+      return complete ? `There was nothing to write, so ${target} stays as it was.` : undefined;
+    },
+  };
+}
+
+/** A file that grows with each run. A run that fails takes its lines back, since the next will write them again. */
+export function extendFile(path: string, inputs: readonly NamedInput[]): OutputFile {
+  const existing = statSync(path, { throwIfNoEntry: false });
+  if (existing) refuseInput(path, existing, inputs);
+  return {
+    path,
+    settle(complete): undefined {
+      if (!complete && statSync(path, { throwIfNoEntry: false })?.isFile())
+        truncateSync(path, existing?.size ?? 0);
+    },
+  };
+}
+
+/** Compares the files themselves, so that links and redirections are caught too. */
+export function refuseInput(name: string, output: Stats, inputs: readonly NamedInput[]): void {
+  if (output.isFile() && inputs.some(({ stats }) => stats.dev === output.dev && stats.ino === output.ino)) {
+    throw new Failure(`${name} is also an input; write the output elsewhere`, EXIT.unusable);
+  }
+}

@@ -1,0 +1,61 @@
+import { existsSync, rmSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { EXIT, Failure } from "../cli/exit.ts";
+import type { OutputFlags } from "../cli/flags/output.ts";
+import type { Exporter } from "../exporters/exporter.ts";
+import { areEqual, beginsWith, isPage, moveAside, signatureOf } from "../exporters/page/earlier-page.ts";
+import { htmlExporter, pageExporter } from "../exporters/page/html.ts";
+import { claimFile, type OutputFile } from "./output-file.ts";
+import type { OutputContext } from "./outputs.ts";
+import { losesNothing } from "./page-sessions.ts";
+
+/** `--html`. An earlier page that cannot be made again moves aside. Any other file needs `--overwrite`. */
+export async function openPage(
+  target: string,
+  flags: OutputFlags,
+  { mode, inputs = [], source }: OutputContext,
+): Promise<[Exporter, OutputFile?]> {
+  if (target === "-" || (flags.atof !== undefined && resolve(flags.atof) === resolve(target))) {
+    throw new Failure("--html needs a file of its own", EXIT.unusable);
+  }
+  const content = flags.content === true;
+  const earlier = statSync(target, { throwIfNoEntry: false });
+  const isForeign = earlier?.isFile() && earlier.size > 0 && !(await isPage(target));
+  if (mode === "live") {
+    if (isForeign) throw new Failure(`${target} is not a trace page; choose another file`, EXIT.unusable);
+    return [htmlExporter({ path: target, content })];
+  }
+  const file = claimFile(target, flags.overwrite || !isForeign, inputs);
+  const signature = source && signatureOf(source.command);
+  const page = pageExporter({ path: file.path, content, overwrite: flags.overwrite }, signature);
+  const isDraft = file.path !== target;
+  let mayReplace = flags.overwrite === true;
+
+  async function canBeMadeAgain(): Promise<boolean> {
+    if (await areEqual(target, file.path)) return true;
+    if (!signature || !(await beginsWith(target, signature))) return false;
+    return losesNothing(target, file.path, source.found());
+  }
+
+  async function shutdown(): Promise<void> {
+    await page.shutdown();
+    // A page that cannot be read is kept.
+    if (isDraft && !page.isEmpty()) mayReplace ||= await canBeMadeAgain().catch(() => false);
+  }
+
+  function settle(complete: boolean): string | undefined {
+    if (page.isEmpty()) {
+      if (isDraft) rmSync(file.path, { force: true });
+      else if (!complete && !earlier) rmSync(target, { force: true });
+    } else if (complete && isDraft && !mayReplace && existsSync(target)) {
+      const aside = moveAside(target);
+      file.settle(true);
+      return `The earlier page cannot be made again from this input, so it is kept as ${aside}.`;
+    }
+    return file.settle(complete);
+  }
+  return [
+    { ...page, shutdown },
+    { path: file.path, settle },
+  ];
+}

@@ -1,0 +1,24 @@
+/** The thread that `read-ahead.ts` starts. It waits for a plan, and posts the reader's batches and then `undefined`. */
+import { on } from "node:events";
+import { workerData } from "node:worker_threads";
+import { tuneForTwoThreads } from "../cli/heap-limits.ts";
+import type { ThreadData } from "./read-ahead.ts";
+
+/** How far it may run ahead. This is enough to even out bursts on either side. */
+const MAX_UNTAKEN = 8;
+
+const { reader, port } = workerData as ThreadData;
+const read =
+  reader === "logs"
+    ? (await import("./reader.ts")).readLogFiles
+    : (await import("../transcripts/past-reader.ts")).readPastSessions;
+
+const messages = on(port, "message");
+const [plan] = (await messages.next()).value;
+tuneForTwoThreads();
+let posted = 0;
+for await (const batch of read(plan)) {
+  port.postMessage(batch);
+  if (++posted > MAX_UNTAKEN) await messages.next();
+}
+port.postMessage(undefined);

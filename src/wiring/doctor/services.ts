@@ -1,0 +1,88 @@
+/** The gateway, the collector, and when each agent was last heard. */
+import { existsSync, statSync } from "node:fs";
+import { connectCollector } from "../../exporters/otel/collector.ts";
+import type { Endpoint } from "../../exporters/otel/settings.ts";
+import { storedLastHeard } from "../../journal/checkpoint.ts";
+import { lockHolder } from "../../state/lock.ts";
+import { readIfPresent } from "../../state/private-file.ts";
+import { baseUrl, isOnPort, type Link } from "../link.ts";
+import { lastRunPath, onDemandPaths } from "../on-demand.ts";
+import type { GatewayState } from "../probe.ts";
+import { commandLine } from "../shell.ts";
+import { fail, info, type Note, ok, warn } from "./finding.ts";
+
+export const placeOf = ({ socket, url }: Link): string => socket ?? url;
+
+/** `reinstall` is the command that installs the agents of this link again. */
+export function checkGateway(link: Link, state: GatewayState, reinstall: string): Note {
+  const { start, notes } = link;
+  const url = placeOf(link);
+  if (state.is === "up")
+    return ok("gateway", `Turnscope ${state.version} answers at ${url} and takes the token.`);
+  if (state.is === "down") return downGateway(link, state);
+  const move = start ? reinstall : `${reinstall} --gateway "$GATEWAY_URL"`;
+  if (state.is === "foreign") {
+    const cause = `Something other than Turnscope answers at ${url} (status ${state.status}), and would get the hooks.`;
+    return fail("gateway_foreign", cause, move);
+  }
+  if (isOnPort(link) && notes && lockHolder(notes) === undefined) {
+    return fail("gateway_foreign", `The gateway at ${url} is someone else's, and refuses the token.`, move);
+  }
+  const cause = `The gateway at ${url} refuses the token (status ${state.status}).`;
+  return fail(
+    "token_refused",
+    cause,
+    start || link.socket
+      ? reinstall
+      : `read -r TURNSCOPE_TOKEN && export TURNSCOPE_TOKEN && ${reinstall} ${commandLine(["--gateway", url])}`,
+  );
+}
+
+function downGateway(link: Link, { reason, refused }: GatewayState & { is: "down" }): Note {
+  const { start, notes, socket } = link;
+  const cause = `Nothing answers at ${placeOf(link)} (${reason}).`;
+  if (socket && !start) return fail("gateway_down", cause, "turnscope serve");
+  if (!start || !notes || !refused) {
+    const route = socket ? ["--unix-socket", socket] : [];
+    return fail("gateway_down", cause, commandLine(["curl", "-v", ...route, `${baseUrl(link)}/healthz`]));
+  }
+  const { starting, log } = onDemandPaths(notes);
+  if (!existsSync(starting))
+    return warn("gateway_down", `${cause} The next session starts it.`, commandLine(start));
+  const said = readIfPresent(log)?.trim().split("\n").at(-1) || "nothing";
+  return fail(
+    "gateway_start_failed",
+    `The gateway's last start failed, and it said: ${said}`,
+    `${commandLine(start)} || ${commandLine(["tail", log])}`,
+  );
+}
+
+/** Posts a request with no spans, which also tries the credentials. */
+export async function checkCollector(endpoint: Endpoint, fix: string): Promise<Note> {
+  const collector = await connectCollector({ ...endpoint, timeoutMs: Math.min(endpoint.timeoutMs, 5000) });
+  const verdict = await collector.post(Buffer.from('{"resourceSpans":[]}'));
+  collector.close();
+  // Some backends call an empty request bad data, which still shows that they were reached.
+  if (verdict.status === "accepted" || (verdict.status === "refused" && verdict.httpStatus === 400)) {
+    return ok("collector", `The collector at ${endpoint.url.origin} answers.`);
+  }
+  return fail("collector_unreachable", verdict.reason, fix);
+}
+
+export function lastHeard(
+  agent: string,
+  state: string,
+  gateway: GatewayState | undefined,
+  fix: string,
+): Note {
+  const metrics = gateway?.is === "up" ? gateway.metrics : "";
+  const live = new RegExp(
+    `^turnscope_last_heard_timestamp_seconds\\{agent="${agent}"\\} ([\\d.]+)$`,
+    "m",
+  ).exec(metrics);
+  const stored = storedLastHeard(state).get(agent);
+  const ran = statSync(lastRunPath(state, agent), { throwIfNoEntry: false })?.mtimeMs;
+  const time = Math.max(Number(live?.[1] ?? 0) * 1000, (stored ?? 0) / 1000, ran ?? 0);
+  if (time === 0) return info("never_heard", "No hook has been heard from it yet.", fix);
+  return ok("last_heard", `Last heard from at ${new Date(time).toISOString().replace(/\.\d+/, "")}.`);
+}

@@ -1,0 +1,20 @@
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { delimiter, resolve } from "node:path";
+import { RELAUNCHER } from "../agents/pi/extension/nesting.ts";
+
+/** The full path that a shell would run for `command`, were it not for the stand-in of an outer `run`. */
+export function findProgram(command: string, env: NodeJS.ProcessEnv): string | undefined {
+  const folders = command.includes("/") ? ["."] : (env.PATH?.split(delimiter).filter(isUsers) ?? []);
+  return folders.map((folder) => resolve(folder, command)).find(isExecutable);
+}
+
+const isUsers = (folder: string): boolean => !existsSync(resolve(folder, "..", RELAUNCHER));
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
