@@ -102,7 +102,7 @@ const now = (): number => Date.now() * 1000;
 /**
  * @example
  * const normalizer = createNormalizer({ exporters: [atofExporter({ path: "trace.atof.jsonl" })] });
- * normalizer.ingest("claude-code", payload);
+ * normalizer.ingest(agentName, payload);
  * await normalizer.shutdown();
  */
 export function createNormalizer(options: NormalizerOptions): Normalizer {

@@ -1,9 +1,8 @@
-/** The hooks that Codex and Claude Code have in common. */
+/** The hooks of agents that report prompts and stops, and no turns. */
 import { z } from "zod";
 import type { Payload, Rule } from "../core/agent/rules.ts";
 import type { JsonObject, Outcome } from "../core/events.ts";
 import { asObject, type Signal, type ToolEnd, type ToolStart, wrap } from "../core/signals.ts";
-import { taskEndsOf } from "./claude-code/prompts.ts";
 import { flag, lenient, outcomeOfStatus, text, toolCall, toolResult } from "./fields.ts";
 import { asMark, detailsOf, each, rule } from "./rules.ts";
 
@@ -61,11 +60,13 @@ export const subagentStop: Rule = rule(stop, ({ last_assistant_message }) => ({
 }));
 
 /** `typedText` takes the agent's markup off a prompt, which a mark then keeps whole. */
-export function promptHooks(typedText = (prompt: string): string => prompt): Record<string, Rule> {
+export function promptHooks(
+  typedText?: (prompt: string) => string,
+  endedTasksOf?: (prompt?: string) => string[] | undefined,
+): Record<string, Rule> {
   const submit = rule(z.object({ prompt: text }), ({ prompt: sent }): Signal[] => {
-    const prompt = (sent && typedText(sent)) || sent;
-    const endedTasks = taskEndsOf(sent)?.map(({ task }) => task);
-    const start: Signal = { type: "run.start", prompt, withTurn: true, endedTasks };
+    const prompt = (sent && typedText?.(sent)) || sent;
+    const start: Signal = { type: "run.start", prompt, withTurn: true, endedTasks: endedTasksOf?.(sent) };
     return prompt === sent
       ? [start]
       : [start, { type: "mark", name: "full_prompt", details: wrap("prompt", sent) }];

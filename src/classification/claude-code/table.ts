@@ -15,7 +15,7 @@ import {
   toolStartOf,
 } from "../prompt-driven.ts";
 import { asMark, each, rule } from "../rules.ts";
-import { typedText } from "./prompts.ts";
+import { taskEndsOf, typedText } from "./prompts.ts";
 
 /** `Task` is the older name. */
 const isAgentTool = (name: string | undefined): boolean => name === "Agent" || name === "Task";
@@ -133,7 +133,7 @@ export const claudeCode: AgentRules = {
     (String(payload.tool_use_id).startsWith("toolu_") && payload.turn_id === undefined),
   hooks: {
     ...PROMPT_DRIVEN_HOOKS,
-    ...promptHooks(typedText),
+    ...promptHooks(typedText, (prompt) => taskEndsOf(prompt)?.map(({ task }) => task)),
     ...OWN_HOOKS,
     PreToolUse: (payload) => {
       const start = toolStartOf(payload);
