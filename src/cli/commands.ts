@@ -5,7 +5,7 @@ export interface CommandModule {
   define(command: Command): void;
 }
 
-/** Only the command that is run gets loaded, so this file must import nothing. */
+/** Only the command that is run gets loaded. */
 export const COMMANDS: readonly [name: string, summary: string, load: () => Promise<CommandModule>][] = [
   [
     "import",
@@ -30,7 +30,3 @@ export const COMMANDS: readonly [name: string, summary: string, load: () => Prom
   ],
   ["check", "Validate an ATOF file from any producer", () => import("./commands/check.ts")],
 ];
-
-export function commandNamedIn([, , first, second]: readonly string[]): string | undefined {
-  return first === "help" ? second : first;
-}

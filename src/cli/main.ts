@@ -1,8 +1,10 @@
-import { createRequire } from "node:module";
+#!/usr/bin/env node
+import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
-import { COMMANDS, commandNamedIn } from "./commands.ts";
+import { packageFile } from "../core/package-files.ts";
+import { COMMANDS } from "./commands.ts";
 
-const { version, description } = createRequire(import.meta.url)("../../package.json");
+const { version, description } = JSON.parse(readFileSync(packageFile("package.json"), "utf8"));
 const program = new Command("turnscope")
   .description(description)
   .version(version)
@@ -14,9 +16,11 @@ const program = new Command("turnscope")
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 async function main(): Promise<void> {
+  const [first, second] = process.argv.slice(2);
+  const named = first === "help" ? second : first;
   for (const [name, summary, load] of COMMANDS) {
     const command = program.command(name).description(summary);
-    if (name === commandNamedIn(process.argv)) (await load()).define(command);
+    if (name === named) (await load()).define(command);
   }
   await program.parseAsync();
 }

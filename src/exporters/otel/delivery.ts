@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { backoffMs } from "../../core/backoff.ts";
 import type { Loss } from "../batch-queue.ts";
 import type { Verdict } from "./verdict.ts";
 
-const BACKOFF_MS = [250, 500, 1000, 2000];
+const BACKOFF = { firstMs: 250, longestMs: 2000 };
+const MAX_RETRIES = 4;
 const SLOW_FAILURE_MS = 1000;
 
 /**
@@ -12,13 +14,13 @@ const SLOW_FAILURE_MS = 1000;
  */
 export class Delivery {
   readonly #timeoutMs: number;
-  readonly #backoffMs: readonly number[];
+  readonly #maxRetries: number;
   #outage: { readonly loss: Loss; readonly untriedUntil: number } | undefined;
 
   /** `retry` is false for a destination that retries by itself. */
   constructor({ timeoutMs, retry }: { timeoutMs: number; retry: boolean }) {
     this.#timeoutMs = timeoutMs;
-    this.#backoffMs = retry ? BACKOFF_MS : [];
+    this.#maxRetries = retry ? MAX_RETRIES : 0;
   }
 
   async send(attempt: () => Promise<Verdict>, count: number): Promise<Loss | undefined> {
@@ -33,9 +35,9 @@ export class Delivery {
         return lossOf(verdict, count);
       }
       const now = performance.now();
-      const backoffMs = outage ? undefined : this.#backoffMs[retries];
-      const waitMs = Math.max(backoffMs ?? Number.POSITIVE_INFINITY, verdict.afterMs ?? 0);
-      if (now + waitMs > deadline) return this.#giveUp(verdict.reason, count, now - began);
+      const waitMs = Math.max(backoffMs(retries, BACKOFF), verdict.afterMs ?? 0);
+      const mayRetry = !outage && retries < this.#maxRetries && now + waitMs <= deadline;
+      if (!mayRetry) return this.#giveUp(verdict.reason, count, now - began);
       await sleep(waitMs);
     }
   }

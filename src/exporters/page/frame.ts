@@ -1,6 +1,7 @@
 /** The HTML around the rows. */
 import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { packageFile } from "../../core/package-files.ts";
 
 /** How every page begins. */
 export const SIGNATURE = "<!doctype html>\n<!-- A Turnscope trace page -->";
@@ -12,9 +13,9 @@ export interface Frame {
   readonly tail: string;
 }
 
-/** The build bundles `browser/` into `dist`. This path leads there from the sources too. */
+/** The build bundles `browser/` into `dist`. */
 function asset(name: string): string {
-  return readFileSync(new URL(`../../../dist/exporters/page/browser/${name}`, import.meta.url), "utf8");
+  return readFileSync(packageFile(`dist/exporters/page/browser/${name}`), "utf8");
 }
 
 export function loadFrame(content: boolean): Frame {

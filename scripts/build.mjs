@@ -1,0 +1,53 @@
+// Compiles the library, then bundles the command line, the page's script and the pi extension.
+import { spawnSync } from "node:child_process";
+import { copyFileSync, readFileSync, rmSync } from "node:fs";
+import { relative } from "node:path";
+import { build } from "esbuild";
+
+/** Every command loads these, and finding their many files takes longer than a small replay. */
+const BUNDLED = ["commander", "zod"];
+const { bin, dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+// The output of a source file that has moved would otherwise stay, and be published.
+rmSync("dist", { recursive: true, force: true });
+const { status } = spawnSync("tsc", { shell: true, stdio: "inherit" });
+if (status !== 0) process.exit(status ?? 1);
+
+const ownUrls = {
+  name: "own-urls",
+  setup(build) {
+    build.onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      const compiled = relative("src", path).replace(/\.ts$/, ".js");
+      const own = `new URL("../${compiled}", bundleUrl).href`;
+      return { loader: "ts", contents: readFileSync(path, "utf8").replaceAll("import.meta.url", own) };
+    });
+  },
+};
+
+const bundle = (options) => build({ bundle: true, logLevel: "warning", ...options });
+
+await Promise.all([
+  bundle({
+    entryPoints: ["src/cli/main.ts"],
+    outfile: bin.turnscope,
+    platform: "node",
+    minify: true,
+    external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+    // CommonJS has no `import.meta`.
+    define: { "import.meta.url": "bundleUrl" },
+    banner: { js: '"use strict"; const bundleUrl = require("node:url").pathToFileURL(__filename);' },
+    plugins: [ownUrls],
+  }),
+  bundle({
+    entryPoints: ["src/exporters/page/browser/main.ts", "src/exporters/page/browser/page.css"],
+    outdir: "dist/exporters/page/browser",
+    minify: true,
+  }),
+  bundle({
+    entryPoints: ["src/agents/pi/extension/index.ts"],
+    outfile: "dist/agents/turnscope-pi.js",
+    platform: "node",
+    format: "esm",
+  }),
+]);
+for (const name of BUNDLED) copyFileSync(`node_modules/${name}/LICENSE`, `dist/bundle/${name}.LICENSE`);
