@@ -3,9 +3,6 @@ import { finished } from "node:stream/promises";
 import { messageOf } from "../core/diagnostics.ts";
 import { InputError } from "../core/input-error.ts";
 
-/** The largest line or record that is read. */
-export const MAX_RECORD_BYTES = 32 * 2 ** 20;
-
 /** Bytes as they are stored, and what to call them in messages. */
 export interface Input {
   readonly name: string;

@@ -1,5 +1,5 @@
 import { parseJson } from "../core/json.ts";
-import { MAX_RECORD_BYTES } from "./input.ts";
+import { MAX_RECORD_BYTES } from "../core/lines.ts";
 import { CLOSE_BRACE, NEWLINE, OPEN_BRACE, objectExtent, SPACE } from "./object-extent.ts";
 
 export type Flaw = "not_json" | "broken_json" | "not_a_hook" | "record_too_large";

@@ -1,9 +1,10 @@
 import { messageOf } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
+import { MAX_RECORD_BYTES } from "../core/lines.ts";
 import { parseTime } from "../core/time.ts";
 import type { Unwrapped } from "./envelope.ts";
-import { type Input, MAX_RECORD_BYTES, readBytes } from "./input.ts";
+import { type Input, readBytes } from "./input.ts";
 import { type Flaw, JsonScanner, type Place } from "./json-scanner.ts";
 import { uselessKindOf } from "./other-inputs.ts";
 import { type LogRecord, type ReadOptions, UNFINISHED, UNTIMED } from "./records.ts";

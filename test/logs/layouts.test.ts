@@ -1,9 +1,9 @@
 import { gzipSync } from "node:zlib";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { LineSplitter, MAX_RECORD_BYTES } from "../../src/core/lines.ts";
 import { readHookLogs } from "../../src/logs/hook-logs.ts";
-import { fileInput, MAX_RECORD_BYTES } from "../../src/logs/input.ts";
-import { LineSplitter } from "../../src/logs/lines.ts";
+import { fileInput } from "../../src/logs/input.ts";
 import { hook, inputOf, jsonl, linesOf, read } from "./reading.ts";
 
 const claude = linesOf("fixtures/claude-code/05-stop-hook-reentry/hooks.jsonl").map((line) => line.payload);

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { AtofChecker, type CheckResult } from "../../atof/atof-checker.ts";
 import { InputError } from "../../core/input-error.ts";
+import { readLines } from "../../core/lines.ts";
 import { readBytes } from "../../logs/input.ts";
-import { readLines } from "../../logs/lines.ts";
 import { EXIT } from "../exit.ts";
 import { inputAt } from "../inputs.ts";
 import { watchSignals } from "../interruption.ts";
