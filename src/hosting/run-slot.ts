@@ -1,8 +1,10 @@
 /** Each `run` holds a numbered folder of the state directory, so that several can go on at once. */
+
 import { hash, randomUUID } from "node:crypto";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { privateDirectory } from "../state/directory.ts";
+import { statePath } from "../state/layout.ts";
 import { type Lock, lockState, StateLockedError } from "../state/lock.ts";
 import { socketPath } from "../state/socket.ts";
 import { entriesOf } from "../transcripts/home-directory.ts";
@@ -51,7 +53,7 @@ export class RunSlot {
 
 function claim(state: string): [string, Lock] {
   for (let number = 0; ; number++) {
-    const folder = join(state, "runs", String(number));
+    const folder = statePath(state, "runs", String(number));
     try {
       return [folder, lockState(folder)];
     } catch (error) {

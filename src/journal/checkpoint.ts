@@ -1,15 +1,15 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { basename } from "node:path";
 import type { Json, Micros } from "../core/events.ts";
 import { isObject, parseJson } from "../core/json.ts";
 import type { Snapshot } from "../scopes/index.ts";
+import { statePath } from "../state/layout.ts";
 import { removeDrafts } from "../state/private-file.ts";
 import { checkFormat } from "../state/stored-json.ts";
 import { recoverLines } from "./file-tail.ts";
 import type { JournalSettings } from "./records.ts";
 
 const FORMAT = 1;
-const NAME = "checkpoint.jsonl";
 const LAST_LINE = '{"end":true}';
 
 /** All that the journal's records before `position` led to. Their events are safe in the outputs. */
@@ -23,7 +23,7 @@ export interface Checkpoint {
   readonly parts: Iterable<Snapshot>;
 }
 
-export const checkpointPath = (state: string): string => join(state, NAME);
+export const checkpointPath = (state: string): string => statePath(state, "checkpoint");
 
 export function* checkpointLines({ parts, ...head }: Checkpoint): Generator<string> {
   yield `${JSON.stringify({ format: FORMAT, ...head })}\n`;
@@ -34,7 +34,7 @@ export function* checkpointLines({ parts, ...head }: Checkpoint): Generator<stri
 /** Gives `undefined` if it is missing or damaged. Its parts can be read once. */
 export function readCheckpoint(state: string): Checkpoint | undefined {
   const path = checkpointPath(state);
-  removeDrafts(state, NAME);
+  removeDrafts(state, basename(path));
   if (!existsSync(path)) return undefined;
   let head: Record<string, unknown> | undefined;
   // Nothing is restored from a file that turns out to be damaged further on.

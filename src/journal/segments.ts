@@ -1,6 +1,8 @@
 /** The journal's files. Each is named after its position: how many bytes the journal has ever held before it. */
+
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { statePath } from "../state/layout.ts";
 
 export interface Segment {
   readonly path: string;
@@ -15,7 +17,7 @@ export const SEGMENT_NAME = /^\d{16}\.jsonl$/;
 /** Sorts as text in the order of the numbers. */
 export const sortable = (count: number): string => String(count).padStart(16, "0");
 
-export const journalFolder = (state: string): string => join(state, "journal");
+export const journalFolder = (state: string): string => statePath(state, "journal");
 
 export function segmentPath(folder: string, position: number): string {
   return join(folder, `${sortable(position)}.jsonl`);

@@ -12,6 +12,10 @@ export function defaultStateDirectory(env: NodeJS.ProcessEnv = process.env): str
   return join(base && isAbsolute(base) ? base : join(env.HOME || homedir(), ".local", "state"), "turnscope");
 }
 
+/** The one that `--state` names, or the default. */
+export const stateDirectory = (given: string | undefined): string =>
+  resolve(given ?? defaultStateDirectory());
+
 /** Creates what is missing of the path, for its owner alone, and returns it as an absolute one. */
 export function privateDirectory(...parts: string[]): string {
   const path = resolve(...parts);

@@ -4,6 +4,7 @@
  *
  * The files are empty, so that a full disk takes them. A claim is a hard link to a badge, whose name tells the holder.
  */
+
 import { hash, randomUUID } from "node:crypto";
 import {
   existsSync,
@@ -18,6 +19,7 @@ import {
 import { hostname, uptime } from "node:os";
 import { join } from "node:path";
 import { privateDirectory, StateError } from "./directory.ts";
+import { statePath } from "./layout.ts";
 import { hasCode, PRIVATE, readIfPresent } from "./private-file.ts";
 
 export interface Lock {
@@ -50,7 +52,7 @@ const IS_LINUX = process.platform === "linux";
 
 /** Throws `StateLockedError` while another holder lives, in this process or any other. */
 export function lockState(state: string): Lock {
-  const folder = privateDirectory(state, "lock");
+  const folder = privateDirectory(statePath(state, "lock"));
   const name = `pid-${process.pid}.place-${place()}.birth-${birthOf(process.pid)}.${randomUUID()}`;
   const badge = join(folder, name);
   writeFileSync(badge, "", { mode: PRIVATE });
@@ -65,7 +67,7 @@ export function lockState(state: string): Lock {
 
 /** The process that holds the state directory now. It changes nothing. */
 export function lockHolder(state: string): number | undefined {
-  const folder = join(state, "lock");
+  const folder = statePath(state, "lock");
   const holder = existsSync(folder) ? holderOf(folder, Math.max(0, ...claimsIn(folder))) : undefined;
   return holder && isLiving(holder) ? holder.pid : undefined;
 }

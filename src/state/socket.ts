@@ -1,14 +1,16 @@
 /** The gateway's Unix socket. Unlike a port, its place cannot be taken by another program while the gateway is down. */
+
 import { once } from "node:events";
 import { chmodSync, lstatSync, mkdtempSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import type { Server } from "node:net";
 import { basename, dirname, join } from "node:path";
+import { statePath } from "./layout.ts";
 import { PRIVATE } from "./private-file.ts";
 
 /** What macOS takes. Linux takes four more, and Node 20 cuts a longer path short without a word. */
 const MAX_PATH_BYTES = 103;
 
-export const socketPath = (folder: string): string => join(folder, "gateway.sock");
+export const socketPath = (folder: string): string => statePath(folder, "socket");
 
 /** Where the process listens while it is still starting. */
 export const pendingSocketPath = (path: string, pid: number): string => `${path}.${pid}`;

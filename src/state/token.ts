@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { join } from "node:path";
 import { privateDirectory, StateError } from "./directory.ts";
+import { statePath } from "./layout.ts";
 import { createFileSync, readIfPresent } from "./private-file.ts";
 
-export const tokenPath = (state: string): string => join(state, "token");
+export const tokenPath = (state: string): string => statePath(state, "token");
 
 /** The token in the state directory's file, which is made on first use. Needs no lock. */
 export function storedToken(state: string): string {

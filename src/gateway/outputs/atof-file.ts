@@ -6,6 +6,7 @@ import { atofExporter } from "../../exporters/atof.ts";
 import type { Exporter } from "../../exporters/exporter.ts";
 import { sortable } from "../../journal/segments.ts";
 import { privateDirectory } from "../../state/directory.ts";
+import { statePath } from "../../state/layout.ts";
 import { syncFile } from "../../state/private-file.ts";
 import { AtofTails, tailOf } from "./atof-tails.ts";
 import { MAX_UNWRITTEN_BYTES } from "./limits.ts";
@@ -42,7 +43,7 @@ export class AtofFile {
   constructor(options: AtofFileOptions) {
     const { state, path } = options;
     this.#options = options;
-    this.location = path === undefined ? privateDirectory(state, "traces") : resolve(path);
+    this.location = path === undefined ? privateDirectory(statePath(state, "traces")) : resolve(path);
     const target = path === undefined ? (this.#rotated().at(-1) ?? this.#pathOf(1)) : this.location;
     this.tails = new AtofTails(state, target);
     this.#file = this.#open(target);

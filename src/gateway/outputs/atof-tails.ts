@@ -1,13 +1,13 @@
 import { closeSync, openSync, readdirSync, readSync, rmSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { ScopeEvent } from "../../core/events.ts";
 import { isObject, parseJson } from "../../core/json.ts";
 import { recoverLines } from "../../journal/file-tail.ts";
+import { statePath } from "../../state/layout.ts";
 import { removeDrafts, replaceFileSync } from "../../state/private-file.ts";
 import { readStored } from "../../state/stored-json.ts";
 
 const FORMAT = 1;
-const NAME = "atof-tails.json";
 const LINE_START = '{"kind":"';
 
 /** Lines for the records after the checkpoint lie nowhere before this offset of this file. */
@@ -25,8 +25,8 @@ export class AtofTails {
 
   /** `target` is the file of this start, which may be an earlier one under a new name. */
   constructor(state: string, target?: string) {
-    this.#path = join(state, NAME);
-    removeDrafts(state, NAME);
+    this.#path = statePath(state, "atofTails");
+    removeDrafts(state, basename(this.#path));
     const stored = readStored<{ format: number; tails: Tail[] }>(this.#path, FORMAT)?.tails ?? [];
     this.#tails = stored.flatMap((tail) => whereNow(tail, target));
     for (const { path, offset } of this.#tails) {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { sortable } from "../../journal/segments.ts";
 import type { ContentScreen } from "../../pipeline/content-screen.ts";
 import { privateDirectory } from "../../state/directory.ts";
+import { statePath } from "../../state/layout.ts";
 import { PRIVATE, removeDrafts, replaceFile } from "../../state/private-file.ts";
 import { screenRequest } from "./saved-spans.ts";
 
@@ -84,12 +85,12 @@ export class Outbox {
 
   /** `screen` is for the batches that an earlier start left. */
   constructor(state: string, screen: ContentScreen) {
-    const folder = privateDirectory(state, "outbox");
+    const folder = privateDirectory(statePath(state, "outbox"));
     removeDrafts(folder);
     this.waiting = new Pile(folder);
     this.#inherited = new WeakSet(this.waiting.batches);
     this.#screen = screen;
-    this.refused = new Pile(privateDirectory(state, "refused"));
+    this.refused = new Pile(privateDirectory(statePath(state, "refused")));
     const names = readdirSync(folder).filter((name) => BATCH_NAME.test(name) || name.endsWith(MARK_SUFFIX));
     const mark = names.find((name) => name.endsWith(MARK_SUFFIX));
     this.#markPath = mark && join(folder, mark);
