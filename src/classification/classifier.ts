@@ -7,7 +7,7 @@ import { asMark } from "./rules.ts";
 
 export type HookHeaders = Headers | Readonly<Record<string, string | readonly string[] | undefined>>;
 
-export interface Classified extends Envelope {
+interface Classified extends Envelope {
   sessionId: string;
   signals: readonly Signal[];
 }

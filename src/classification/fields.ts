@@ -1,7 +1,7 @@
 /** The fields that agents share, under every spelling that they and Relay's clients have used. */
 import { z } from "zod";
 import type { Payload } from "../core/agent/rules.ts";
-import type { Outcome } from "../core/events.ts";
+import type { JsonObject, Outcome } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 
 const HOOK_KEYS = ["hook_event_name", "event_name", "eventName", "event", "type", "name"];
@@ -169,4 +169,10 @@ export function textOf(content: unknown): string | undefined {
     all = all === undefined ? block.text : `${all}\n${block.text}`;
   }
   return all;
+}
+
+/** A model's reply in the shape of a chat completion, which is what ATOF's consumers read. */
+export function replyOf(content: string | undefined, tool_calls: JsonObject[]): JsonObject | undefined {
+  if (tool_calls.length > 0) return { content: content ?? "", tool_calls };
+  return content ? { content } : undefined;
 }

@@ -1,6 +1,6 @@
 import { builtInAgents } from "../agents/registry.ts";
 import { type Classifier, createClassifier, type HookHeaders } from "../classification/classifier.ts";
-import type { Agent } from "../core/agent/agent.ts";
+import { type Agent, withOwn } from "../core/agent/agent.ts";
 import { type Diagnostic, messageOf } from "../core/diagnostics.ts";
 import type { Attributes, Micros, TraceParent } from "../core/events.ts";
 import type { Observation, SessionRef } from "../core/signals.ts";
@@ -68,7 +68,7 @@ export class Intake {
   constructor(options: IntakeOptions) {
     this.#options = options;
     this.masker = createMasker(options.mask);
-    const agents = [...builtInAgents, ...(options.agents ?? [])];
+    const agents = withOwn(builtInAgents, options.agents);
     this.agents = new Map(agents.map((agent) => [agent.name, agent]));
     this.#classifiers = new Map(agents.map((agent) => [agent.name, createClassifier(agent, this.report)]));
   }

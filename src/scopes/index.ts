@@ -1,6 +1,6 @@
 /** All of the engine that other folders may use. */
 export { type Circumstances, ScopeEngine } from "./engine.ts";
-export type { OpenTool, SessionCounters, SessionStatus } from "./queries.ts";
+export type { OpenTool, SessionCounters } from "./queries.ts";
 export type { Screen } from "./snapshot/screening.ts";
 export type { Snapshot } from "./snapshot/snapshot.ts";
 export { SILENCE, SWEEP_INTERVAL } from "./tree/limits.ts";

@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { JsonObject, Outcome } from "../../core/events.ts";
 import { isObject } from "../../core/json.ts";
 import type { LlmEnd } from "../../core/signals.ts";
-import { amount, anything, compiled, count, lenient, quantity, text, textOf } from "../fields.ts";
+import { amount, anything, compiled, count, lenient, quantity, replyOf, text, textOf } from "../fields.ts";
 
 export const piUsage = z.object({
   input: quantity,
@@ -68,11 +68,7 @@ export function toolCallsOf(content: unknown): JsonObject[] {
     .map(({ id, name, arguments: args }) => ({ id, name, arguments: args }));
 }
 
-/** A model's reply in the shape of a chat completion, which is what ATOF's consumers read. */
-export function replyOf(content: string | undefined, tool_calls: JsonObject[]): JsonObject | undefined {
-  if (tool_calls.length > 0) return { content: content ?? "", tool_calls };
-  return content ? { content } : undefined;
-}
+export { replyOf };
 
 export function callEndOf(message: PiMessage): LlmEnd {
   const outcome = outcomeOfReply(message);

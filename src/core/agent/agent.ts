@@ -23,3 +23,13 @@ export interface Agent extends AgentRules {
   /** How its model requests are sent through the proxy, for `run --proxy`. */
   readonly modelRoute?: ModelRouter;
 }
+
+/** An agent of the user's own that has a built-in one's name replaces its table, and those parts that it brings. */
+export function withOwn(builtIn: readonly Agent[], own: readonly Agent[] = []): Agent[] {
+  const byName = new Map(builtIn.map((agent) => [agent.name, agent]));
+  for (const agent of own) {
+    const { unwrap, sessionHeaders, recognises } = agent;
+    byName.set(agent.name, { ...byName.get(agent.name), ...agent, unwrap, sessionHeaders, recognises });
+  }
+  return [...byName.values()];
+}

@@ -8,7 +8,7 @@ import type { Step } from "../tree/session.ts";
 import { findRun, findTurn, isCovered } from "./places.ts";
 import type { BySource } from "./sources.ts";
 
-export type TurnEnding =
+type TurnEnding =
   | { readonly is: "repeat" }
   | { readonly is: "late"; readonly closed: Memo }
   /** It only says better how the turn ended. */

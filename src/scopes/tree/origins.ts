@@ -2,7 +2,7 @@
 import type { Scope } from "./scope.ts";
 import type { Step } from "./session.ts";
 
-export const NOT_REPORTED = "start_not_reported";
+const NOT_REPORTED = "start_not_reported";
 export const NO_TIME = "time_not_recorded";
 export const BY_ORDER = "parent_by_order";
 

@@ -7,7 +7,7 @@ import { RunTable } from "./run-table.ts";
 import type { Memory, Session } from "./session.ts";
 import { SpawnTable } from "./spawn-table.ts";
 
-export function memoryOf(session: Memory): Memory {
+function memoryOf(session: Memory): Memory {
   const { agent, sessionId, tenant, lives, nextRunSeq, nextTurnSeq } = session;
   const { lastCounters, clock, ended, attributes, recent } = session;
   return {
