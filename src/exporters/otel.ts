@@ -3,7 +3,7 @@ import { BatchQueue } from "./batch-queue.ts";
 import type { Exporter } from "./exporter.ts";
 import { Delivery } from "./otel/delivery.ts";
 import { encodeSpan, requestOf } from "./otel/otlp-json.ts";
-import type { Route } from "./otel/route.ts";
+import type { Route } from "./otel/send-result.ts";
 import { endpointOf, type OtelOptions, type OtelSettings, otelSettings } from "./otel/settings.ts";
 import { type Span, spanOf } from "./otel/span.ts";
 

@@ -105,7 +105,7 @@ function settle({ rows, hasGap }: OpenSession, { metadata }: ScopeEnd): void {
     row.calls_without_usage++;
     row.calls_without_cost++;
   }
-  // Claude Code reports a cost for the whole session, which is one row's if that row holds every call.
+  // An agent may report a cost for the whole session, which is one row's if that row holds every call.
   const { total_usage, total_cost_usd, calls_without_cost } = metadata;
   if (!first || others.length > 0 || first.output_tokens !== total_usage?.output_tokens) return;
   if (total_cost_usd !== undefined && !calls_without_cost)

@@ -3,8 +3,8 @@ import { InMemorySpanExporter, type SpanExporter } from "@opentelemetry/sdk-trac
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { connectCollector } from "../../src/exporters/otel/collector.ts";
 import { Delivery } from "../../src/exporters/otel/delivery.ts";
+import type { SendResult } from "../../src/exporters/otel/send-result.ts";
 import { endpointOf } from "../../src/exporters/otel/settings.ts";
-import type { Verdict } from "../../src/exporters/otel/verdict.ts";
 import { type OtelOptions, otelExporter } from "../../src/exporters/otel.ts";
 import { type Answer, json, mockCollector, resourceIn, spansIn } from "./support/collector.ts";
 import { countOf, exportAll, sampleSession, toolEnds, watch } from "./support/events.ts";
@@ -94,6 +94,24 @@ describe.each<[string, (url: string) => OtelOptions]>([
     ]);
   });
 
+  it("keeps apart the replies to two exporters that send at once", async () => {
+    const rejecting = await mockCollector(json(200, { partialSuccess: { rejectedSpans: 2 } }));
+    const accepting = await mockCollector();
+    const exporters = [rejecting, accepting].map(({ url }) => otelExporter(pointAt(url)));
+    expect(await Promise.all(exporters.map((exporter) => exportAll(exporter, toolEnds(5))))).toEqual([
+      [expect.objectContaining({ code: "export_rejected", count: 2 })],
+      [],
+    ]);
+  });
+
+  it("says why a collector could not be reached", async () => {
+    const { url } = await mockCollector((response) => response.destroy());
+    const message = `The collector at ${url}/v1/traces could not be reached (socket hang up).`;
+    expect(await exportAll(otelExporter({ ...pointAt(url), timeoutMs: 500 }), toolEnds(1))).toEqual([
+      { code: "export_failed", count: 1, message },
+    ]);
+  });
+
   it("counts every span that a hanging collector missed, without waiting for each batch", async () => {
     const { url, requests } = await mockCollector(() => {});
     const exporter = otelExporter({ ...pointAt(url), timeoutMs: 200, maxBatchSpans: 1 });
@@ -173,7 +191,7 @@ describe("the endpoint", () => {
 });
 
 describe("a collector's post", () => {
-  it.each<[string, Answer, Partial<Verdict>]>([
+  it.each<[string, Answer, Partial<SendResult>]>([
     ["an empty 200", (response) => response.end(), { status: "accepted" }],
     ["a mere warning", json(200, { partialSuccess: { errorMessage: "hm" } }), { status: "accepted" }],
     [
@@ -186,10 +204,10 @@ describe("a collector's post", () => {
     ["a body too large", json(413), { status: "refused", httpStatus: 413 }],
     ["a redirect", json(307, {}, { location: "/other" }), { status: "refused", httpStatus: 307 }],
     ["a web page", json(200, "", { "content-type": "text/html" }), { status: "refused" }],
-  ])("sends the given bytes once, and judges %s", async (_, answer, verdict) => {
+  ])("sends the given bytes once, and judges %s", async (_, answer, result) => {
     const { url, requests } = await mockCollector(answer);
     const collector = await connectCollector(endpointOf({ url }));
-    expect(await collector.post(Buffer.from("given"))).toMatchObject(verdict);
+    expect(await collector.post(Buffer.from("given"))).toMatchObject(result);
     expect(requests.map(({ body }) => body.toString())).toEqual(["given"]);
     collector.close();
   });
@@ -197,8 +215,8 @@ describe("a collector's post", () => {
   it("says why a stopped collector could not be reached", async () => {
     const { url, stop } = await mockCollector();
     await stop();
-    const verdict = await (await connectCollector(endpointOf({ url }))).post(Buffer.from("given"));
-    expect(verdict).toEqual({
+    const result = await (await connectCollector(endpointOf({ url }))).post(Buffer.from("given"));
+    expect(result).toEqual({
       status: "retry",
       reason: expect.stringMatching(/could not be reached.*ECONNREFUSED/),
     });
@@ -209,15 +227,15 @@ describe("Delivery", () => {
   it("retries one batch of an outage, tries the next ones once, and retries again after a success", async () => {
     vi.spyOn(performance, "now").mockReturnValue(0);
     const delivery = new Delivery({ timeoutMs: 200, retry: true });
-    const triesWhen = async (verdict: Verdict): Promise<number> => {
-      const attempt = vi.fn(async () => verdict);
+    const triesWhen = async (result: SendResult): Promise<number> => {
+      const attempt = vi.fn(async () => result);
       await delivery.send(attempt, 1);
       return attempt.mock.calls.length;
     };
-    const down: Verdict = { status: "retry", reason: "down" };
+    const down: SendResult = { status: "retry", reason: "down" };
     const tries: number[] = [];
-    for (const verdict of [down, down, { status: "accepted" } as const, down])
-      tries.push(await triesWhen(verdict));
+    for (const result of [down, down, { status: "accepted" } as const, down])
+      tries.push(await triesWhen(result));
     expect(tries).toEqual([2, 1, 1, 2]);
   });
 });

@@ -1,8 +1,9 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import type { ScopeEnd } from "../../src/core/events.ts";
 import { traceIdOf } from "../../src/exporters/otel/ids.ts";
-import { encodeRequest } from "../../src/exporters/otel/otlp-json.ts";
-import { otelSettings } from "../../src/exporters/otel/settings.ts";
+import { encodeSpan, requestOf } from "../../src/exporters/otel/otlp-json.ts";
+import { type OtelSettings, otelSettings } from "../../src/exporters/otel/settings.ts";
+import { spanOf } from "../../src/exporters/otel/span.ts";
 import { type OtelOptions, otelExporter } from "../../src/exporters/otel.ts";
 import { attributesOf, mockCollector, spansIn, type WireSpan } from "./support/collector.ts";
 import { endOf, exportAll, IDENTITY, markOf, sampleSession, startOf, uuidOf } from "./support/events.ts";
@@ -10,6 +11,11 @@ import { endOf, exportAll, IDENTITY, markOf, sampleSession, startOf, uuidOf } fr
 const ENDS = sampleSession().filter((event) => event.kind === "end");
 const HOST = { traceId: "a".repeat(32), spanId: "b".repeat(16) };
 const hex = (label: string): string => uuidOf(label).replaceAll("-", "");
+
+function encodeRequest(ends: ScopeEnd[], settings: OtelSettings): Buffer {
+  const spans = ends.map((end) => encodeSpan(spanOf(end, settings)));
+  return requestOf(Buffer.from(spans.join("")), settings.resource);
+}
 
 function encode(options: OtelOptions = {}, ends: ScopeEnd[] = ENDS): WireSpan[] {
   return spansIn(encodeRequest(ends, otelSettings(options)));
@@ -172,7 +178,7 @@ describe("traces", () => {
   });
 });
 
-describe("encodeRequest", () => {
+describe("the encoder", () => {
   it("gives the same bytes whatever was encoded before", () => {
     const settings = otelSettings({});
     const first = encodeRequest(ENDS, settings);

@@ -1,7 +1,7 @@
 import type { Agent } from "node:http";
 import { promisify } from "node:util";
+import { readResult, type SendResult, unreachable } from "./send-result.ts";
 import type { Endpoint } from "./settings.ts";
-import { readVerdict, unreachable, type Verdict } from "./verdict.ts";
 
 // On Node 24, `import` would read every getter of the module, and so load all of undici for its WebSocket.
 const http = process.getBuiltinModule("node:http");
@@ -9,7 +9,7 @@ const http = process.getBuiltinModule("node:http");
 /** A connection to an OTLP/HTTP endpoint. */
 export interface Collector {
   /** Sends a request's body once. Never rejects: retrying is the caller's choice. */
-  post(body: Buffer): Promise<Verdict>;
+  post(body: Buffer): Promise<SendResult>;
   /** Drops the connection, and with it any request in flight. */
   close(): void;
 }
@@ -26,20 +26,20 @@ export async function connectCollector(endpoint: Endpoint): Promise<Collector> {
     ...(gzip && { "content-encoding": "gzip" }),
   };
 
-  function send(body: Buffer): Promise<Verdict> {
+  function send(body: Buffer): Promise<SendResult> {
     return new Promise((resolve, reject) => {
       // The agent decides between http and https.
       const request = http.request(url, { method: "POST", agent, headers });
       const timer = setTimeout(() => request.destroy(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
       request.on("close", () => clearTimeout(timer));
-      request.on("response", (response) => resolve(readVerdict(response, endpoint)));
+      request.on("response", (response) => resolve(readResult(response, endpoint)));
       request.on("error", reject);
       request.end(body);
     });
   }
 
   return {
-    async post(body): Promise<Verdict> {
+    async post(body): Promise<SendResult> {
       try {
         return await send(gzip ? await gzip(body) : body);
       } catch (error) {

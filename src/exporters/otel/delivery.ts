@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { backoffMs } from "../../core/backoff.ts";
 import type { Loss } from "../batch-queue.ts";
-import type { Verdict } from "./verdict.ts";
+import type { SendResult } from "./send-result.ts";
 
 const BACKOFF = { firstMs: 250, longestMs: 2000 };
 const MAX_RETRIES = 4;
@@ -23,21 +23,21 @@ export class Delivery {
     this.#maxRetries = retry ? MAX_RETRIES : 0;
   }
 
-  async send(attempt: () => Promise<Verdict>, count: number): Promise<Loss | undefined> {
+  async send(attempt: () => Promise<SendResult>, count: number): Promise<Loss | undefined> {
     const outage = this.#outage;
     if (outage && performance.now() < outage.untriedUntil) return { ...outage.loss, count };
     const deadline = performance.now() + 2 * this.#timeoutMs;
     for (let retries = 0; ; retries++) {
       const began = performance.now();
-      const verdict = await attempt();
-      if (verdict.status !== "retry") {
+      const result = await attempt();
+      if (result.status !== "retry") {
         this.#outage = undefined;
-        return lossOf(verdict, count);
+        return lossOf(result, count);
       }
       const now = performance.now();
-      const waitMs = Math.max(backoffMs(retries, BACKOFF), verdict.afterMs ?? 0);
+      const waitMs = Math.max(backoffMs(retries, BACKOFF), result.afterMs ?? 0);
       const mayRetry = !outage && retries < this.#maxRetries && now + waitMs <= deadline;
-      if (!mayRetry) return this.#giveUp(verdict.reason, count, now - began);
+      if (!mayRetry) return this.#giveUp(result.reason, count, now - began);
       await sleep(waitMs);
     }
   }
@@ -50,8 +50,8 @@ export class Delivery {
   }
 }
 
-function lossOf(verdict: Exclude<Verdict, { status: "retry" }>, count: number): Loss | undefined {
-  if (verdict.status === "accepted") return undefined;
-  const lost = verdict.status === "partial" ? Math.min(verdict.rejected, count) : count;
-  return { code: "export_rejected", message: verdict.reason, count: lost };
+function lossOf(result: Exclude<SendResult, { status: "retry" }>, count: number): Loss | undefined {
+  if (result.status === "accepted") return undefined;
+  const lost = result.status === "partial" ? Math.min(result.rejected, count) : count;
+  return { code: "export_rejected", message: result.reason, count: lost };
 }

@@ -1,15 +1,7 @@
 // OTLP's JSON, written as text. The SDK builds four objects for each attribute first, at several times the cost.
-import type { Attributes, ScopeEnd } from "../../core/events.ts";
+import type { Attributes } from "../../core/events.ts";
 import { quote } from "../json-text.ts";
-import {
-  type Attribute,
-  type AttributeValue,
-  SCOPE_NAME,
-  type Span,
-  type SpanEvent,
-  type SpanSettings,
-  spanOf,
-} from "./span.ts";
+import { type Attribute, type AttributeValue, SCOPE_NAME, type Span, type SpanEvent } from "./span.ts";
 
 const [KIND_INTERNAL, KIND_CLIENT] = [1, 3];
 const STATUS_ERROR = 2;
@@ -17,16 +9,7 @@ const FLAG_SAMPLED = 1;
 const MAX_REMEMBERED = 128;
 const MAX_REMEMBERED_LENGTH = 200;
 
-/** The body of one OTLP/HTTP request. Equal events and settings give equal bytes. */
-export function encodeRequest(
-  ends: readonly ScopeEnd[],
-  settings: SpanSettings & { resource: Attributes },
-): Buffer {
-  const spans = ends.map((end) => encodeSpan(spanOf(end, settings)));
-  return requestOf(Buffer.from(spans.join("")), settings.resource);
-}
-
-/** A request's body from spans that `encodeSpan` wrote, for a caller that needs their sizes first. */
+/** A request's body from spans that `encodeSpan` wrote. */
 export function requestOf(spans: Buffer, resource: Attributes): Buffer {
   const head =
     `{"resourceSpans":[{"resource":{"attributes":[${encodeAttributes(Object.entries(resource))}]},` +

@@ -8,9 +8,9 @@ import {
 } from "@opentelemetry/sdk-trace-base";
 import { messageOf } from "../../core/diagnostics.ts";
 import type { Attributes, Micros } from "../../core/events.ts";
+import type { SendResult } from "./send-result.ts";
 import type { OtelSettings } from "./settings.ts";
 import { SCOPE_NAME, type Span } from "./span.ts";
-import type { Verdict } from "./verdict.ts";
 
 const EXPORT_SUCCESS = 0;
 const NO_LIMIT = Number.POSITIVE_INFINITY;
@@ -19,7 +19,7 @@ const NO_LIMIT = Number.POSITIVE_INFINITY;
 export function spanSender(
   exporter: SpanExporter,
   { resource, timeoutMs }: Pick<OtelSettings, "resource" | "timeoutMs">,
-): (spans: readonly Span[]) => Promise<Verdict> {
+): (spans: readonly Span[]) => Promise<SendResult> {
   const record = recorder(resource);
   return async (spans) => {
     let timer: NodeJS.Timeout | undefined;
