@@ -9,7 +9,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { readLines } from "../dist/logs/lines.js";
+import { readLines } from "../dist/core/lines.js";
 import { httpClient, prepared, socketClient, TOKEN } from "./gateway/clients.mjs";
 
 const { values: args } = parseArgs({

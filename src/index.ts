@@ -9,7 +9,7 @@ export type { Signal } from "./core/signals.ts";
 export { type AtofOptions, atofExporter } from "./exporters/atof.ts";
 export type { Exporter } from "./exporters/exporter.ts";
 export { type MemoryExporter, memoryExporter } from "./exporters/memory.ts";
-export { type OtelOptions, otelExporter } from "./exporters/otel.ts";
+export { type OtelOptions, otelExporter } from "./exporters/otel/exporter.ts";
 export { type HtmlOptions, htmlExporter } from "./exporters/page/html.ts";
 export type { ScopeNode } from "./exporters/scope-tree.ts";
 export { type TreeOptions, treeExporter } from "./exporters/tree.ts";

@@ -4,7 +4,7 @@
 import { closeSync, openSync, readdirSync, readSync, statSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { LineSplitter } from "../../dist/logs/lines.js";
+import { LineSplitter } from "../../dist/core/lines.js";
 
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { out: { type: "string" } } });
 const [path] = positionals;

@@ -2,8 +2,8 @@
 // Times each `ingest` call of an embedded normalizer that writes ATOF, and the `JSON.parse` before it. Prints JSON.
 import { createReadStream } from "node:fs";
 import { Writable } from "node:stream";
+import { readLines } from "../../dist/core/lines.js";
 import { atofExporter, createNormalizer } from "../../dist/index.js";
-import { readLines } from "../../dist/logs/lines.js";
 
 const stream = new Writable({ write: (_chunk, _encoding, done) => done() });
 const normalizer = createNormalizer({ exporters: [atofExporter({ stream })] });

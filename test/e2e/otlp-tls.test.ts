@@ -5,7 +5,7 @@ import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { afterEach, expect, it, onTestFinished, vi } from "vitest";
-import { otelExporter } from "../../src/exporters/otel.ts";
+import { otelExporter } from "../../src/exporters/otel/exporter.ts";
 import { scratch } from "../cli/running.ts";
 import { exportAll, toolEnds } from "../exporters/support/events.ts";
 import { systemProgram } from "./support/programs.ts";

@@ -3,9 +3,9 @@ import { InMemorySpanExporter, type SpanExporter } from "@opentelemetry/sdk-trac
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { connectCollector } from "../../src/exporters/otel/collector.ts";
 import { Delivery } from "../../src/exporters/otel/delivery.ts";
+import { type OtelOptions, otelExporter } from "../../src/exporters/otel/exporter.ts";
 import type { SendResult } from "../../src/exporters/otel/send-result.ts";
 import { endpointOf } from "../../src/exporters/otel/settings.ts";
-import { type OtelOptions, otelExporter } from "../../src/exporters/otel.ts";
 import { type Answer, json, mockCollector, resourceIn, spansIn } from "./support/collector.ts";
 import { countOf, exportAll, sampleSession, toolEnds, watch } from "./support/events.ts";
 
@@ -269,7 +269,7 @@ describe("as a guest", () => {
 
   it("loads no OpenTelemetry package until it has spans to send", () => {
     const script = `import { createRequire } from "node:module";
-      import { otelExporter } from "${new URL("../../dist/exporters/otel.js", import.meta.url)}";
+      import { otelExporter } from "${new URL("../../dist/exporters/otel/exporter.js", import.meta.url)}";
       const loaded = () => Object.keys(createRequire("/").cache).some((path) => path.includes("@opentelemetry"));
       const otel = otelExporter({ exporter: { export: (_, done) => done({ code: 0 }) } });
       const before = loaded();

@@ -1,10 +1,10 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import type { ScopeEnd } from "../../src/core/events.ts";
+import { type OtelOptions, otelExporter } from "../../src/exporters/otel/exporter.ts";
 import { traceIdOf } from "../../src/exporters/otel/ids.ts";
 import { encodeSpan, requestOf } from "../../src/exporters/otel/otlp-json.ts";
 import { type OtelSettings, otelSettings } from "../../src/exporters/otel/settings.ts";
 import { spanOf } from "../../src/exporters/otel/span.ts";
-import { type OtelOptions, otelExporter } from "../../src/exporters/otel.ts";
 import { attributesOf, mockCollector, spansIn, type WireSpan } from "./support/collector.ts";
 import { endOf, exportAll, IDENTITY, markOf, sampleSession, startOf, uuidOf } from "./support/events.ts";
 

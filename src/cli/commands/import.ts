@@ -4,11 +4,11 @@ import { parseTime } from "../../core/time.ts";
 import { usageTable } from "../../exporters/usage-table.ts";
 import { renderUsage } from "../../exporters/usage-text.ts";
 import { createImport } from "../../import-sessions.ts";
-import { threadedReader } from "../../replay/read-ahead.ts";
 import { AGENT_NAMES, type AgentName, agentHomes } from "../../transcripts/homes.ts";
 import { type PastPlan, type Portion, readPastSessions } from "../../transcripts/past-reader.ts";
 import { addBatchFlags, type BatchFlags, runBatch } from "../batch.ts";
 import { directoryAt } from "../inputs.ts";
+import { threadedReader } from "../read-ahead.ts";
 import { counted } from "../ui/terminal.ts";
 
 interface ImportFlags extends BatchFlags {

@@ -1,13 +1,13 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseTime } from "../../core/time.ts";
 import { expandJournal } from "../../replay/journal-inputs.ts";
-import { threadedReader } from "../../replay/read-ahead.ts";
 import type { Reading, ReplayPlan } from "../../replay/reader.ts";
 import type { ReplayFlags } from "../../replay/work.ts";
 import { AGENT_NAMES } from "../../transcripts/homes.ts";
 import { addBatchFlags } from "../batch.ts";
 import { EXIT, Failure } from "../exit.ts";
 import { directoryAt, inputAt, readableTwice, sizeOf } from "../inputs.ts";
+import { threadedReader } from "../read-ahead.ts";
 
 export function define(command: Command): void {
   command

@@ -1,7 +1,7 @@
 /** The thread that `read-ahead.ts` starts. It waits for a plan, and posts the reader's batches and then `undefined`. */
 import { on } from "node:events";
 import { workerData } from "node:worker_threads";
-import { tuneForTwoThreads } from "../cli/heap-limits.ts";
+import { tuneForTwoThreads } from "./heap-limits.ts";
 import type { ThreadData } from "./read-ahead.ts";
 
 /** How far it may run ahead. This is enough to even out bursts on either side. */
@@ -10,7 +10,7 @@ const MAX_UNTAKEN = 8;
 const { reader, port } = workerData as ThreadData;
 const read =
   reader === "logs"
-    ? (await import("./reader.ts")).readLogFiles
+    ? (await import("../replay/reader.ts")).readLogFiles
     : (await import("../transcripts/past-reader.ts")).readPastSessions;
 
 const messages = on(port, "message");

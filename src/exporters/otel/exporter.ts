@@ -1,0 +1,115 @@
+import type { SpanExporter } from "@opentelemetry/sdk-trace-base";
+import { BatchQueue } from "../batch-queue.ts";
+import type { Exporter } from "../exporter.ts";
+import { Delivery } from "./delivery.ts";
+import { encodeSpan, requestOf } from "./otlp-json.ts";
+import type { Route } from "./send-result.ts";
+import { endpointOf, type OtelOptions, type OtelSettings, otelSettings } from "./settings.ts";
+import { type Span, spanOf } from "./span.ts";
+
+export type { OtelOptions };
+
+/** How spans wait in the queue, and where they go from there. */
+interface Transport<Item, Body> {
+  /** False if the route retries by itself. */
+  readonly retry: boolean;
+  /** How much larger than our OTLP JSON the span may become, since batches are measured by that. */
+  extraBytes(span: Span): number;
+  hold(span: Span): Item;
+  pack(json: Buffer, items: Item[]): Body;
+  /** Called for the first batch, so that nothing is loaded until there is something to send. */
+  connect(): Promise<Route<Body>>;
+}
+
+const AS_SPANS = {
+  retry: false,
+  // The standard exporter also writes the fields that are zero.
+  extraBytes: (span: Span) => 128 + 32 * span.events.length,
+  hold: (span: Span) => span,
+  pack: (_: Buffer, spans: Span[]) => spans,
+};
+
+/**
+ * Exports one span for each scope when it ends, with its marks as span events. Registers nothing globally.
+ *
+ * @example
+ * otelExporter({ url: "http://localhost:4318/v1/traces" });
+ * otelExporter({ exporter: hostSpanExporter });
+ * otelExporter(); // set up by the OTEL_* variables
+ */
+export function otelExporter(options: OtelOptions = {}): Required<Exporter> {
+  const settings = otelSettings(options);
+  const { exporter, url, headers, maxQueueBytes } = options;
+  if (exporter !== undefined) {
+    if (typeof exporter?.export !== "function") throw new TypeError("exporter must be a SpanExporter.");
+    if (url !== undefined || headers !== undefined) {
+      throw new TypeError("otelExporter takes either an exporter or a url and headers.");
+    }
+    return spanExporter(
+      { ...AS_SPANS, connect: () => lentRoute(exporter, settings) },
+      settings,
+      maxQueueBytes,
+    );
+  }
+  const endpoint = endpointOf(options);
+  if (url === undefined) {
+    const connect = async (): Promise<Route<Span[]>> =>
+      (await import("./standard-exporter.ts")).standardRoute(endpoint, settings);
+    return spanExporter({ ...AS_SPANS, connect }, settings, maxQueueBytes);
+  }
+  // The standard exporter would add the environment's headers, whatever the URL.
+  const direct: Transport<null, Buffer> = {
+    retry: true,
+    extraBytes: () => 0,
+    hold: () => null,
+    pack: (json) => requestOf(json, settings.resource),
+    async connect(): Promise<Route<Buffer>> {
+      const { post, close } = await (await import("./collector.ts")).connectCollector(endpoint);
+      return { send: post, close };
+    },
+  };
+  return spanExporter(direct, settings, maxQueueBytes);
+}
+
+async function lentRoute(exporter: SpanExporter, settings: OtelSettings): Promise<Route<Span[]>> {
+  const { spanSender } = await import("./sdk-spans.ts");
+  return { send: spanSender(exporter, settings) };
+}
+
+function spanExporter<Item, Body>(
+  transport: Transport<Item, Body>,
+  settings: OtelSettings,
+  maxQueueBytes: number | undefined,
+): Required<Exporter> {
+  const delivery = new Delivery({ timeoutMs: settings.timeoutMs, retry: transport.retry });
+  let route: Route<Body> | undefined;
+  let closing: Promise<void> | undefined;
+  const queue = new BatchQueue<Item, Body>({
+    noun: "spans",
+    maxQueueBytes,
+    maxBatchBytes: settings.maxBatchBytes - requestOf(Buffer.alloc(0), settings.resource).length,
+    maxBatchItems: settings.maxBatchSpans,
+    delayMs: settings.delayMs,
+    pack: transport.pack,
+    async send(body, count) {
+      route ??= await transport.connect();
+      const { send } = route;
+      return delivery.send(() => send(body), count);
+    },
+  });
+
+  return {
+    name: "otel",
+    open(report): void {
+      queue.report = report;
+    },
+    export(event): void {
+      if (event.kind !== "end") return;
+      const span = spanOf(event, settings);
+      queue.add(encodeSpan(span), transport.hold(span), transport.extraBytes(span));
+    },
+    ready: () => queue.ready(),
+    flush: () => queue.flush(),
+    shutdown: () => (closing ??= queue.close().then(() => route?.close?.())),
+  };
+}
