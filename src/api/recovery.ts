@@ -1,8 +1,8 @@
 export { type PiExecutorOptions, piExecutor } from "../agents/pi/recovery/executor.ts";
+export type { Executor, Step, StepKind, StepReport, SubmissionTool } from "../core/agent/recovery.ts";
 export { BaseError } from "../recovery/base-checkout.ts";
 export type { Execution } from "../recovery/check-process.ts";
 export { type Checkout, checkoutAt } from "../recovery/checkout.ts";
-export type { Executor, Step, StepKind, StepReport, SubmissionTool } from "../recovery/executor.ts";
 export type { Conclusion } from "../recovery/graph.ts";
 export { type Check, type Plan, PlanError, validatePlan } from "../recovery/plan.ts";
 export type { Blocker } from "../recovery/reconciliation.ts";

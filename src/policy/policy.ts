@@ -91,7 +91,7 @@ async function firstRefusal<Call>(
 
 const hasWords = (value: unknown): value is string => typeof value === "string" && value.trim() !== "";
 
-/** `false` and `null` could mean either thing, and Codex ignores a refusal that has no words. */
+/** `false` and `null` could mean either thing, and an agent may ignore a refusal that has no words. */
 function denialOf(name: string, answer: unknown): Denied {
   const { rule, reason } = isObject(answer) ? answer : { rule: name, reason: answer };
   if (hasWords(rule) && hasWords(reason)) return { decision: "deny", rule, reason };

@@ -13,7 +13,7 @@ export interface CallOrigin {
 }
 
 export interface ToolCall extends CallOrigin {
-  /** The name in the agent's hook. pi's `!cmd` is `user_bash`. */
+  /** The name in the agent's hook. */
   readonly tool: string;
   readonly id?: string;
   /** The whole arguments, unmasked. */

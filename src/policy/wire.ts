@@ -1,6 +1,6 @@
-/** What the two sides of a gate say to each other. The pi extension is bundled with this file, so it imports nothing. */
+/** What the two sides of a gate say to each other. An agent's extension is bundled with this file, so it imports no package. */
 
-/** From a gateway that has a policy: the decision, or `none` on pi's other hooks. */
+/** From a gateway that has a policy: the decision, or `none` on the other hooks of an agent that needs notice. */
 export const VERDICT_HEADER = "x-turnscope-verdict";
 
 /** On a call that the agent no longer holds back, and that must therefore not be judged. */
@@ -33,8 +33,4 @@ export function faultReason(origin: FaultOrigin, cause: string = FAULT_CAUSES[or
   return `Turnscope blocked this call because nothing judged it (${origin}): ${cause}`;
 }
 
-/** How Codex and Claude Code take a refusal. */
-export function hookDenial(reason: string): object {
-  const decision = { permissionDecision: "deny", permissionDecisionReason: reason };
-  return { hookSpecificOutput: { hookEventName: "PreToolUse", ...decision } };
-}
+export { hookDenial } from "../core/agent/policy.ts";

@@ -1,7 +1,7 @@
 /** The prices that `turnscope prices` keeps in the user's state directory. */
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { EXIT, Failure } from "../cli/exit.ts";
+import { InputError } from "../core/input-error.ts";
 import { defaultStateDirectory, privateDirectory } from "../state/directory.ts";
 import { replaceFileSync } from "../state/private-file.ts";
 import { readStored } from "../state/stored-json.ts";
@@ -37,5 +37,5 @@ export function savedPrices(state: string | undefined): PublishedPrices | undefi
   if (saved && saved.library !== LIBRARY_VERSION) return undefined;
   const { data } = publishedPrices.safeParse(saved?.changes);
   if (data) return data;
-  throw new Failure(`${path} is damaged; run turnscope prices, or delete it`, EXIT.unusable);
+  throw new InputError(`${path} is damaged; run turnscope prices, or delete it`);
 }

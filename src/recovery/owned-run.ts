@@ -1,8 +1,9 @@
 /** Owns one run of the agent, from before its prompt until it has settled. Every race is decided here. */
+
+import type { Executor, Step, StepReport, SubmissionTool } from "../core/agent/recovery.ts";
 import { messageOf } from "../core/diagnostics.ts";
 import type { SessionRef } from "../core/signals.ts";
 import type { RunRef, Runs } from "../pipeline/run-watch.ts";
-import type { Executor, Step, StepReport, SubmissionTool } from "./executor.ts";
 import type { Validated } from "./validation.ts";
 
 export type ClaimedRun = ReturnType<Step["claim"]>;

@@ -1,13 +1,10 @@
-import type { SessionRef } from "../core/signals.ts";
+import type { ToolHolder } from "../core/agent/recovery.ts";
 import { sessionKey } from "../core/signals.ts";
 import { allowedTools } from "../policy/allow-lists.ts";
 import type { Guardrail } from "../policy/types.ts";
 
 /** A guardrail for the gateway's policy, through which an executor enforces a step's `allowedTools`. */
-export interface StepGate extends Guardrail {
-  /** Holds a session and its subagents to `tools`, until the function that it gives is called. */
-  hold(session: SessionRef, tools: readonly string[]): () => void;
-}
+export interface StepGate extends Guardrail, ToolHolder {}
 
 /**
  * @example

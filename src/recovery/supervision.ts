@@ -1,5 +1,5 @@
 /** What each state of the graph does. */
-import type { Executor, StepKind } from "./executor.ts";
+import type { Executor, StepKind } from "../core/agent/recovery.ts";
 import type { Actions, Edge } from "./graph.ts";
 import {
   type Assignment,

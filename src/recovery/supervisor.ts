@@ -1,10 +1,11 @@
 import { hash } from "node:crypto";
 import { z } from "zod";
+import type { Executor, StepKind } from "../core/agent/recovery.ts";
 import type { Outcome } from "../core/events.ts";
 import { type Gateway, recorderOf } from "../gateway/gateway.ts";
 import type { Recorder } from "../gateway/recorder.ts";
 import { checkOptions } from "../pipeline/options.ts";
-import { type Executor, executorSchema, type StepKind } from "./executor.ts";
+import { executorSchema } from "./executor.ts";
 import { type Conclusion, walk } from "./graph.ts";
 import { type Plan, requirePlan, timeoutSchema } from "./plan.ts";
 import { ProgressNote } from "./progress.ts";

@@ -1,5 +1,6 @@
 import type { PolicyDialect } from "./policy.ts";
 import type { PrintedOutput } from "./printed.ts";
+import type { ExecutorFactory } from "./recovery.ts";
 import type { AgentRules } from "./rules.ts";
 import type { ModelTraffic } from "./traffic.ts";
 import type { Transcripts } from "./transcripts.ts";
@@ -22,6 +23,8 @@ export interface Agent extends AgentRules {
   readonly doctor?: Doctor;
   /** How its model requests are sent through the proxy, for `run --proxy`. */
   readonly modelRoute?: ModelRouter;
+  /** How it is handed failures to repair, for `verify --repair`. */
+  readonly executor?: ExecutorFactory;
 }
 
 /** An agent of the user's own that has a built-in one's name replaces its table, and those parts that it brings. */

@@ -1,6 +1,8 @@
 import { type Classifier, createClassifier } from "../../classification/classifier.ts";
 import { finder, SPELLINGS } from "../../classification/fields.ts";
-import type { AgentRules, Payload } from "../../core/agent/rules.ts";
+import type { Agent } from "../../core/agent/agent.ts";
+import type { PolicyDialect } from "../../core/agent/policy.ts";
+import type { Payload } from "../../core/agent/rules.ts";
 import { isObject } from "../../core/json.ts";
 import type { Signal, ToolStart } from "../../core/signals.ts";
 import type { ReadHook, ReceivedHook } from "../../journal/hook-line.ts";
@@ -8,19 +10,17 @@ import type { Entry } from "../../pipeline/intake.ts";
 import { holdsUnsafeInteger } from "../../policy/arguments.ts";
 import { unjudged } from "../../policy/policy.ts";
 import type { Policy, Verdict } from "../../policy/types.ts";
-import { faultReason, UNJUDGED_HEADER, VERDICT_HEADER } from "../../policy/wire.ts";
+import { faultReason, REFUSAL_TYPE, UNJUDGED_HEADER, VERDICT_HEADER } from "../../policy/wire.ts";
 import type { OpenTool } from "../../scopes/index.ts";
-import type { Exchange, Reply } from "../http/exchange.ts";
+import { type Exchange, jsonReply, type Reply } from "../http/exchange.ts";
 import { now, type Recorder } from "../recorder.ts";
-import { type Dialect, dialectOf } from "./dialects.ts";
 import { faultMark, unjudgedSignals, verdictSignals } from "./verdict-signals.ts";
 
 export interface GateOptions {
-  readonly agent: AgentRules;
+  readonly agent: Agent;
   readonly recorder: Recorder;
   readonly policy: Policy | undefined;
-  /** The reply that says nothing. */
-  readonly neutral: Reply;
+  readonly neutral?: Reply;
 }
 
 /** A call that waits for its verdict, unmasked. */
@@ -36,6 +36,12 @@ interface Asked {
 const findInput = finder(SPELLINGS.input);
 const isStart = (signal: Signal): signal is ToolStart => signal.type === "tool.start";
 
+const EMPTY: Reply = { status: 200, headers: {}, body: "" };
+
+/** In the shape that Relay's clients read. */
+export const refusalReply = (reason: string): Reply =>
+  jsonReply(403, { error: { message: reason, type: REFUSAL_TYPE, reason } });
+
 function labelled(reply: Reply, decision: Verdict["decision"] | "none"): Reply {
   return { ...reply, headers: { ...reply.headers, [VERDICT_HEADER]: decision } };
 }
@@ -44,16 +50,17 @@ function labelled(reply: Reply, decision: Verdict["decision"] | "none"): Reply {
 export class Gate {
   readonly #recorder: Recorder;
   readonly #policy: Policy | undefined;
-  readonly #dialect: Dialect;
+  readonly #dialect: PolicyDialect;
   /** The pipeline's own masks what it reads, and has reported any problem already. */
   readonly #readUnmasked: Classifier;
   readonly #neutral: Reply;
   readonly #allowed: Reply;
 
-  constructor({ agent, recorder, policy, neutral }: GateOptions) {
+  constructor({ agent, recorder, policy }: GateOptions) {
     this.#recorder = recorder;
     this.#policy = policy;
-    this.#dialect = dialectOf(agent.name);
+    this.#dialect = agent.policy ?? {};
+    const neutral = this.#dialect.neutral ? jsonReply(200, this.#dialect.neutral) : EMPTY;
     this.#readUnmasked = createClassifier(agent, () => {});
     this.#neutral = policy && this.#dialect.needsNotice ? labelled(neutral, "none") : neutral;
     this.#allowed = labelled(neutral, "allow");
@@ -64,7 +71,7 @@ export class Gate {
     const said = exchange.header(UNJUDGED_HEADER);
     const matters = policy !== undefined || (said !== undefined && !said.endsWith("unasked"));
     const { hook: name = "", signals } = read.entry.observation;
-    if (!matters || !(this.#dialect.hooks?.test(name) ?? signals.some(isStart))) {
+    if (!matters || !(this.#dialect.holdingHooks?.test(name) ?? signals.some(isStart))) {
       this.#recorder.recordHook(read, () => exchange.replyEarly?.(this.#neutral));
       return this.#neutral;
     }
@@ -72,7 +79,7 @@ export class Gate {
     const asked = this.#unmasked(hook, read);
     if (!asked) {
       this.#recorder.recordHook(read);
-      return labelled(this.#dialect.deny(faultReason("handler", "the hook names no tool")), "deny");
+      return this.#denial(faultReason("handler", "the hook names no tool"));
     }
     if (policy && said === undefined) return this.#judge(policy, asked, exchange);
     this.#recordBoth(asked, unjudgedSignals(asked.start, said ?? ""));
@@ -109,7 +116,7 @@ export class Gate {
         id: start.id,
         input: start.input ?? {},
       });
-      verdict = applicable(given, start, hook);
+      verdict = applicable(given, asked, this.#dialect);
     } catch (error) {
       verdict = unjudged("policy", error);
     }
@@ -125,9 +132,15 @@ export class Gate {
 
   #replyTo({ id }: ToolStart, verdict: Verdict): Reply {
     if (verdict.decision === "allow") return this.#allowed;
-    return verdict.decision === "deny"
-      ? labelled(this.#dialect.deny(verdict.reason), "deny")
-      : labelled(this.#dialect.rewrite(verdict.input, id), "rewrite");
+    if (verdict.decision === "deny") return this.#denial(verdict.reason);
+    const { input } = verdict;
+    const body = this.#dialect.rewrite?.(input, id) ?? { tool_call: { tool_call_id: id, input } };
+    return labelled(jsonReply(200, body), "rewrite");
+  }
+
+  #denial(reason: string): Reply {
+    const body = this.#dialect.deny?.(reason);
+    return labelled(body ? jsonReply(200, body) : refusalReply(reason), "deny");
   }
 
   /** The open call that a recorded hook started. */
@@ -164,20 +177,17 @@ export class Gate {
 }
 
 /** The kind of call that this is, if the agent could not be given the rewrite as it was meant. */
-function unrewritable(
-  { byUser, input = {} }: ToolStart,
-  { agent, payload }: ReceivedHook,
-): string | undefined {
-  if (byUser) return "a command that the user typed";
-  if (!isObject(findInput(payload as Payload))) return "a call whose arguments are not an object";
-  const isRounded = dialectOf(agent).hasLongIntegers && holdsUnsafeInteger(input);
+function unrewritable({ start, hook }: Asked, dialect: PolicyDialect): string | undefined {
+  if (start.byUser) return "a command that the user typed";
+  if (!isObject(findInput(hook.payload as Payload))) return "a call whose arguments are not an object";
+  const isRounded = dialect.hasLongIntegers && holdsUnsafeInteger(start.input ?? {});
   return isRounded ? "a call with an integer that is too long to pass on exactly" : undefined;
 }
 
 /** Refuses a rewrite that the agent could not apply, since the call would then run as it was. */
-function applicable(verdict: Verdict, start: ToolStart, hook: ReceivedHook): Verdict {
+function applicable(verdict: Verdict, asked: Asked, dialect: PolicyDialect): Verdict {
   if (verdict.decision !== "rewrite") return verdict;
-  const what = unrewritable(start, hook);
+  const what = unrewritable(asked, dialect);
   if (!what) return verdict;
   const rule = verdict.rules.join(",");
   return {

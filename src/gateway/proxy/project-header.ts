@@ -1,6 +1,6 @@
 /**
- * Codex's built-in provider takes no header of ours, and its base URL is a public argument. It does send the
- * variable `OPENAI_PROJECT` as a header, so the token rides in front of the user's own project.
+ * An agent's built-in OpenAI provider may take no header of ours, while its base URL is a public argument. It does
+ * send the variable `OPENAI_PROJECT` as a header, so the token rides in front of the user's own project.
  */
 export const PROJECT_VARIABLE = "OPENAI_PROJECT";
 export const PROJECT_HEADER = "openai-project";

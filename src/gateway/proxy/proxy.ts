@@ -2,14 +2,14 @@
 import type { ClientRequest, IncomingMessage, ServerResponse } from "node:http";
 import { finished } from "node:stream/promises";
 import { messageOf } from "../../core/diagnostics.ts";
-import { BodyCopy, MAX_BODY } from "../../models/bodies.ts";
-import { type ReadRequest, readRequest } from "../../models/request.ts";
-import { callStarter } from "../../models/tap.ts";
-import { type TappedCall, UNKNOWN_AGENT } from "../../models/tapped-call.ts";
+import { BodyCopy, MAX_BODY } from "../../models/tap/bodies.ts";
+import { type ReadRequest, readRequest } from "../../models/tap/request.ts";
+import { callStarter } from "../../models/tap/tap.ts";
+import { type TappedCall, UNKNOWN_AGENT } from "../../models/tap/tapped-call.ts";
 import type { TrafficSink } from "../../pipeline/pipeline.ts";
 import type { Policy } from "../../policy/types.ts";
 import { faultReason } from "../../policy/wire.ts";
-import { refusalReply } from "../gate/dialects.ts";
+import { refusalReply } from "../gate/gate.ts";
 import { type Identify, isFromWebPage, type KnownCaller } from "../http/access.ts";
 import { declaresMore, type Exchange, errorReply, jsonReply, type Reply } from "../http/exchange.ts";
 import { type Listener, NodeExchange, send } from "../http/node-listener.ts";
@@ -17,7 +17,7 @@ import type { Route } from "../http/router.ts";
 import { identifyClient } from "./admission.ts";
 import { requestHeaders } from "./headers.ts";
 import { relay } from "./relay.ts";
-import { type Endpoint, endpointOf, originOf, type Upstreams } from "./upstreams.ts";
+import { type Endpoint, endpointOf, endpointsFor, originOf, type Upstreams } from "./upstreams.ts";
 import { type Clock, Witness } from "./witness.ts";
 
 export interface ProxyOptions {
@@ -39,7 +39,7 @@ interface Passage {
   open(): ClientRequest;
 }
 
-/** Tells pi's extension which endpoints are fronted. */
+/** Tells an agent's extension which endpoints are fronted. */
 export function upstreamsRoute(upstreams: Upstreams = {}): Route {
   return { method: "GET", path: "/upstreams", handle: () => jsonReply(200, upstreams) };
 }
@@ -50,6 +50,8 @@ export function withProxy(next: Listener, options: ProxyOptions): Listener {
   const origins = new Map(
     Object.entries(upstreams).map(([family, base]) => [family, base && originOf(base)]),
   );
+  const endpoints = endpointsFor(traffic.agents.values());
+  const warmUpPaths = [...traffic.agents.values()].flatMap((agent) => agent.traffic?.warmUpPath ?? []);
   const startCall = callStarter(traffic);
 
   function refuse(code: string, status: number, reason: string): Reply {
@@ -58,7 +60,7 @@ export function withProxy(next: Listener, options: ProxyOptions): Listener {
   }
 
   function read({ request, endpoint }: Passage, body: BodyCopy): ReadRequest | undefined {
-    return readRequest({ url: endpoint.path, headers: request.headers, body: body.bytes() });
+    return readRequest({ url: endpoint.path, headers: request.headers, body: body.bytes() }, traffic);
   }
 
   function start(
@@ -119,7 +121,7 @@ export function withProxy(next: Listener, options: ProxyOptions): Listener {
     const { method, family, path } = endpoint;
     const origin = origins.get(family);
     if (!origin) return refuse("no_route", 404, `The proxy has no ${family} upstream.`);
-    // Codex falls back to HTTP at this status.
+    // A client falls back to HTTP at this status.
     if (exchange.header("upgrade") === "websocket") return errorReply(426, "The proxy takes no WebSocket.");
     if (exchange.method !== method) return refuse("no_route", 405, `${path} takes ${method}.`);
     if (request.readableEnded)
@@ -136,9 +138,10 @@ export function withProxy(next: Listener, options: ProxyOptions): Listener {
 
   return (request, response) => {
     const exchange = new NodeExchange(request, response);
-    // Claude Code warms its connection with this at each start. Refusing it would warn of a wrong token.
-    if (exchange.method === "HEAD" && exchange.path.endsWith("/api/hello")) return void response.end();
-    const endpoint = endpointOf(exchange.path, exchange.header("anthropic-version") !== undefined);
+    // Refusing it would warn of a wrong token.
+    const isWarmUp = exchange.method === "HEAD" && warmUpPaths.some((path) => exchange.path.endsWith(path));
+    if (isWarmUp) return void response.end();
+    const endpoint = endpointOf(exchange, endpoints);
     if (!endpoint) return next(request, response);
     handle(exchange, { request, response, endpoint })
       .catch((error) => {

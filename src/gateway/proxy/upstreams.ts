@@ -2,6 +2,8 @@
 import type { ClientRequest } from "node:http";
 import { urlToHttpOptions } from "node:url";
 import { z } from "zod";
+import type { Agent } from "../../core/agent/agent.ts";
+import type { Exchange } from "../http/exchange.ts";
 
 /** Base URLs, as each provider's own SDK takes them. One that is absent is not fronted. */
 export interface Upstreams {
@@ -18,26 +20,6 @@ export interface Endpoint {
   readonly path: string;
 }
 
-/** What Codex's tools and background work ask of the provider. Voice is absent, since it needs a WebSocket. */
-const CODEX_SERVICES = [
-  "/alpha/search",
-  "/images/generations",
-  "/images/edits",
-  "/memories/trace_summarize",
-  "/analytics/codex/turn-costs",
-  ...["list_windows", "list_items", "read_item", "search_contents"].map(
-    (name) => `/alpha/history/v2/${name}`,
-  ),
-  ...[
-    "thread_hint",
-    "list_files_by_prefix",
-    "read_file",
-    "search_contents",
-    "append_to_file",
-    "write_file",
-  ].map((name) => `/alpha/notes/v2/${name}`),
-];
-
 const ENDPOINTS: readonly Endpoint[] = [
   { method: "POST", family: "anthropic", path: "/v1/messages" },
   { method: "POST", family: "anthropic", path: "/v1/messages/count_tokens" },
@@ -46,14 +28,25 @@ const ENDPOINTS: readonly Endpoint[] = [
   { method: "POST", family: "openai", path: "/chat/completions" },
   { method: "POST", family: "openai", path: "/decisions" },
   { method: "GET", family: "openai", path: "/models" },
-  ...CODEX_SERVICES.map((path): Endpoint => ({ method: "POST", family: "openai", path })),
 ];
 const ANTHROPIC_MODELS: Endpoint = { method: "GET", family: "anthropic", path: "/v1/models" };
 
+/** The providers' model APIs, and what the agents' tools and background work ask of them. */
+export function endpointsFor(agents: Iterable<Agent>): Endpoint[] {
+  const services = [...agents].flatMap(({ traffic }) =>
+    (["anthropic", "openai"] as const).flatMap((family) =>
+      (traffic?.servicePaths?.[family] ?? []).map((path): Endpoint => ({ method: "POST", family, path })),
+    ),
+  );
+  return [...ENDPOINTS, ...services];
+}
+
 /** Both providers list their models under the same path, and a key must reach only its own. */
-export function endpointOf(path: string, isAnthropicClient: boolean): Endpoint | undefined {
-  const endpoint = ENDPOINTS.find((known) => path.endsWith(known.path));
-  return endpoint?.method === "GET" && isAnthropicClient ? ANTHROPIC_MODELS : endpoint;
+export function endpointOf(exchange: Exchange, endpoints: readonly Endpoint[]): Endpoint | undefined {
+  const endpoint = endpoints.find((known) => exchange.path.endsWith(known.path));
+  return endpoint?.method === "GET" && exchange.header("anthropic-version") !== undefined
+    ? ANTHROPIC_MODELS
+    : endpoint;
 }
 
 const baseUrl = z.string().refine((text) => {

@@ -1,4 +1,4 @@
-import type { TappedCall } from "../../models/tapped-call.ts";
+import type { TappedCall } from "../../models/tap/tapped-call.ts";
 
 type News = (call: TappedCall) => void;
 export type Clock = () => number;

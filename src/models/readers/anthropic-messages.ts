@@ -1,7 +1,8 @@
+import { type Fields, fieldsOf, listOf, wordOf } from "../fields.ts";
 import { anthropicInnerCalls, anthropicSpending } from "../usage.ts";
-import { type Fields, fieldsOf, listOf, type ModelApi, type Reply, wordOf } from "./reply.ts";
+import type { ModelApi, ModelReply } from "./reply.ts";
 
-function readBlock(index: unknown, block: Fields, reply: Reply): void {
+function readBlock(index: unknown, block: Fields, reply: ModelReply): void {
   if (block.type === "text") {
     reply.breakText();
     reply.addText(block.text);

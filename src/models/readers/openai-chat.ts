@@ -1,8 +1,9 @@
+import { type Fields, fieldsOf, listOf, wordOf } from "../fields.ts";
 import { openAiSpending } from "../usage.ts";
-import { type Fields, fieldsOf, listOf, type ModelApi, type Reply, wordOf } from "./reply.ts";
+import type { ModelApi, ModelReply } from "./reply.ts";
 
 /** A chunk and a whole completion differ only in the key of the message. Further choices count in the usage. */
-function readCompletion(completion: Fields, key: "delta" | "message", reply: Reply): void {
+function readCompletion(completion: Fields, key: "delta" | "message", reply: ModelReply): void {
   reply.describe(completion);
   const choice = listOf(completion.choices).find(({ index }) => !index);
   if (!choice) return;

@@ -1,16 +1,17 @@
+import { type Fields, fieldsOf, listOf, wordOf } from "../fields.ts";
 import { isWebSearch, openAiSpending } from "../usage.ts";
-import { type Fields, fieldsOf, listOf, type ModelApi, type Reply, wordOf } from "./reply.ts";
+import type { ModelApi, ModelReply } from "./reply.ts";
 
 function isToolCall(item: Fields): boolean {
   return item.type === "function_call" || item.type === "custom_tool_call";
 }
 
-function readToolCall(item: Fields, reply: Reply): void {
+function readToolCall(item: Fields, reply: ModelReply): void {
   reply.addToolCall(item.call_id, { id: item.call_id, name: item.name }, item.arguments ?? item.input);
   reply.finishReason = "tool_calls";
 }
 
-function readResponse(response: Fields, reply: Reply): void {
+function readResponse(response: Fields, reply: ModelReply): void {
   reply.describe(response);
   const items = listOf(response.output);
   // Some servers leave the output out of the last event, since it has been streamed.

@@ -2,9 +2,8 @@ import { replyOf } from "../../classification/pi/messages.ts";
 import type { JsonObject } from "../../core/events.ts";
 import { isObject, parseJson } from "../../core/json.ts";
 import { asObject } from "../../core/signals.ts";
+import { type Fields, fieldsOf, wordOf } from "../fields.ts";
 import type { InnerCall, Spending } from "../usage.ts";
-
-export type Fields = Readonly<Record<string, unknown>>;
 
 /** How one API answers. Neither reader may throw, whatever the fields hold. */
 export interface ModelApi {
@@ -13,10 +12,10 @@ export interface ModelApi {
   readonly provider: string;
   /** Every whole stream has a last event, so one without it was cut off. */
   readonly saysWhenOver: boolean;
-  readEvent(event: Fields, reply: Reply): void;
+  readEvent(event: Fields, reply: ModelReply): void;
   /** Reads an answer that was not streamed. */
-  readWhole(body: Fields, reply: Reply): void;
-  spending(usage: Fields, reply: Reply): Spending;
+  readWhole(body: Fields, reply: ModelReply): void;
+  spending(usage: Fields, reply: ModelReply): Spending;
   innerCalls?(usage: Fields, outer: Pick<InnerCall, "model" | "responseId">): InnerCall[];
 }
 
@@ -30,13 +29,8 @@ interface ToolCall {
 const MAX_CONTENT = 2 ** 20;
 const MAX_TOOL_CALLS = 1024;
 
-export const fieldsOf = (value: unknown): Fields => (isObject(value) ? value : {});
-export const listOf = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isObject) : []);
-export const wordOf = (value: unknown): string | undefined =>
-  typeof value === "string" && value !== "" ? value : undefined;
-
 /** What a model has answered so far. */
-export class Reply {
+export class ModelReply {
   id: string | undefined;
   model: string | undefined;
   finishReason: string | undefined;

@@ -1,11 +1,11 @@
-/** Reads a provider's response, in chunks of any size, into a `Reply`. */
+/** Reads a provider's response, in chunks of any size, into a `ModelReply`. */
 import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
 import { isObject, parseJson } from "../../core/json.ts";
 import { anthropicMessages } from "./anthropic-messages.ts";
 import { openAiChat } from "./openai-chat.ts";
 import { openAiResponses } from "./openai-responses.ts";
-import { type ModelApi, Reply } from "./reply.ts";
+import { type ModelApi, ModelReply } from "./reply.ts";
 
 /** In characters: one event of a stream, or a whole answer. */
 export const MAX_EVENT = 2 ** 25;
@@ -14,13 +14,13 @@ export const MAX_EVENT = 2 ** 25;
 export type Framing = "events" | "frames" | "whole";
 
 export function apiOf(path: string): ModelApi | undefined {
-  // Codex's remote compaction is answered in the form of a response.
+  // A remote compaction is answered in the form of a response.
   if (path.endsWith("/responses/compact")) return openAiResponses;
   return [anthropicMessages, openAiResponses, openAiChat].find((api) => path.endsWith(api.path));
 }
 
 export class ResponseReader {
-  readonly reply = new Reply();
+  readonly reply = new ModelReply();
   /** Unless it is given, the first character tells: a server may stream, or not, whatever it was asked. */
   framing: Framing | undefined;
   readonly #api: ModelApi;

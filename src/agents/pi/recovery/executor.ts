@@ -5,11 +5,17 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
+import type {
+  Executor,
+  ExecutorFactory,
+  ExecutorOptions,
+  Step,
+  StepReport,
+  ToolHolder,
+} from "../../../core/agent/recovery.ts";
 import { messageOf } from "../../../core/diagnostics.ts";
 import { checkOptions } from "../../../pipeline/options.ts";
 import { killGroup, tailOf } from "../../../recovery/check-process.ts";
-import type { Executor, Step, StepReport } from "../../../recovery/executor.ts";
-import type { StepGate } from "../../../recovery/step-gate.ts";
 import { markOf, survivors } from "../../../recovery/survivors.ts";
 import { agentHome } from "../../../transcripts/homes.ts";
 import { gateSettings } from "../../../wiring/link.ts";
@@ -19,14 +25,7 @@ import { PARENT_VARIABLE } from "../extension/nesting.ts";
 import { pi } from "../wiring/wiring.ts";
 import { type News, type Order, STEP_COMMAND } from "./messages.ts";
 
-export interface PiExecutorOptions {
-  /** Where the supervisor's gateway listens, and its token. */
-  readonly url: string;
-  readonly token: string;
-  /** A Unix socket on which it listens. With one, pi posts there and not to `url`. */
-  readonly socket?: string;
-  /** The one in that gateway's policy. */
-  readonly gate: StepGate;
+export interface PiExecutorOptions extends ExecutorOptions {
   /** Default: `pi` on the PATH. */
   readonly program?: string;
   /** Further arguments, such as `["--model", "sonnet"]`. */
@@ -70,6 +69,9 @@ export function piExecutor(options: PiExecutorOptions): Executor {
   };
 }
 
+export const executor: ExecutorFactory = (options, model) =>
+  piExecutor({ ...options, args: model === undefined ? [] : ["--model", model] });
+
 async function launch(
   step: Step,
   folder: string,
@@ -102,7 +104,7 @@ async function launch(
 }
 
 /** Resolves when the process has exited, by which time its hooks are in. */
-function attend(child: ChildProcess, step: Step, gate: StepGate): Promise<StepReport> {
+function attend(child: ChildProcess, step: Step, gate: ToolHolder): Promise<StepReport> {
   const { prompt, allowedTools, tool, signal } = step;
   const stderr = tailOf(child.stderr as NodeJS.ReadableStream);
   // An order that cannot be sent means that pi is gone, which its exit reports.

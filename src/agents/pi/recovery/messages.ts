@@ -1,5 +1,5 @@
 /** What the executor and its extension tell each other, over the process's IPC channel. */
-import type { StepReport, SubmissionTool } from "../../../recovery/executor.ts";
+import type { StepReport, SubmissionTool } from "../../../core/agent/recovery.ts";
 
 /** The extension's command, in which pi runs the whole step. */
 export const STEP_COMMAND = "turnscope-step";

@@ -1,7 +1,7 @@
 /** Runs one step inside pi, through its public extension API. pi loads this file, so it imports no package. */
 
+import type { StepReport } from "../../../core/agent/recovery.ts";
 import { isObject } from "../../../core/json.ts";
-import type { StepReport } from "../../../recovery/executor.ts";
 import type { Pi, PiContext, PiEvent } from "../extension/api.ts";
 import { type News, type Order, STEP_COMMAND } from "./messages.ts";
 
@@ -24,7 +24,7 @@ interface StepPi extends Pi {
 }
 
 type StepOrder = Extract<Order, { type: "step" }>;
-type Verdict = Extract<Order, { type: "verdict" }>;
+type SubmissionAnswer = Extract<Order, { type: "verdict" }>;
 
 /** pi tells an extension nothing when it drops a prompt, as it does if another extension handles it. */
 const ACKNOWLEDGEMENT_MS = 60_000;
@@ -38,7 +38,7 @@ export default function supervisedStep(pi: StepPi): void {
   let isAborted = false;
   let lastReply: PiEvent = {};
   let finish = (_report: StepReport): void => {};
-  const verdicts = new Map<string, (verdict: Verdict) => void>();
+  const verdicts = new Map<string, (verdict: SubmissionAnswer) => void>();
   /** As the model sent them. What pi passes to a tool has been coerced. */
   const submissions = new Map<unknown, unknown>();
 
@@ -72,7 +72,7 @@ export default function supervisedStep(pi: StepPi): void {
       { anyOf: [schema, {}] },
     ]);
     async function execute(callId: string, coerced: unknown): Promise<object> {
-      const verdict = new Promise<Verdict>((resolve) => verdicts.set(callId, resolve));
+      const verdict = new Promise<SubmissionAnswer>((resolve) => verdicts.set(callId, resolve));
       await tell({ type: "submission", callId, input: submissions.get(callId) ?? coerced });
       const { accepted, message } = await verdict;
       if (!accepted) throw new Error(message);

@@ -1,6 +1,7 @@
 /** Taps a Fetch exchange. The response is read only as fast as its client reads it. */
+
+import { apiOf } from "../readers/response-reader.ts";
 import { BodyCopy } from "./bodies.ts";
-import { apiOf } from "./readers/response-reader.ts";
 import type { TappedCall } from "./tapped-call.ts";
 
 export async function tapFetch(

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { type HookHeaders, headerOf } from "../classification/classifier.ts";
-import { messageOf, type Report } from "../core/diagnostics.ts";
-import type { Micros, Outcome } from "../core/events.ts";
-import type { Ending, Signal, WireEnd, WireStart } from "../core/signals.ts";
-import type { Traffic } from "../pipeline/intake.ts";
+import { type HookHeaders, headerOf } from "../../classification/classifier.ts";
+import { messageOf, type Report } from "../../core/diagnostics.ts";
+import type { Micros, Outcome } from "../../core/events.ts";
+import type { Ending, Signal, WireEnd, WireStart } from "../../core/signals.ts";
+import type { Traffic } from "../../pipeline/intake.ts";
+import { ResponseReader } from "../readers/response-reader.ts";
 import { BodyCopy, decodeBody, isEncoded } from "./bodies.ts";
-import { ResponseReader } from "./readers/response-reader.ts";
 import type { ReadRequest } from "./request.ts";
 
 /** One request on its way. No method throws, and the first that ends the call makes the others do nothing. */
@@ -81,7 +81,7 @@ export class WireCall implements TappedCall {
       this.#encoded ? this.#encoded.copy.add(Buffer.from(chunk)) : this.#reader.write(chunk),
     );
     if (reply.hasToken) this.#firstTokenAt ??= this.#setting.now();
-    // Codex hangs up at the last event, and any agent may fire its next hook before the stream has closed.
+    // An agent may hang up at the last event, or fire its next hook before the stream has closed.
     if (reply.isOver) this.end();
   }
 

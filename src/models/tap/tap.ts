@@ -1,8 +1,8 @@
-import { messageOf, type Report } from "../core/diagnostics.ts";
-import type { Attributes, Micros, TraceParent } from "../core/events.ts";
-import { parseTime } from "../core/time.ts";
-import { attributesSchema, checkedContext, traceParentSchema } from "../pipeline/options.ts";
-import type { TrafficSink } from "../pipeline/pipeline.ts";
+import { messageOf, type Report } from "../../core/diagnostics.ts";
+import type { Attributes, Micros, TraceParent } from "../../core/events.ts";
+import { parseTime } from "../../core/time.ts";
+import { attributesSchema, checkedContext, traceParentSchema } from "../../pipeline/options.ts";
+import type { TrafficSink } from "../../pipeline/pipeline.ts";
 import { tapFetch } from "./fetch-tap.ts";
 import { type ModelRequest, type ReadRequest, readRequest } from "./request.ts";
 import { type TappedCall, WireCall } from "./tapped-call.ts";
@@ -87,7 +87,7 @@ export function createTap(
   const startCall = callStarter(target.traffic);
 
   function start(request: ModelRequest, context: CallContext = {}): TappedCall | undefined {
-    const read = readRequest(request);
+    const read = readRequest(request, target.traffic);
     return read && !read.isWarmUp ? startCall(read, context, clock) : undefined;
   }
 

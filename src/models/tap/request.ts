@@ -1,12 +1,15 @@
 /** Reads what a trace keeps of a model request. Headers give ids, and are otherwise left behind. */
-import { type HookHeaders, headerOf } from "../classification/classifier.ts";
-import { textOf } from "../classification/fields.ts";
-import type { JsonObject } from "../core/events.ts";
-import { isObject, parseJson } from "../core/json.ts";
+import { type HookHeaders, headerOf } from "../../classification/classifier.ts";
+import { textOf } from "../../classification/fields.ts";
+import type { RequestCaller, TrafficRequest } from "../../core/agent/traffic.ts";
+import { messageOf } from "../../core/diagnostics.ts";
+import type { JsonObject } from "../../core/events.ts";
+import { isObject, parseJson } from "../../core/json.ts";
+import type { TrafficSink } from "../../pipeline/pipeline.ts";
+import { type Fields, listOf, wordOf } from "../fields.ts";
+import type { ModelApi } from "../readers/reply.ts";
+import { apiOf, type Framing } from "../readers/response-reader.ts";
 import { decodeBody } from "./bodies.ts";
-import { type Caller, callerOf } from "./callers.ts";
-import { type Fields, listOf, type ModelApi, wordOf } from "./readers/reply.ts";
-import { apiOf, type Framing } from "./readers/response-reader.ts";
 
 export interface ModelRequest {
   /** The URL or the path. Its end names the API. */
@@ -16,10 +19,10 @@ export interface ModelRequest {
   readonly body?: Uint8Array | string | object;
 }
 
-export interface ReadRequest extends Caller {
+export interface ReadRequest extends RequestCaller {
   readonly api: ModelApi;
   readonly framing?: Framing;
-  /** Codex opens a WebSocket with a request that generates nothing. */
+  /** A client may open a WebSocket with a request that generates nothing. */
   readonly isWarmUp: boolean;
   readonly model?: string;
   /** Set for ChatGPT's backend, which answers `default` whichever tier it bills. */
@@ -35,7 +38,10 @@ const CREDENTIAL_HEADERS = ["authorization", "x-api-key", "api-key", "anthropic-
 const SHORTEST_CREDENTIAL = 8;
 
 /** `undefined` if it is no model call. */
-export function readRequest({ url, headers = {}, body: sent }: ModelRequest): ReadRequest | undefined {
+export function readRequest(
+  { url, headers = {}, body: sent }: ModelRequest,
+  sink: TrafficSink,
+): ReadRequest | undefined {
   const api = apiOf(String(url).split("?", 1)[0] as string);
   if (!api) return undefined;
   const header = (name: string): string | undefined => headerOf(headers, name);
@@ -43,7 +49,7 @@ export function readRequest({ url, headers = {}, body: sent }: ModelRequest): Re
   const body = isObject(parsed) ? parsed : {};
   const isFrame = body.type === "response.create";
   return {
-    ...callerOf(header, body),
+    ...callerOf(header, body, sink),
     api,
     framing: isFrame ? "frames" : undefined,
     isWarmUp: isFrame && body.generate === false,
@@ -55,6 +61,31 @@ export function readRequest({ url, headers = {}, body: sent }: ModelRequest): Re
     ),
     isReadable: sent === undefined || isObject(parsed),
   };
+}
+
+function callerOf(
+  header: TrafficRequest["header"],
+  body: Fields,
+  { agents, report }: TrafficSink,
+): RequestCaller {
+  const labels = {
+    agent: header("x-turnscope-agent"),
+    sessionId: header("x-turnscope-session-id") ?? header("x-nemo-relay-session-id"),
+    subagentId: header("x-turnscope-subagent-id") ?? header("x-nemo-relay-subagent-id"),
+  };
+  // A user's agents come last, and may be built on one of ours whose headers they keep.
+  for (const { name, traffic } of [...agents.values()].reverse()) {
+    try {
+      const caller = traffic?.callerOf({ header, body, labels });
+      if (caller) return { ...caller, agent: name };
+    } catch (error) {
+      report({
+        code: "request_unread",
+        message: `${name} could not read a model request: ${messageOf(error)}`,
+      });
+    }
+  }
+  return labels;
 }
 
 function parseBody(body: ModelRequest["body"], encoding: string | undefined): unknown {
