@@ -2,7 +2,7 @@
 import type { Json, JsonObject } from "../core/events.ts";
 
 /** Far above any tool's schema, and far below what the stack holds. */
-export const MAX_DEPTH = 200;
+const MAX_DEPTH = 200;
 
 function typeOf(value: unknown): string {
   if (value === null) return "null";

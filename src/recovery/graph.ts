@@ -1,5 +1,5 @@
 /** Every state of a supervision, and every way out of it. A cancellation leads from any state to `cancelled`. */
-export const GRAPH = {
+const GRAPH = {
   resume: { clear: "verify", interrupted: "reconcile", unsettled: "blocked" },
   plan: { accepted: "verify", unanswered: "failed", unsettled: "blocked" },
   verify: { unplanned: "plan", passed: "passed", failed: "admit" },
@@ -20,7 +20,7 @@ export const GRAPH = {
   reconcile: { finished: "verify", unfinished: "admit", unanswered: "blocked", unsettled: "blocked" },
 } as const;
 
-export type State = keyof typeof GRAPH;
+type State = keyof typeof GRAPH;
 export type Edge<From extends State> = keyof (typeof GRAPH)[From];
 export type Conclusion = "passed" | "exhausted" | "blocked" | "cancelled" | "failed";
 

@@ -6,7 +6,7 @@ import { type Execution, runCheck, type Surroundings } from "./check-process.ts"
 import { type Checkout, checkoutAt } from "./checkout.ts";
 import { type Check, type Plan, requirePlan, timeoutSchema } from "./plan.ts";
 
-export const CHECK_TIMEOUT_MS = 30 * 60_000;
+const CHECK_TIMEOUT_MS = 30 * 60_000;
 
 export interface CheckResult extends Execution {
   readonly id: string;

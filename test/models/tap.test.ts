@@ -101,7 +101,7 @@ describe("wrap", () => {
   test("is not broken by a target that throws", async () => {
     const codes = [];
     const record = () => JSON.parse("");
-    const tap = createTap({ traffic: { record, report: ({ code }) => codes.push(code) } });
+    const tap = createTap({ traffic: { agents: new Map(), record, report: ({ code }) => codes.push(code) } });
     const stream = eventsOf().join("");
     expect(await (await tap.wrap(requestOf(), async () => new Response(stream))).text()).toBe(stream);
     expect(codes).toEqual(["internal_error", "internal_error"]);

@@ -85,6 +85,7 @@ export function tapped(options = {}) {
     },
   };
   const traffic = {
+    agents: rig.normalizer.traffic.agents,
     record: (seen) => rig.normalizer.traffic.record(seen),
     report: (diagnostic) => rig.normalizer.traffic.report(diagnostic),
   };

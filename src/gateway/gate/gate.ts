@@ -20,7 +20,6 @@ export interface GateOptions {
   readonly agent: Agent;
   readonly recorder: Recorder;
   readonly policy: Policy | undefined;
-  readonly neutral?: Reply;
 }
 
 /** A call that waits for its verdict, unmasked. */

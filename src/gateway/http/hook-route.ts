@@ -1,4 +1,4 @@
-import type { AgentRules } from "../../core/agent/rules.ts";
+import type { Agent } from "../../core/agent/agent.ts";
 import type { Report } from "../../core/diagnostics.ts";
 import type { Attributes } from "../../core/events.ts";
 import { isObject, parseJson } from "../../core/json.ts";
@@ -8,24 +8,19 @@ import type { Policy } from "../../policy/types.ts";
 import { Gate } from "../gate/gate.ts";
 import { now, type Recorder } from "../recorder.ts";
 import type { KnownCaller } from "./access.ts";
-import { type Exchange, errorReply, jsonReply, type Reply } from "./exchange.ts";
+import { type Exchange, errorReply, type Reply } from "./exchange.ts";
 import type { Route } from "./router.ts";
 
 export const MAX_HOOK_BYTES = 20 * 2 ** 20;
-
-/** Codex and Claude Code act on what a reply says, so it says nothing. pi's clients want an object. */
-const EMPTY: Reply = { status: 200, headers: {}, body: "" };
-const EMPTY_OBJECT = jsonReply(200, {});
 
 /** With each agent's own session headers, these are all that is stored of a request. */
 const STORED_HEADERS = ["x-nemo-relay-session-id", "x-nemo-relay-subagent-id"];
 /** The later wins. */
 const ATTRIBUTE_HEADERS = ["x-nemo-relay-session-metadata", "x-turnscope-attributes"];
 
-export function hookRoute(agent: AgentRules, recorder: Recorder, policy?: Policy): Route {
+export function hookRoute(agent: Agent, recorder: Recorder, policy?: Policy): Route {
   const { report } = recorder.pipeline;
-  const neutral = agent.name === "pi" ? EMPTY_OBJECT : EMPTY;
-  const gate = new Gate({ agent, recorder, policy, neutral });
+  const gate = new Gate({ agent, recorder, policy });
   const storedHeaders = [...STORED_HEADERS, ...(agent.sessionHeaders ?? [])];
 
   function refuse(code: string, status: number, reason: string): Reply {

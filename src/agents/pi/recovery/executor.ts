@@ -3,7 +3,6 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import type {
   Executor,
@@ -14,6 +13,7 @@ import type {
   ToolHolder,
 } from "../../../core/agent/recovery.ts";
 import { messageOf } from "../../../core/diagnostics.ts";
+import { packageFile } from "../../../core/package-files.ts";
 import { checkOptions } from "../../../pipeline/options.ts";
 import { killGroup, tailOf } from "../../../recovery/check-process.ts";
 import { markOf, survivors } from "../../../recovery/survivors.ts";
@@ -41,10 +41,7 @@ const PI_EXECUTOR_OPTIONS = {
   args: z.array(z.string()).optional(),
 };
 
-/** pi needs the built file, also when this one runs from its source. */
-const STEP_EXTENSION = fileURLToPath(
-  new URL("../../../../dist/agents/pi/recovery/step-extension.js", import.meta.url),
-);
+const STEP_EXTENSION = packageFile("dist/agents/pi/recovery/step-extension.js");
 /** How long pi gets to exit once its run is aborted or has settled, and again after SIGTERM. */
 const EXIT_GRACE_MS = 15_000;
 
