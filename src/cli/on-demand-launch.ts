@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { existsSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
+import { packageFile } from "../core/package-files.ts";
 import { lockHolder } from "../state/lock.ts";
 import { PRIVATE } from "../state/private-file.ts";
 import { pendingSocketPath, reachSocket, socketPath } from "../state/socket.ts";
@@ -22,7 +22,7 @@ if (!settings) process.exit(1);
 writeFileSync(paths.starting, "", { mode: PRIVATE });
 const isLong = (statSync(paths.log, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES;
 const log = openSync(paths.log, isLong ? "w" : "a", PRIVATE);
-const script = fileURLToPath(new URL("./on-demand-gateway.js", import.meta.url));
+const script = packageFile("dist/cli/on-demand-gateway.js");
 const gateway = spawn(process.execPath, [script, state], {
   cwd: "/",
   env: settings.env,

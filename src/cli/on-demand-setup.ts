@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { messageOf } from "../core/diagnostics.ts";
 import { endpointOf } from "../exporters/otel/settings.ts";
-import { otlpOptionsOf } from "../outputs/outputs.ts";
+import { otlpOptionsOf } from "../outputs/otlp-output.ts";
 import { readPrices } from "../pricing/file.ts";
 import { lockHolder } from "../state/lock.ts";
 import { type OnDemandSettings, onDemandPaths } from "../wiring/on-demand.ts";

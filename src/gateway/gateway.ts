@@ -97,10 +97,15 @@ function assemble(settings: GatewaySettings, lock: Lock): Gateway {
     watch.stop();
     let timer: NodeJS.Timeout | undefined;
     const deadline = new Promise((resolve) => (timer = setTimeout(resolve, timeoutMs)));
-    const [delivered, exported] = [outputs.deliver(), pipeline.exporters.call("shutdown")];
+    const [delivered, exported] = [
+      outputs.all((output) => output.flush?.()),
+      pipeline.exporters.call("shutdown"),
+    ];
     // Work on the state directory has no deadline, since the lock must outlast it.
     const isCovered = await upkeep.stop();
-    const written = Promise.all([exported, outputs.atof?.close(isCovered)]).then(() => true);
+    const written = Promise.all([exported, outputs.all((output) => output.close?.(isCovered))]).then(
+      () => true,
+    );
     await Promise.race([Promise.all([delivered, written]), deadline]);
     clearTimeout(timer);
     // Spans wait on disk, but what a pipe or a host's exporter still holds is gone with the process.
@@ -109,7 +114,7 @@ function assemble(settings: GatewaySettings, lock: Lock): Gateway {
         "An output had not taken all of its events by the deadline. The journal still has them.";
       pipeline.report({ code: "export_unfinished", message });
     }
-    await outputs.stop();
+    await outputs.all((output) => output.stop?.());
     recorder.journal.close();
     lock.release();
   }
@@ -120,13 +125,13 @@ function assemble(settings: GatewaySettings, lock: Lock): Gateway {
     listener: proxy ? withProxy(listener, { upstreams: proxy, token, identify, traffic, policy }) : listener,
     token,
     state,
-    atof: outputs.atof?.location,
+    atof: outputs.durable.find(({ name }) => name === "atof")?.location,
     runs: watch.runs,
     traffic,
     stats: () => statsOf(recorder),
     async flush(): Promise<void> {
       await (closing ??
-        Promise.all([outputs.atof?.flush(), outputs.deliver(), pipeline.exporters.call("flush")]));
+        Promise.all([outputs.all((output) => output.flush?.()), pipeline.exporters.call("flush")]));
     },
     close: (options) => (closing ??= close(options)),
   };

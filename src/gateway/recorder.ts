@@ -3,6 +3,7 @@ import type { Attributes, Json, Micros } from "../core/events.ts";
 import { parseJson } from "../core/json.ts";
 import type { SessionRef } from "../core/signals.ts";
 import { formatTime } from "../core/time.ts";
+import { Outputs } from "../delivery/outputs.ts";
 import { type Checkpoint, checkpointLines, checkpointPath, readCheckpoint } from "../journal/checkpoint.ts";
 import { entryLine, type ReadHook, type ReceivedHook, readHook } from "../journal/hook-line.ts";
 import { Journal } from "../journal/journal.ts";
@@ -18,7 +19,6 @@ import type { TranscriptFollower } from "../transcripts/follower.ts";
 import { CatchUp } from "./catch-up.ts";
 import { type Held, HeldEntries } from "./held-entries.ts";
 import type { GatewaySettings } from "./options.ts";
-import { Outputs } from "./outputs/outputs.ts";
 import { SharedCounters } from "./shared-counters.ts";
 import { throttledWarnings } from "./warnings.ts";
 
@@ -54,7 +54,7 @@ export class Recorder {
   #lastDiagnostic: Diagnostic | undefined;
 
   constructor(settings: GatewaySettings) {
-    const { state, agents, content, mask, attributes, prices, atof, otlp } = settings;
+    const { state, agents, content, mask, attributes, prices } = settings;
     const listener =
       settings.onDiagnostic ?? throttledWarnings((line) => process.emitWarning(line, "TurnscopeWarning"));
     const checkpoint = readCheckpoint(state);
@@ -78,8 +78,7 @@ export class Recorder {
         attributes: attributes && masked(attributes),
         prices,
         publishedPrices: settings.publishedPrices,
-        atof: Boolean(atof),
-        spans: otlp && { ...otlp.settings, resource: masked(otlp.settings.resource) },
+        ...Object.assign({}, ...this.outputs.durable.map((output) => output.journaled?.(masked))),
       };
       this.journal = new Journal(state, this.#journalSettings);
       this.lastHeard = new Map(checkpoint?.lastHeard);
@@ -100,8 +99,8 @@ export class Recorder {
         this.checkpointed = this.journal.position;
       }
     } catch (error) {
-      void this.outputs.stop();
-      void this.outputs.atof?.close(false);
+      void this.outputs.all((output) => output.stop?.());
+      void this.outputs.all((output) => output.close?.(false));
       throw error;
     }
   }
@@ -143,7 +142,7 @@ export class Recorder {
   /** Throws if the disk will not take it. */
   startSegment(): void {
     // A crash replays journaled records, so the way to their ATOF lines is stored before the first of them.
-    if (!this.journal.isOpen) this.outputs.atof?.tails.save();
+    if (!this.journal.isOpen) for (const output of this.outputs.durable) output.prepare?.();
     this.journal.startSegment();
   }
 
@@ -257,7 +256,7 @@ export class Recorder {
         message: "A record came after shutdown, and was dropped.",
       });
     }
-    this.outputs.position = this.journal.position;
+    this.outputs.cause.position = this.journal.position;
     try {
       this.journal.append(line);
     } catch (error) {
@@ -308,9 +307,9 @@ export class Recorder {
     // The first start writes a checkpoint before any hook, so only damage leaves hooks without one.
     outputs.isMuted = !checkpoint;
     pipeline.configure(checkpoint?.settings ?? {});
-    outputs.dropped.earlier = checkpoint?.settings ?? {};
+    outputs.cause.earlier = checkpoint?.settings ?? {};
     for (const [line, position] of journal.recover(this.checkpointed)) {
-      outputs.position = position;
+      outputs.cause.position = position;
       try {
         const record = parseJson(line) as JournalRecord;
         play(pipeline, record, (entry) => {
@@ -318,7 +317,7 @@ export class Recorder {
           this.#held.applied(entry, line);
           this.#follow((follower) => follower.recall(entry));
         });
-        if (record.kind === "turnscope.journal") outputs.dropped.earlier = record;
+        if (record.kind === "turnscope.journal") outputs.cause.earlier = record;
         if (record.kind === "turnscope.note") this.#applyNote(record);
         if (record.kind === "turnscope.close") follow();
       } catch (error) {

@@ -103,15 +103,18 @@ export class Upkeep {
     const { unjournaled } = recorder;
     const { position } = recorder.journal;
     const began = performance.now();
-    const secured = Promise.all([recorder.outputs.secure(), recorder.journal.sync()]);
+    const secured = Promise.all([
+      recorder.outputs.all((output) => output.secure?.()),
+      recorder.journal.sync(),
+    ]);
     const written = replaceFileWhen(checkpointPath(this.#settings.state), recorder.checkpoint(), secured);
     this.#last = { ...this.#last, at: Date.now(), position, tookMs: performance.now() - began };
     this.#last.bytes = await written;
-    const [covered] = await secured;
+    const [whenCovered] = await secured;
     recorder.checkpointed = position;
     recorder.checkpoints++;
     this.#last.unjournaled = unjournaled;
-    covered();
+    for (const covered of whenCovered) covered?.();
     enforceRetention(recorder, this.#settings);
   }
 

@@ -2,10 +2,12 @@ import { EXIT, Failure } from "../cli/exit.ts";
 import type { OutputFlags } from "../cli/flags/output.ts";
 import { printable } from "../cli/ui/terminal.ts";
 import { messageOf } from "../core/diagnostics.ts";
+import type { DurableOptions } from "../delivery/options.ts";
 import { type CloseOptions, createGateway, type Gateway } from "../gateway/gateway.ts";
 import type { GatewayOptions } from "../gateway/options.ts";
 import { throttledWarnings } from "../gateway/warnings.ts";
-import { openOutputs, otlpOptionsOf } from "../outputs/outputs.ts";
+import { openOutputs } from "../outputs/outputs.ts";
+import { chosenOutputs } from "../outputs/table.ts";
 import { type Addresses, Listeners } from "./listeners.ts";
 
 export interface LocalGateway {
@@ -20,12 +22,14 @@ export async function startGateway(
   addresses: Addresses,
   options: GatewayOptions = {},
 ): Promise<LocalGateway> {
-  // The gateway writes a file and OTLP itself, so that they survive a crash.
-  const file = flags.atof === "-" ? undefined : flags.atof;
-  const outputs = await openOutputs(
-    { ...flags, atof: file === undefined ? flags.atof : undefined, otlp: undefined },
-    { mode: "live" },
-  );
+  const durable: DurableOptions = {};
+  const plain = { ...flags };
+  for (const [output, target] of chosenOutputs(flags)) {
+    const own = output.durable?.(target, flags);
+    Object.assign(durable, own);
+    if (own) plain[output.name] = undefined;
+  }
+  const outputs = await openOutputs(plain, { mode: "live" });
   const listeners = new Listeners();
   let gateway: Gateway;
   try {
@@ -33,8 +37,7 @@ export async function startGateway(
     await listeners.open(addresses);
     gateway = createGateway({
       ...outputs.options,
-      atof: file ?? (flags.atof ?? flags.otlp ?? flags.html) === undefined,
-      otlp: flags.otlp === undefined ? undefined : otlpOptionsOf(flags.otlp, flags),
+      ...durable,
       localOnly: listeners.isLocal,
       onDiagnostic: throttledWarnings((line) => process.stderr.write(`turnscope: ${printable(line)}\n`)),
       ...options,

@@ -1,6 +1,19 @@
-import { realpathSync, renameSync, rmSync, type Stats, statSync, truncateSync } from "node:fs";
-import { EXIT, Failure } from "../cli/exit.ts";
-import type { NamedInput } from "../cli/inputs.ts";
+import {
+  accessSync,
+  constants,
+  existsSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  statSync,
+  truncateSync,
+} from "node:fs";
+import { dirname, resolve } from "node:path";
+import { messageOf } from "../core/diagnostics.ts";
+import { InputError } from "../core/input-error.ts";
+
+export type InputFile = { readonly stats: Stats };
 
 /** A file that a batch command writes once. */
 export interface OutputFile {
@@ -17,7 +30,7 @@ export interface OutputFile {
 export function claimFile(
   target: string,
   overwrite: boolean | undefined,
-  inputs: readonly NamedInput[],
+  inputs: readonly InputFile[],
 ): OutputFile {
   const existing = statSync(target, { throwIfNoEntry: false });
   if (existing) refuseInput(target, existing, inputs);
@@ -29,7 +42,7 @@ export function claimFile(
       },
     };
   }
-  if (!overwrite) throw new Failure(`${target} is not empty; pass --overwrite to replace it`, EXIT.unusable);
+  if (!overwrite) throw new InputError(`${target} is not empty; pass --overwrite to replace it`);
   const real = realpathSync(target);
   const path = `${real}.${process.pid}-${Date.now()}.tmp`;
   return {
@@ -43,7 +56,7 @@ export function claimFile(
 }
 
 /** A file that grows with each run. A run that fails takes its lines back, since the next will write them again. */
-export function extendFile(path: string, inputs: readonly NamedInput[]): OutputFile {
+export function extendFile(path: string, inputs: readonly InputFile[]): OutputFile {
   const existing = statSync(path, { throwIfNoEntry: false });
   if (existing) refuseInput(path, existing, inputs);
   return {
@@ -56,8 +69,21 @@ export function extendFile(path: string, inputs: readonly NamedInput[]): OutputF
 }
 
 /** Compares the files themselves, so that links and redirections are caught too. */
-export function refuseInput(name: string, output: Stats, inputs: readonly NamedInput[]): void {
+export function refuseInput(name: string, output: Stats, inputs: readonly InputFile[]): void {
   if (output.isFile() && inputs.some(({ stats }) => stats.dev === output.dev && stats.ino === output.ino)) {
-    throw new Failure(`${name} is also an input; write the output elsewhere`, EXIT.unusable);
+    throw new InputError(`${name} is also an input; write the output elsewhere`);
   }
+}
+
+/** The full path of a file that a gateway will be able to write. */
+export function writableFile(given: string): string {
+  if (given === "-") throw new InputError("an installed gateway has no standard output; name a file");
+  const path = resolve(given);
+  try {
+    if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error("it is a folder");
+    accessSync(existsSync(path) ? path : dirname(path), constants.W_OK);
+  } catch (error) {
+    throw new InputError(`cannot write ${given}: ${messageOf(error)}`);
+  }
+  return path;
 }

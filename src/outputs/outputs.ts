@@ -1,35 +1,18 @@
-import { fstatSync, statSync } from "node:fs";
-import { resolve } from "node:path";
-import type { Carried } from "../cli/batch-state.ts";
-import { EXIT, Failure } from "../cli/exit.ts";
-import type { OutputFlags, OutputMode } from "../cli/flags/output.ts";
-import type { NamedInput } from "../cli/inputs.ts";
-import { maskAlso } from "../cli/ui/terminal.ts";
+import { fstatSync } from "node:fs";
 import { messageOf } from "../core/diagnostics.ts";
-import type { SessionRef } from "../core/signals.ts";
+import { InputError } from "../core/input-error.ts";
 import type { Exporter } from "../exporters/exporter.ts";
-import type { OtelOptions } from "../exporters/otel.ts";
 import { wholeSessions } from "../exporters/whole-sessions.ts";
-import type { NormalizerOptions } from "../normalizer.ts";
+import type { PipelineOptions } from "../pipeline/options.ts";
 import { savedPrices } from "../pricing/saved.ts";
-import { claimFile, extendFile, type OutputFile, refuseInput } from "./output-file.ts";
-
-export interface OutputContext {
-  readonly mode: OutputMode;
-  /** Files that must not be written to. */
-  readonly inputs?: readonly NamedInput[];
-  /** Stands in for standard output, for a command that shares the terminal with a progress line. */
-  readonly stdout?: NodeJS.WritableStream;
-  /** What an earlier run with the same `--state` left. */
-  readonly carried?: Carried<unknown>;
-  /** Set if the whole result comes from files, and so can be made again while they last. */
-  readonly source?: { readonly command: string; found(): readonly SessionRef[] };
-}
+import type { OpenOutput, OutputContext, OutputSettings } from "./output.ts";
+import { type OutputFile, refuseInput } from "./output-file.ts";
+import { chosenOutputs, hasOutput } from "./table.ts";
 
 export interface Outputs {
   /** To spread into `createNormalizer`'s options. */
   readonly options: Pick<
-    NormalizerOptions,
+    PipelineOptions,
     "exporters" | "content" | "mask" | "attributes" | "prices" | "publishedPrices"
   >;
   /** Present if trees are printed. A command may hide some sessions' trees. */
@@ -40,19 +23,15 @@ export interface Outputs {
   settle(complete: boolean): string[];
 }
 
-/** Turns the output flags into exporters, loading only those that are asked for. A bad flag throws `Failure`. */
-export async function openOutputs(flags: OutputFlags, context: OutputContext): Promise<Outputs> {
-  const { mode, inputs = [], carried, stdout: stream = process.stdout } = context;
+/** Turns the output flags into exporters, loading only those that are asked for. A bad flag throws `InputError`. */
+export async function openOutputs(flags: OutputSettings, context: OutputContext): Promise<Outputs> {
   const exporters: Exporter[] = [];
   const broken = new Set<Exporter>();
   const files = new Map<Exporter, OutputFile>();
-  maskAlso(flags.mask ?? []);
   const prices =
     flags.prices === undefined ? undefined : (await import("../pricing/file.ts")).readPrices(flags.prices);
-  const whole = (exporter: Exporter, view: "tree" | "page"): Exporter =>
-    carried ? wholeSessions(exporter, carried.waiting[view]) : exporter;
 
-  function addLocal(exporter: Exporter, file?: OutputFile): void {
+  function addLocal([exporter, file]: OpenOutput): void {
     if (file) files.set(exporter, file);
     exporters.push({
       ...exporter,
@@ -64,41 +43,16 @@ export async function openOutputs(flags: OutputFlags, context: OutputContext): P
     });
   }
 
-  // It comes first because it opens nothing, and so a bad URL leaves no file behind.
-  if (flags.otlp !== undefined) exporters.push(await otlpExporter(flags.otlp, flags));
-
-  const wantsTree = mode === "batch" && !flags.json && (flags.atof ?? flags.otlp ?? flags.html) === undefined;
-  if (wantsTree || flags.atof === "-") refuseInput("standard output", fstatSync(1), inputs);
-  const tree = wantsTree ? { shown: true } : undefined;
-  if (tree) {
-    const { treeExporter } = await import("../exporters/tree.ts");
-    const colour = process.stdout.isTTY === true && process.stdout.hasColors();
-    const printer = treeExporter({ stream, colour });
-    addLocal(
-      whole({ ...printer, export: (event) => (tree.shown ? printer.export(event) : undefined) }, "tree"),
-    );
+  // Remote ones come first because they open nothing, and so a bad URL leaves no file behind.
+  for (const [output, target] of chosenOutputs(flags).reverse()) {
+    const opened = await output.open(target, flags, context).catch((error: unknown) => {
+      throw error instanceof InputError ? error : new Error(`cannot write ${target}: ${messageOf(error)}`);
+    });
+    if (output.isRemote) exporters.push(opened[0]);
+    else addLocal(opened);
   }
-
-  if (flags.html !== undefined) {
-    const { openPage } = await import("./page-output.ts");
-    const [page, file] = await openPage(flags.html, flags, context).catch(cannotWrite(flags.html));
-    addLocal(whole(page, "page"), file);
-  }
-
-  if (flags.atof !== undefined) {
-    const { atofExporter } = await import("../exporters/atof.ts");
-    try {
-      const isClaimed = mode === "batch" && flags.atof !== "-";
-      const isNew = !statSync(flags.atof, { throwIfNoEntry: false })?.size;
-      const goesOn = carried && (isNew || (carried.atof === resolve(flags.atof) && !flags.overwrite));
-      const claim = (path: string): OutputFile =>
-        goesOn ? extendFile(path, inputs) : claimFile(path, flags.overwrite, inputs);
-      const file = isClaimed ? claim(flags.atof) : undefined;
-      addLocal(atofExporter(flags.atof === "-" ? { stream } : { path: file?.path ?? flags.atof }), file);
-    } catch (error) {
-      cannotWrite(flags.atof)(error);
-    }
-  }
+  const tree = context.mode === "batch" && !flags.json && !hasOutput(flags) ? { shown: true } : undefined;
+  if (tree) addLocal(await openTree(tree, context));
 
   return {
     options: {
@@ -116,30 +70,19 @@ export async function openOutputs(flags: OutputFlags, context: OutputContext): P
   };
 }
 
-function cannotWrite(path: string): (error: unknown) => never {
-  return (error) => {
-    throw error instanceof Failure
-      ? error
-      : new Failure(`cannot write ${path}: ${messageOf(error)}`, EXIT.failed);
+async function openTree(
+  tree: { shown: boolean },
+  { inputs = [], carried, stdout = process.stdout }: OutputContext,
+): Promise<OpenOutput> {
+  refuseInput("standard output", fstatSync(1), inputs);
+  const { treeExporter } = await import("../exporters/tree.ts");
+  const printer = treeExporter({
+    stream: stdout,
+    colour: process.stdout.isTTY === true && process.stdout.hasColors(),
+  });
+  const exporter: Exporter = {
+    ...printer,
+    export: (event) => (tree.shown ? printer.export(event) : undefined),
   };
-}
-
-export function otlpOptionsOf(url: string, { content, tracePer }: OutputFlags): OtelOptions {
-  return { url, content, tracePer, environmentHeaders: !environmentNamesOther(url) };
-}
-
-async function otlpExporter(url: string, flags: OutputFlags): Promise<Exporter> {
-  const { otelExporter } = await import("../exporters/otel.ts");
-  try {
-    return otelExporter(otlpOptionsOf(url, flags));
-  } catch (error) {
-    throw new Failure(`--otlp: ${messageOf(error)}`, EXIT.unusable);
-  }
-}
-
-/** Headers that stand beside another endpoint in the environment hold that endpoint's key. */
-function environmentNamesOther(url: string): boolean {
-  const named = process.env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || process.env.OTEL_EXPORTER_OTLP_ENDPOINT;
-  if (!named) return false;
-  return !URL.canParse(named) || !URL.canParse(url) || new URL(named).origin !== new URL(url).origin;
+  return [carried ? wholeSessions(exporter, carried.waiting.tree) : exporter];
 }

@@ -1,28 +1,27 @@
 import { existsSync, rmSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { EXIT, Failure } from "../cli/exit.ts";
-import type { OutputFlags } from "../cli/flags/output.ts";
-import type { Exporter } from "../exporters/exporter.ts";
+import { InputError } from "../core/input-error.ts";
 import { areEqual, beginsWith, isPage, moveAside, signatureOf } from "../exporters/page/earlier-page.ts";
 import { htmlExporter, pageExporter } from "../exporters/page/html.ts";
-import { claimFile, type OutputFile } from "./output-file.ts";
-import type { OutputContext } from "./outputs.ts";
+import { wholeSessions } from "../exporters/whole-sessions.ts";
+import type { OpenOutput, OutputContext, OutputSettings } from "./output.ts";
+import { claimFile } from "./output-file.ts";
 import { losesNothing } from "./page-sessions.ts";
 
 /** `--html`. An earlier page that cannot be made again moves aside. Any other file needs `--overwrite`. */
 export async function openPage(
   target: string,
-  flags: OutputFlags,
-  { mode, inputs = [], source }: OutputContext,
-): Promise<[Exporter, OutputFile?]> {
+  flags: OutputSettings,
+  { mode, inputs = [], source, carried }: OutputContext,
+): Promise<OpenOutput> {
   if (target === "-" || (flags.atof !== undefined && resolve(flags.atof) === resolve(target))) {
-    throw new Failure("--html needs a file of its own", EXIT.unusable);
+    throw new InputError("--html needs a file of its own");
   }
   const content = flags.content === true;
   const earlier = statSync(target, { throwIfNoEntry: false });
   const isForeign = earlier?.isFile() && earlier.size > 0 && !(await isPage(target));
   if (mode === "live") {
-    if (isForeign) throw new Failure(`${target} is not a trace page; choose another file`, EXIT.unusable);
+    if (isForeign) throw new InputError(`${target} is not a trace page; choose another file`);
     return [htmlExporter({ path: target, content })];
   }
   const file = claimFile(target, flags.overwrite || !isForeign, inputs);
@@ -54,8 +53,6 @@ export async function openPage(
     }
     return file.settle(complete);
   }
-  return [
-    { ...page, shutdown },
-    { path: file.path, settle },
-  ];
+  const exporter = { ...page, shutdown };
+  return [carried ? wholeSessions(exporter, carried.waiting.page) : exporter, { path: file.path, settle }];
 }

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { messageOf } from "../../core/diagnostics.ts";
 import { endpointOf } from "../../exporters/otel/settings.ts";
-import { otlpOptionsOf } from "../../outputs/outputs.ts";
+import { otlpOptionsOf } from "../../outputs/otlp-output.ts";
 import { defaultStateDirectory } from "../../state/directory.ts";
 import { lockHolder } from "../../state/lock.ts";
 import { type Finding, fail, info, type Note, warn } from "../../wiring/doctor/finding.ts";

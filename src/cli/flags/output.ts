@@ -1,32 +1,18 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Attributes } from "../../core/events.ts";
+import type { OutputContext, OutputSettings } from "../../outputs/output.ts";
+import { OUTPUTS } from "../../outputs/table.ts";
+import { maskAlso } from "../ui/terminal.ts";
 
-/** The flags that mean the same for every command that makes traces. `openOutputs` acts on them. */
-export interface OutputFlags {
-  readonly atof?: string;
-  readonly otlp?: string;
-  readonly html?: string;
-  readonly overwrite?: boolean;
-  /** Without either flag, ATOF keeps content and OTLP and the page do not. */
-  readonly content?: boolean;
-  readonly attr?: Attributes;
-  readonly mask?: RegExp[];
-  readonly prices?: string;
-  /** It may hold downloaded prices. */
-  readonly state?: string;
-  readonly tracePer: "run" | "session";
-  readonly json?: boolean;
+export interface OutputFlags extends OutputSettings {
   readonly quiet?: boolean;
 }
 
-/** A `live` command appends to its ATOF file. A `batch` command writes a new one, and prints a tree by default. */
-export type OutputMode = "batch" | "live";
-
-export function addOutputFlags(command: Command, mode: OutputMode): Command {
-  command
-    .option("--atof <file>", "write ATOF; - for standard output")
-    .option("--otlp <url>", "send spans to an OTLP/HTTP endpoint, such as http://localhost:4318")
-    .option("--html <file>", "write a page that shows the traces offline");
+export function addOutputFlags(command: Command, mode: OutputContext["mode"]): Command {
+  for (const { syntax, help, choices } of OUTPUTS.flatMap(({ flags }) => flags)) {
+    const option = new Option(syntax, help);
+    command.addOption(choices ? option.choices(choices) : option);
+  }
   if (mode === "batch") command.option("--overwrite", "replace an output file that is not empty");
   return command
     .option("--content", "include prompts, arguments and results in every output")
@@ -40,7 +26,8 @@ export function addOutputFlags(command: Command, mode: OutputMode): Command {
         .default(mode === "batch" ? "session" : "run"),
     )
     .option("--json", "print the summary as JSON")
-    .option("--quiet", "print no progress or summary, only problems");
+    .option("--quiet", "print no progress or summary, only problems")
+    .hook("preAction", () => maskAlso(command.opts<OutputFlags>().mask ?? []));
 }
 
 function addAttribute(pair: string, earlier: Attributes | undefined): Attributes {

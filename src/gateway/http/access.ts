@@ -1,11 +1,24 @@
 import { timingSafeEqual } from "node:crypto";
 import { isIP } from "node:net";
 import { z } from "zod";
-import type { TraceParent } from "../../core/events.ts";
+import type { Attributes, TraceParent } from "../../core/events.ts";
 import { isObject } from "../../core/json.ts";
 import { attributesSchema, traceParentSchema } from "../../pipeline/options.ts";
-import type { Authenticate, Caller } from "../options.ts";
 import type { Exchange } from "./exchange.ts";
+
+/** Who sent a request. No payload or header can override it. */
+export interface Caller {
+  /** Equal session ids of two tenants never meet. */
+  readonly tenant?: string;
+  readonly attributes?: Attributes;
+  /** Where the trace should hang: a span context or a `traceparent` header. */
+  readonly parent?: TraceParent | string;
+}
+
+type Identity = Caller | null | undefined | false;
+
+/** Anything but an object refuses the request. It must leave the body unread. */
+export type Authenticate = (request: Request) => Identity | Promise<Identity>;
 
 export interface KnownCaller extends Caller {
   readonly parent?: TraceParent;

@@ -1,4 +1,5 @@
-import { createRequire } from "node:module";
+import { readFileSync } from "node:fs";
+import { packageFile } from "../../core/package-files.ts";
 import type { GatewaySettings } from "../options.ts";
 import type { Recorder } from "../recorder.ts";
 import { statsOf } from "../stats.ts";
@@ -6,7 +7,7 @@ import { hasLocalName } from "./access.ts";
 import { jsonReply } from "./exchange.ts";
 import type { Route } from "./router.ts";
 
-const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
+const { version } = JSON.parse(readFileSync(packageFile("package.json"), "utf8")) as { version: string };
 
 export function healthRoute(recorder: Recorder, { localOnly, policy }: GatewaySettings): Route {
   return {
@@ -37,7 +38,7 @@ type Samples = number | { readonly by: string; readonly values: Iterable<readonl
 function metricsOf(recorder: Recorder): string {
   const { journal, outputs, hooks, lastHeard, unjournaled } = recorder;
   const stats = statsOf(recorder);
-  const { waiting, refused } = outputs.outbox;
+  const { waiting, refused, deliveredSpans } = outputs.outbox;
   let oldest = Date.now();
   for (const batch of waiting.batches) oldest = Math.min(oldest, batch.sealedAt);
   const problems = Object.entries(stats.diagnostics);
@@ -54,11 +55,7 @@ function metricsOf(recorder: Recorder): string {
     ["export_backlog_spans", "Spans on disk that the collector has yet to accept.", waiting.spans],
     ["export_backlog_bytes", "The size of those spans.", waiting.bytes],
     ["export_lag_seconds", "How long the oldest of them has waited.", (Date.now() - oldest) / 1000],
-    [
-      "export_delivered_total",
-      "Spans that the collector accepted.",
-      outputs.spans?.courier?.deliveredSpans ?? 0,
-    ],
+    ["export_delivered_total", "Spans that the collector accepted.", deliveredSpans],
     ["export_refused_spans", "Spans in the batches that were set aside.", refused.spans],
     ["export_dropped_total", "Spans and ATOF lines that did not reach their output.", stats.droppedExports],
     [

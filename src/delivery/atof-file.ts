@@ -1,15 +1,16 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
-import type { Report } from "../../core/diagnostics.ts";
-import type { ScopeEvent } from "../../core/events.ts";
-import { atofExporter } from "../../exporters/atof.ts";
-import type { Exporter } from "../../exporters/exporter.ts";
-import { sortable } from "../../journal/segments.ts";
-import { privateDirectory } from "../../state/directory.ts";
-import { statePath } from "../../state/layout.ts";
-import { syncFile } from "../../state/private-file.ts";
+import type { Report } from "../core/diagnostics.ts";
+import type { ScopeEvent } from "../core/events.ts";
+import { atofExporter } from "../exporters/atof.ts";
+import type { Exporter } from "../exporters/exporter.ts";
+import type { JournalSettings } from "../journal/records.ts";
+import { sortable } from "../journal/segments.ts";
+import { privateDirectory } from "../state/directory.ts";
+import { statePath } from "../state/layout.ts";
+import { syncFile } from "../state/private-file.ts";
 import { AtofTails, tailOf } from "./atof-tails.ts";
-import { MAX_UNWRITTEN_BYTES } from "./limits.ts";
+import { type DurableOutput, MAX_UNWRITTEN_BYTES } from "./durable-output.ts";
 
 const ROTATED_NAME = /^\d{16}\.atof\.jsonl$/;
 const ROTATED_FILES = 16;
@@ -23,7 +24,7 @@ interface OpenFile {
   readonly exporter: Required<Exporter>;
 }
 
-export interface AtofFileOptions {
+interface AtofFileOptions {
   readonly state: string;
   /** Without it, rotating files in the state directory. */
   readonly path: string | undefined;
@@ -33,10 +34,11 @@ export interface AtofFileOptions {
 }
 
 /** An ATOF file in which each event stands once. */
-export class AtofFile {
+export class AtofFile implements DurableOutput {
+  readonly name = "atof";
   /** The file, or the folder of the rotating ones. */
   readonly location: string;
-  readonly tails: AtofTails;
+  readonly #tails: AtofTails;
   readonly #options: AtofFileOptions;
   #file: OpenFile;
 
@@ -45,19 +47,30 @@ export class AtofFile {
     this.#options = options;
     this.location = path === undefined ? privateDirectory(statePath(state, "traces")) : resolve(path);
     const target = path === undefined ? (this.#rotated().at(-1) ?? this.#pathOf(1)) : this.location;
-    this.tails = new AtofTails(state, target);
+    this.#tails = new AtofTails(state, target);
     this.#file = this.#open(target);
   }
 
+  journaled(): JournalSettings {
+    return { atof: true };
+  }
+
+  recovered(): void {
+    this.#tails.recovered();
+  }
+
+  prepare(): void {
+    this.#tails.save();
+  }
+
   export(event: ScopeEvent): void {
-    if (!this.tails.wasWritten(event)) this.#file.exporter.export(event);
+    if (!this.#tails.wasWritten(event)) this.#file.exporter.export(event);
   }
 
   flush(): Promise<void> {
     return this.#file.exporter.flush();
   }
 
-  /** Makes the events so far safe. The result is to be called once a checkpoint covers them. */
   async secure(): Promise<() => void> {
     const file = this.#file;
     const [now] = tailOf(file.path);
@@ -73,19 +86,18 @@ export class AtofFile {
       await (file === this.#file ? file.exporter.flush() : file.exporter.shutdown());
       await syncFile(file.path);
     }
-    return () => this.tails.replace(tails);
+    return () => this.#tails.replace(tails);
   }
 
-  /** With `isCovered`, a checkpoint covers every event. */
   async close(isCovered: boolean): Promise<void> {
-    if (isCovered) this.tails.clear();
+    if (isCovered) this.#tails.clear();
     await this.#file.exporter.shutdown();
   }
 
   #open(path: string): OpenFile {
     const exporter = atofExporter({ path, delayMs: WRITE_DELAY_MS, maxQueueBytes: MAX_UNWRITTEN_BYTES });
     exporter.open(this.#options.report);
-    this.tails.add(path);
+    this.#tails.add(path);
     return { path, exporter, inode: tailOf(path)[0]?.inode };
   }
 
@@ -93,7 +105,7 @@ export class AtofFile {
   #switchTo(path: string): void {
     const file = this.#open(path);
     try {
-      this.tails.save();
+      this.#tails.save();
     } catch (error) {
       void file.exporter.shutdown();
       throw error;
@@ -119,4 +131,24 @@ export class AtofFile {
     const names = readdirSync(this.location).filter((name) => ROTATED_NAME.test(name));
     return names.sort().map((name) => join(this.location, name));
   }
+}
+
+/** For a start without ATOF. It reports the lines that a crash kept from an earlier start's file. */
+export function missingAtof(state: string, report: Report): DurableOutput {
+  let tails: AtofTails | undefined;
+  let count = 0;
+  return {
+    name: "atof",
+    journaled: () => ({ atof: false }),
+    export(event, { earlier }): void {
+      if (!earlier.atof) return;
+      tails ??= new AtofTails(state);
+      if (!tails.wasWritten(event)) count++;
+    },
+    recovered(): void {
+      tails = undefined;
+      const message = `A crash kept lines from the ATOF file, and this start writes none. Replaying ${state} gives them.`;
+      if (count > 0) report({ code: "export_dropped", message, count });
+    },
+  };
 }

@@ -1,11 +1,11 @@
-import { messageOf, type Report } from "../../core/diagnostics.ts";
-import { type Collector, connectCollector } from "../../exporters/otel/collector.ts";
-import type { Endpoint } from "../../exporters/otel/settings.ts";
-import type { Verdict } from "../../exporters/otel/verdict.ts";
+import { backoffMs } from "../core/backoff.ts";
+import { messageOf, type Report } from "../core/diagnostics.ts";
+import { type Collector, connectCollector } from "../exporters/otel/collector.ts";
+import type { Endpoint } from "../exporters/otel/settings.ts";
+import type { SendResult } from "../exporters/otel/send-result.ts";
 import type { Batch, Outbox } from "./outbox.ts";
 
-const FIRST_BACKOFF_MS = 250;
-const MAX_BACKOFF_MS = 30_000;
+const BACKOFF = { firstMs: 250, longestMs: 30_000 };
 const MAX_RETRY_AFTER_MS = 300_000;
 /** These blame the request. Any other refusal, such as 401 or 404, may be a set-up that someone will mend. */
 const BAD_DATA = new Set([400, 413, 422]);
@@ -14,7 +14,6 @@ const TRIES = 3;
 
 /** Takes batches from the outbox to the collector, one at a time, for as long as it takes. */
 export class Courier {
-  deliveredSpans = 0;
   /** Called when a failing batch no longer holds up newer spans. */
   onRoom = (): void => {};
   readonly #outbox: Outbox;
@@ -81,18 +80,18 @@ export class Courier {
     this.#drains.clear();
   }
 
-  async #settle(batch: Batch, verdict: Verdict): Promise<void> {
-    if (verdict.status === "accepted" || verdict.status === "partial") {
-      const rejected = verdict.status === "partial" ? Math.min(verdict.rejected, batch.spans) : 0;
+  async #settle(batch: Batch, result: SendResult): Promise<void> {
+    if (result.status === "accepted" || result.status === "partial") {
+      const rejected = result.status === "partial" ? Math.min(result.rejected, batch.spans) : 0;
       this.#recover();
       this.#accepted++;
-      this.deliveredSpans += batch.spans - rejected;
-      if (verdict.status === "partial") this.#setAside(batch, verdict.reason, rejected);
+      this.#outbox.deliveredSpans += batch.spans - rejected;
+      if (result.status === "partial") this.#setAside(batch, result.reason, rejected);
       else this.#outbox.waiting.remove(batch);
-    } else if (verdict.status === "refused" && this.#isHopeless(batch, verdict.httpStatus)) {
-      this.#setAside(batch, verdict.reason, batch.spans);
+    } else if (result.status === "refused" && this.#isHopeless(batch, result.httpStatus)) {
+      this.#setAside(batch, result.reason, batch.spans);
     } else if (!this.#stopped) {
-      await this.#retryLater(batch, verdict);
+      await this.#retryLater(batch, result);
     }
   }
 
@@ -114,15 +113,15 @@ export class Courier {
     this.#report({ code: "export_rejected", message: `${reason} The batch is kept as ${path}.`, count });
   }
 
-  #retryLater(batch: Batch, verdict: Extract<Verdict, { status: "retry" | "refused" }>): Promise<void> {
+  #retryLater(batch: Batch, result: Extract<SendResult, { status: "retry" | "refused" }>): Promise<void> {
     const { waiting } = this.#outbox;
-    const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** this.#failures++, MAX_BACKOFF_MS);
-    const askedMs = verdict.status === "retry" ? Math.min(verdict.afterMs ?? 0, MAX_RETRY_AFTER_MS) : 0;
-    const message = `${verdict.reason} The spans wait on disk, and will be sent again.`;
+    const waitMs = backoffMs(this.#failures++, BACKOFF);
+    const askedMs = result.status === "retry" ? Math.min(result.afterMs ?? 0, MAX_RETRY_AFTER_MS) : 0;
+    const message = `${result.reason} The spans wait on disk, and will be sent again.`;
     this.#report({ code: "collector_unavailable", message });
     if (this.#failures % TRIES === 0 && waiting.batches.delete(batch)) {
       waiting.batches.add(batch);
-      if (verdict.status === "refused") this.#passedOver.set(batch, this.#accepted);
+      if (result.status === "refused") this.#passedOver.set(batch, this.#accepted);
       this.onRoom();
     }
     for (const drain of this.#drains) {
@@ -135,7 +134,7 @@ export class Courier {
         resolve();
       };
       // The spread keeps many gateways from returning in step.
-      const timer = setTimeout(end, Math.max(backoffMs * (0.75 + Math.random() / 4), askedMs));
+      const timer = setTimeout(end, Math.max(waitMs * (0.75 + Math.random() / 4), askedMs));
       if (this.#drains.size === 0) timer.unref();
       this.#endBackoff = end;
     });

@@ -1,11 +1,11 @@
 import { closeSync, openSync, readdirSync, readSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { ScopeEvent } from "../../core/events.ts";
-import { isObject, parseJson } from "../../core/json.ts";
-import { recoverLines } from "../../journal/file-tail.ts";
-import { statePath } from "../../state/layout.ts";
-import { removeDrafts, replaceFileSync } from "../../state/private-file.ts";
-import { readStored } from "../../state/stored-json.ts";
+import type { ScopeEvent } from "../core/events.ts";
+import { isObject, parseJson } from "../core/json.ts";
+import { recoverLines } from "../journal/file-tail.ts";
+import { statePath } from "../state/layout.ts";
+import { removeDrafts, replaceFileSync } from "../state/private-file.ts";
+import { readStored } from "../state/stored-json.ts";
 
 const FORMAT = 1;
 const LINE_START = '{"kind":"';

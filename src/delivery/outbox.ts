@@ -1,11 +1,11 @@
 import { readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { sortable } from "../../journal/segments.ts";
-import type { ContentScreen } from "../../pipeline/content-screen.ts";
-import { privateDirectory } from "../../state/directory.ts";
-import { statePath } from "../../state/layout.ts";
-import { PRIVATE, removeDrafts, replaceFile } from "../../state/private-file.ts";
+import { sortable } from "../journal/segments.ts";
+import type { ContentScreen } from "../pipeline/content-screen.ts";
+import { privateDirectory } from "../state/directory.ts";
+import { statePath } from "../state/layout.ts";
+import { PRIVATE, removeDrafts, replaceFile } from "../state/private-file.ts";
 import { screenRequest } from "./saved-spans.ts";
 
 /** Names a span for good: the position of the record that ended it, and its place among that record's spans. */
@@ -78,6 +78,8 @@ export class Outbox {
   readonly refused: Pile;
   /** The last span that was ever put in. An empty file's name keeps it when the batches are gone. */
   sealedUpTo: SpanPlace = { position: -1, index: 0 };
+  /** How many the collector has accepted since the start. */
+  deliveredSpans = 0;
   #markPath: string | undefined;
   readonly #held = new Set<Batch>();
   readonly #inherited: WeakSet<Batch>;

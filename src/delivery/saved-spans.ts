@@ -1,7 +1,7 @@
 /** Holds the spans that an earlier start left in the outbox to this start's `content` and masks. */
-import type { Json } from "../../core/events.ts";
-import { isObject, parseJson } from "../../core/json.ts";
-import type { ContentScreen } from "../../pipeline/content-screen.ts";
+import type { Json } from "../core/events.ts";
+import { isObject, parseJson } from "../core/json.ts";
+import type { ContentScreen } from "../pipeline/content-screen.ts";
 
 interface Attribute {
   readonly key: string;

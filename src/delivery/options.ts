@@ -1,0 +1,42 @@
+import { z } from "zod";
+import {
+  type Endpoint,
+  endpointOf,
+  type OtelOptions,
+  type OtelSettings,
+  otelSettings,
+} from "../exporters/otel/settings.ts";
+
+/** The outputs that a gateway writes itself. */
+export interface DurableOptions {
+  /** A file to append to, or `true` for rotating files in the state directory, the default with no other output. */
+  readonly atof?: string | boolean;
+  /** Spans wait on disk until this collector has accepted them. */
+  readonly otlp?: Omit<OtelOptions, "exporter" | "maxQueueBytes">;
+}
+
+export const DURABLE_OPTIONS = {
+  atof: z.union([z.string().min(1), z.boolean()]).optional(),
+  otlp: z
+    .looseObject({ exporter: z.undefined("Put otelExporter({ exporter }) in exporters").optional() })
+    .optional(),
+};
+
+export interface OtlpTarget {
+  readonly settings: OtelSettings;
+  /** Without one, the spans stay in the outbox. */
+  readonly endpoint?: Endpoint;
+}
+
+export interface DurableSettings {
+  readonly atof: string | boolean;
+  readonly otlp: OtlpTarget | undefined;
+}
+
+/** Throws for a bad endpoint. */
+export function durableSettings({ atof, otlp }: DurableOptions, hasOtherOutputs: boolean): DurableSettings {
+  return {
+    atof: atof ?? !(otlp || hasOtherOutputs),
+    otlp: otlp && { settings: otelSettings(otlp), endpoint: endpointOf(otlp) },
+  };
+}

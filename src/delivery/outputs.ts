@@ -1,0 +1,61 @@
+import type { Report } from "../core/diagnostics.ts";
+import type { Exporter } from "../exporters/exporter.ts";
+import { ContentScreen } from "../pipeline/content-screen.ts";
+import type { PipelineOptions } from "../pipeline/options.ts";
+import { AtofFile, missingAtof } from "./atof-file.ts";
+import type { Cause, DurableOutput } from "./durable-output.ts";
+import type { DurableSettings } from "./options.ts";
+import { Outbox } from "./outbox.ts";
+import { owedSpans, SpanOutput } from "./span-output.ts";
+
+export interface DeliverySettings
+  extends DurableSettings,
+    Pick<PipelineOptions, "content" | "mask" | "exporters"> {
+  readonly state: string;
+  readonly maxBytes: number;
+}
+
+/** All of a gateway's outputs. */
+export class Outputs {
+  /** Of the events that are being made. */
+  readonly cause: Cause = { position: 0, earlier: {} };
+  /** Set while records are played whose events went out long ago. */
+  isMuted = false;
+  readonly outbox: Outbox;
+  readonly durable: readonly DurableOutput[];
+  /** Those and the host's own, for the pipeline. */
+  readonly exporters: readonly Exporter[];
+
+  constructor(settings: DeliverySettings, report: Report) {
+    const { state, atof, otlp, maxBytes, content } = settings;
+    this.outbox = new Outbox(state, new ContentScreen(settings));
+    this.durable = [
+      atof
+        ? new AtofFile({ state, path: atof === true ? undefined : atof, maxBytes, report })
+        : missingAtof(state, report),
+      otlp ? new SpanOutput(this.outbox, otlp, report) : owedSpans(this.outbox, content !== false, report),
+    ];
+    const own = this.durable.map(
+      (output): Exporter => ({ name: output.name, export: (event) => output.export(event, this.cause) }),
+    );
+    this.exporters = [...own, ...settings.exporters].map((exporter) => ({
+      name: exporter.name,
+      export: (event) => (this.isMuted ? undefined : exporter.export(event)),
+      open: exporter.open?.bind(exporter),
+      flush: exporter.flush?.bind(exporter),
+      shutdown: exporter.shutdown?.bind(exporter),
+    }));
+  }
+
+  /** Takes a step with every durable output at once. */
+  all<Result>(step: (output: DurableOutput) => Promise<Result> | undefined): Promise<(Result | undefined)[]> {
+    return Promise.all(this.durable.map(step));
+  }
+
+  /** The journal has been played to its end. */
+  recovered(): void {
+    this.isMuted = false;
+    this.cause.earlier = {};
+    for (const output of this.durable) output.recovered?.();
+  }
+}

@@ -1,0 +1,32 @@
+import { messageOf } from "../core/diagnostics.ts";
+import { InputError } from "../core/input-error.ts";
+import type { OtelOptions } from "../exporters/otel.ts";
+import type { OpenOutput, OutputSettings } from "./output.ts";
+
+export function otlpOptionsOf(url: string, { content, tracePer }: OutputSettings): OtelOptions {
+  return { url, content, tracePer, environmentHeaders: !environmentNamesOther(url) };
+}
+
+export function openOtlp(url: string, settings: OutputSettings): Promise<OpenOutput> {
+  return import("../exporters/otel.ts")
+    .then(({ otelExporter }) => [otelExporter(otlpOptionsOf(url, settings))] as const)
+    .catch(refuse);
+}
+
+export async function checkedEndpoint(url: string, settings: OutputSettings): Promise<string> {
+  await import("../exporters/otel/settings.ts")
+    .then(({ endpointOf }) => endpointOf(otlpOptionsOf(url, settings)))
+    .catch(refuse);
+  return url;
+}
+
+function refuse(error: unknown): never {
+  throw new InputError(`--otlp: ${messageOf(error)}`);
+}
+
+/** Headers that stand beside another endpoint in the environment hold that endpoint's key. */
+function environmentNamesOther(url: string): boolean {
+  const named = process.env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || process.env.OTEL_EXPORTER_OTLP_ENDPOINT;
+  if (!named) return false;
+  return !URL.canParse(named) || !URL.canParse(url) || new URL(named).origin !== new URL(url).origin;
+}

@@ -1,0 +1,65 @@
+/** The outputs. Flags, help, what `install` stores and what a gateway writes all derive from these rows. */
+import { checkedEndpoint, openOtlp, otlpOptionsOf } from "./otlp-output.ts";
+import type { Output, Targets } from "./output.ts";
+import { writableFile } from "./output-file.ts";
+
+export const OUTPUTS: readonly Output[] = [
+  {
+    name: "atof",
+    flags: [{ name: "atof", syntax: "--atof <file>", help: "write ATOF; - for standard output" }],
+    words: { label: "ATOF", doing: "Writing ATOF to" },
+    open: async (...given) => (await import("./atof-output.ts")).openAtof(...given),
+    stored: writableFile,
+    durable: (atof) => (atof === "-" ? undefined : { atof }),
+  },
+  {
+    name: "otlp",
+    flags: [
+      {
+        name: "otlp",
+        syntax: "--otlp <url>",
+        help: "send spans to an OTLP/HTTP endpoint, such as http://localhost:4318",
+      },
+    ],
+    isRemote: true,
+    words: { label: "Spans", doing: "Sending spans to" },
+    open: openOtlp,
+    stored: checkedEndpoint,
+    durable: (url, settings) => ({ otlp: otlpOptionsOf(url, settings) }),
+  },
+  {
+    name: "html",
+    flags: [{ name: "html", syntax: "--html <file>", help: "write a page that shows the traces offline" }],
+    words: { label: "Page" },
+    open: async (...given) => (await import("./page-output.ts")).openPage(...given),
+    stored: writableFile,
+  },
+];
+
+/** The flags that say what a gateway writes, and where. */
+export const STORED_FLAGS = [
+  ...OUTPUTS.flatMap(({ flags }) => flags.map(({ name }) => name)),
+  ...(["content", "mask", "tracePer"] as const),
+];
+
+/** The outputs that are asked for, each with its target. Files come first. */
+export function chosenOutputs(targets: Targets): [Output, string][] {
+  const chosen = OUTPUTS.flatMap((output): [Output, string][] => {
+    const target = targets[output.name];
+    return target === undefined ? [] : [[output, target]];
+  });
+  return chosen.sort(([a], [b]) => Number(a.isRemote ?? false) - Number(b.isRemote ?? false));
+}
+
+export const hasOutput = (targets: Targets): boolean => chosenOutputs(targets).length > 0;
+
+/** The targets as they may be shown. `showFile` rewrites those that are not remote. */
+export function destinations(targets: Targets, showFile = (path: string): string => path): Targets {
+  const showUrl = (url: string): string => (URL.canParse(url) ? new URL(url).origin : url);
+  return Object.fromEntries(
+    chosenOutputs(targets).map(([{ name, isRemote }, target]) => [
+      name,
+      (isRemote ? showUrl : showFile)(target),
+    ]),
+  );
+}
