@@ -1,8 +1,8 @@
 import { backoffMs } from "../core/backoff.ts";
 import { messageOf, type Report } from "../core/diagnostics.ts";
 import { type Collector, connectCollector } from "../exporters/otel/collector.ts";
-import type { Endpoint } from "../exporters/otel/settings.ts";
 import type { SendResult } from "../exporters/otel/send-result.ts";
+import type { Endpoint } from "../exporters/otel/settings.ts";
 import type { Batch, Outbox } from "./outbox.ts";
 
 const BACKOFF = { firstMs: 250, longestMs: 30_000 };

@@ -1,6 +1,6 @@
 import { messageOf } from "../core/diagnostics.ts";
 import { InputError } from "../core/input-error.ts";
-import type { OtelOptions } from "../exporters/otel.ts";
+import type { OtelOptions } from "../exporters/otel/exporter.ts";
 import type { OpenOutput, OutputSettings } from "./output.ts";
 
 export function otlpOptionsOf(url: string, { content, tracePer }: OutputSettings): OtelOptions {
@@ -8,7 +8,7 @@ export function otlpOptionsOf(url: string, { content, tracePer }: OutputSettings
 }
 
 export function openOtlp(url: string, settings: OutputSettings): Promise<OpenOutput> {
-  return import("../exporters/otel.ts")
+  return import("../exporters/otel/exporter.ts")
     .then(({ otelExporter }) => [otelExporter(otlpOptionsOf(url, settings))] as const)
     .catch(refuse);
 }

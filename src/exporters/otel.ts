@@ -1,1 +1,0 @@
-export * from "./otel/exporter.ts";

@@ -1,1 +1,0 @@
-export type { SendResult as Verdict } from "./send-result.ts";
