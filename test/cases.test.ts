@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { checkAtof } from "../src/atof/atof-checker.ts";
 import { eventsOf, scratch, turnscope } from "./cli/running.ts";
 
 const CASES = "fixtures/cases";
@@ -59,7 +60,7 @@ test.for(readdirSync(CASES))("%s", async (name) => {
   const atof = await run(folder, "--atof", "-");
 
   expect(figuresOf(eventsOf(atof.stdout)), why).toMatchObject(figures);
-  expect(await turnscope(["check", "-"], atof.stdout)).toMatchObject({ code: 0 });
+  expect(checkAtof(atof.stdout).violations).toEqual([]);
   if (!run_titles_contain && !output_contains && !output_lacks) return;
   const { stdout, stderr } = await run(folder);
   if (output_contains) expect(stdout + stderr, why).toContain(output_contains);
