@@ -15,11 +15,26 @@ import {
 /** `truth.json` counts messages that joined a running run as prompts. */
 const STEERING = { "pi/05-queued": 2, "codex/13-odd-tools": 1 };
 
+const isWire = ({ agent, file }) => agent === "pi" && file === "hooks.jsonl";
+
+/** Whether Codex's hooks show how a tool ended. This asks the recording, so that a lost outcome cannot excuse itself. */
+function codexTells(hooks, { id, name, outcome }) {
+  const payloads = hooks.map(({ payload }) => payload);
+  const own = payloads.filter(({ tool_use_id }) => tool_use_id === id);
+  // A shell command's hook has its output but no exit code.
+  if (own.some(({ hook_event_name }) => hook_event_name === "PostToolUse")) return name !== "exec_command";
+  return (
+    outcome === "interrupted" &&
+    payloads.some(
+      ({ hook_event_name, turn_id }) => hook_event_name === "Interrupt" && turn_id === own[0].turn_id,
+    )
+  );
+}
+
 describe.each(hookLogs)("$title", async (log) => {
   const { agent, truth, hooks } = log;
   const traced = await trace(hooks);
   const tools = matchTools(traced, truth);
-  const isWire = agent === "pi" && log.file === "hooks.jsonl";
 
   test("keeps the invariants, and loses nothing", () => {
     expectInvariants(traced.events);
@@ -48,28 +63,18 @@ describe.each(hookLogs)("$title", async (log) => {
     expectToolPlaces(traced, log, tools);
   });
 
-  test("gives each tool its true outcome, or says that it does not know", () => {
+  test("gives each tool its true outcome, and says unknown only where no hook tells it", () => {
     for (const { expected, end } of tools.filter(({ end }) => end)) {
       // The wire format has one word for every failure.
-      const allowed = [expected.outcome, ...(isWire && expected.outcome !== "ok" ? ["error"] : [])];
-      const isCommand = agent === "codex" || expected.name === "user_bash";
-      if (isCommand || end.metadata.inferred) allowed.push("unknown");
+      const allowed = [expected.outcome, ...(isWire(log) && expected.outcome !== "ok" ? ["error"] : [])];
+      // The other agents report every tool's end, unless the user typed it or the agent was killed.
+      const isUntold =
+        agent === "codex"
+          ? !codexTells(hooks, expected)
+          : expected.name === "user_bash" || (expected.outcome === "interrupted" && end.metadata.inferred);
+      if (isUntold) allowed.push("unknown");
       expect(allowed, expected.id).toContain(end.metadata.outcome);
     }
-  });
-
-  test.runIf(agent !== "claude-code" && !isWire)("has the model calls and their tokens", () => {
-    // A cache refresh reports its usage only in the session file.
-    const calls = visibleCalls(log);
-    expectTokens(
-      traced,
-      calls.filter(({ purpose }) => purpose !== "cache_warming"),
-    );
-    if (agent !== "pi") return;
-    const ours = traced.ends("llm").sort((a, b) => a.start.at - b.start.at);
-    expect(
-      ours.map(({ metadata: call }) => [call.turn_seq ?? null, call.attempt_index ?? null, call.outcome]),
-    ).toEqual(calls.map((call) => [call.turn_seq, call.attempt_index, call.outcome]));
   });
 
   test("draws the expected tree", async () => {
@@ -77,6 +82,25 @@ describe.each(hookLogs)("$title", async (log) => {
     await expect(drawTrees(traced, renderTree)).toMatchFileSnapshot(join(log.directory, file));
   });
 });
+
+// Claude Code's hooks and pi's wire format say nothing of model calls.
+test.each(hookLogs.filter((log) => log.agent !== "claude-code" && !isWire(log)))(
+  "$title has the model calls and their tokens",
+  async (log) => {
+    const traced = await trace(log.hooks);
+    // A cache refresh reports its usage only in the session file.
+    const calls = visibleCalls(log);
+    expectTokens(
+      traced,
+      calls.filter(({ purpose }) => purpose !== "cache_warming"),
+    );
+    if (log.agent !== "pi") return;
+    const ours = traced.ends("llm").sort((a, b) => a.start.at - b.start.at);
+    expect(
+      ours.map(({ metadata: call }) => [call.turn_seq ?? null, call.attempt_index ?? null, call.outcome]),
+    ).toEqual(calls.map((call) => [call.turn_seq, call.attempt_index, call.outcome]));
+  },
+);
 
 describe("a run's end", () => {
   const summary = async (title) =>

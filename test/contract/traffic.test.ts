@@ -115,8 +115,7 @@ describe.each(hookLogs)("$title with its traffic", (log) => {
     });
   });
 
-  const isTangled = /0[36]-(?:retry|api-errors|subagents)/.test(log.name);
-  test.runIf(isTangled)("gives the same events when restored after every step", async () => {
+  test("gives the same events when restored after every step", async () => {
     const steps = () => timeline(rows, log.hooks);
     const restarted = steps().flatMap((step) => [step, { play: (rig) => rig.restart() }]);
     expect((await play(restarted)).events).toEqual((await play(steps())).events);

@@ -69,11 +69,15 @@ describe.each(hookLogs)("$title with its transcripts", async (log) => {
     expectSubagents(traced, log.truth);
     expect(traced.ends("subagent").filter(({ start }) => start.metadata.inferred)).toEqual([]);
   });
-
-  test.runIf(log.file === "hooks.jsonl")("draws the expected tree", async () => {
-    await expect(drawTrees(traced, renderTree)).toMatchFileSnapshot(join(log.directory, "tree-joined.txt"));
-  });
 });
+
+test.each(hookLogs.filter(({ file }) => file === "hooks.jsonl"))(
+  "$title with its transcripts draws the expected tree",
+  async (log) => {
+    const traced = await trace(log.hooks, { transcripts: log.home });
+    await expect(drawTrees(traced, renderTree)).toMatchFileSnapshot(join(log.directory, "tree-joined.txt"));
+  },
+);
 
 describe.each(recordings)("$name imported", async (recording) => {
   const { agent, home, truth } = recording;

@@ -2,7 +2,16 @@ import { readFileSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { AGENTS, CLAUDE_CODE, CODEX, codexAgent, OLD_PI, PI, piAgent } from "./support/agents.ts";
+import {
+  AGENTS,
+  CLAUDE_CODE,
+  CODEX,
+  codexAgent,
+  OLD_PI,
+  PI,
+  piAgent,
+  type RealAgent,
+} from "./support/agents.ts";
 import { sandboxFor, talkTo } from "./support/conversations.ts";
 import type { Sandbox } from "./support/sandbox.ts";
 import { expectModelCalls, readTrace, type Trace, valuesOf } from "./support/traces.ts";
@@ -153,23 +162,23 @@ describe.for([CODEX, codexAgent("0.143.0")])("Codex $version's built-in provider
   );
 });
 
-describe.for([PI, OLD_PI])("pi $version's redirect", (agent) => {
-  /** Adds a provider at another path of the mock, and one with a model at each. */
-  async function withProviders(): Promise<Sandbox> {
-    const box = await sandboxFor(agent);
-    edit(box, ".pi/agent/models.json", (text) => {
-      const { mock } = JSON.parse(text).providers;
-      const baseUrl = mock.baseUrl.replace(box.modelUrl, `${box.modelUrl}/elsewhere`);
-      const mixed = { ...mock, models: [...mock.models, { id: "far", baseUrl }] };
-      return JSON.stringify({ providers: { mock, mixed, other: { ...mock, baseUrl } } });
-    });
-    return box;
-  }
-  const decisionsOf = (trace: Trace) =>
-    marksOf(trace, "model_redirect").map(({ metadata }) => metadata.reason ?? metadata.details.outcome);
+/** Adds a provider at another path of the mock, and one with a model at each. */
+async function withProviders(agent: RealAgent): Promise<Sandbox> {
+  const box = await sandboxFor(agent);
+  edit(box, ".pi/agent/models.json", (text) => {
+    const { mock } = JSON.parse(text).providers;
+    const baseUrl = mock.baseUrl.replace(box.modelUrl, `${box.modelUrl}/elsewhere`);
+    const mixed = { ...mock, models: [...mock.models, { id: "far", baseUrl }] };
+    return JSON.stringify({ providers: { mock, mixed, other: { ...mock, baseUrl } } });
+  });
+  return box;
+}
+const decisionsOf = (trace: Trace) =>
+  marksOf(trace, "model_redirect").map(({ metadata }) => metadata.reason ?? metadata.details.outcome);
 
+describe.for([PI, OLD_PI])("pi $version's redirect", (agent) => {
   test("is decided for each model, and holds over a reload and a new session", async () => {
-    const box = await withProviders();
+    const box = await withProviders(agent);
     const reloader = `export default (pi) => pi.registerCommand("again", { handler: (_, context) => context.reload() });`;
     box.write(".pi/agent/extensions/reloader.js", reloader);
     const pi = talkTo(box, ["turnscope", ...launchOf(box), "--model", "other/mock-model", "--mode", "rpc"]);
@@ -196,17 +205,17 @@ describe.for([PI, OLD_PI])("pi $version's redirect", (agent) => {
     expectModelCalls(trace, box.model.calls);
     expect(valuesOf(trace.all("llm"), "turn_seq")).toEqual([0, 1, 2, 3, 0]);
   });
+});
 
-  test.runIf(agent === PI).for([
-    ["force", "other", "redirect", true],
-    ["off", "mock", "disabled", false],
-  ] as const)("obeys %s", async ([mode, provider, decision, isProxied]) => {
-    const box = await withProviders();
-    box.env.TURNSCOPE_PI_REDIRECT = mode;
-    box.model.script({ text: "Done." });
-    await box.run("turnscope", ...launchOf(box), "--model", `${provider}/mock-model`, "-p", "Go.");
-    expect([decisionsOf(readTrace(traceFile(box))), wereProxied(box)]).toEqual([[decision], [isProxied]]);
-  });
+test.for([
+  ["force", "other", "redirect", true],
+  ["off", "mock", "disabled", false],
+] as const)("pi's redirect obeys %s", async ([mode, provider, decision, isProxied]) => {
+  const box = await withProviders(PI);
+  box.env.TURNSCOPE_PI_REDIRECT = mode;
+  box.model.script({ text: "Done." });
+  await box.run("turnscope", ...launchOf(box), "--model", `${provider}/mock-model`, "-p", "Go.");
+  expect([decisionsOf(readTrace(traceFile(box))), wereProxied(box)]).toEqual([[decision], [isProxied]]);
 });
 
 test("a pi that a tool starts has its requests in its subagent", async () => {

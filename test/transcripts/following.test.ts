@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { rmSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import * as fc from "fast-check";
-import { afterEach, describe, expect, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { parseTime } from "../../src/core/time.ts";
 import { createNormalizer } from "../../src/index.ts";
 import { damagedLog, SETTINGS } from "../support/damage.ts";
@@ -12,22 +12,12 @@ import { expectTokens, tokensOf, tokensOfTruth, visibleCalls } from "../support/
 import { changedHome, filesIn, logOf, rowsOf } from "./homes.ts";
 import { live, shape } from "./live.ts";
 
-afterEach(() => vi.useRealTimers());
-
 describe.each(hookLogs)("$title", (log) => {
   const replayed = () => trace(log.hooks, { transcripts: log.home });
 
   test.each([0, 150])("gives the replayed tree while its files grow, %i ms late", async (lag) => {
     const expected = shape(await replayed());
     expect(shape(await live(log, lag))).toEqual(expected);
-  });
-
-  test.runIf(log.agent !== "pi")("counts every token when its hooks have no times", async () => {
-    const untimed = log.hooks.map((hook, at) => ({ ...hook, ts: 946684800000 + at, timeInferred: true }));
-    const traced = await trace(untimed, { transcripts: log.home });
-    expectInvariants(traced.events);
-    expectTokens(traced, visibleCalls(log));
-    expect(traced.ends("run")).toHaveLength((await replayed()).ends("run").length);
   });
 
   test.each([
@@ -42,8 +32,21 @@ describe.each(hookLogs)("$title", (log) => {
     expectTokens(traced, visibleCalls(log));
     if (log.agent !== "pi") expect(traced.stats.scopes).toEqual((await replayed()).stats.scopes);
   });
+});
 
-  test.runIf(log.agent !== "pi")("gives the same tree when its hooks are on a later clock", async () => {
+// pi's hooks name no run, so only their times join them with the transcript.
+describe.each(hookLogs.filter(({ agent }) => agent !== "pi"))("$title, joined by ids", (log) => {
+  const replayed = () => trace(log.hooks, { transcripts: log.home });
+
+  test("counts every token when its hooks have no times", async () => {
+    const untimed = log.hooks.map((hook, at) => ({ ...hook, ts: 946684800000 + at, timeInferred: true }));
+    const traced = await trace(untimed, { transcripts: log.home });
+    expectInvariants(traced.events);
+    expectTokens(traced, visibleCalls(log));
+    expect(traced.ends("run")).toHaveLength((await replayed()).ends("run").length);
+  });
+
+  test("gives the same tree when its hooks are on a later clock", async () => {
     const later = log.hooks.map((hook) => ({ ...hook, ts: parseTime(hook.ts) + 86_400e6 }));
     const traced = await trace(later, { transcripts: log.home });
     expectTokens(traced, visibleCalls(log));
