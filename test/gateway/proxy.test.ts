@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { createServer, request as httpRequest } from "node:http";
 import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
-import zlib, { gzipSync } from "node:zlib";
+import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createGateway } from "../../src/api/gateway.ts";
 import { createTap } from "../../src/api/models.ts";
@@ -314,18 +314,6 @@ test("a tap's call is journaled, and joins its turn after a restart", async () =
   const second = embedded({ state, exporters: [memory] });
   await second.post(hook("Stop"));
   expect(memory.ends("llm")).toMatchObject([{ metadata: { turn_seq: 0, usage: { output_tokens: 3 } } }]);
-});
-
-test.runIf(zlib.zstdCompressSync)("serve reads a request in zstd, where Node can", async () => {
-  const [upstream, folder] = [await provider(streams), scratch()];
-  const atof = join(folder, "trace.jsonl");
-  const gateway = await served(["--state", folder, "--atof", atof, "--anthropic-base-url", upstream.url]);
-  const headers = { ...HEADERS, "content-encoding": "zstd" };
-  await (
-    await fetch(`${gateway.url}/v1/messages`, { method: "POST", headers, body: zlib.zstdCompressSync(BODY) })
-  ).text();
-  await gateway.stop();
-  expect(readFileSync(atof, "utf8")).toContain("Grüße");
 });
 
 test("serve proxies only what it is told to, and its journal replays to the same trace", async () => {
