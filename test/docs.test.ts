@@ -14,7 +14,7 @@ const anchorsOf = (path) =>
       .replaceAll(" ", "-"),
   );
 
-test.each(["README.md", ...pages])("every link of %s leads somewhere", (page) => {
+test.each(["README.md", "CONTRIBUTING.md", ...pages])("every link of %s leads somewhere", (page) => {
   const broken = [...readFileSync(page, "utf8").matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].filter(
     ([, file, anchor]) => {
       const target = file ? join(dirname(page), file) : page;
