@@ -60,7 +60,7 @@ test.for(readdirSync(CASES))("%s", async (name) => {
   const atof = await run(folder, "--atof", "-");
 
   expect(figuresOf(eventsOf(atof.stdout)), why).toMatchObject(figures);
-  expect(checkAtof(atof.stdout).violations).toEqual([]);
+  expect(checkAtof(atof.stdout)).toMatchObject({ events: expect.toSatisfy(Boolean), violations: [] });
   if (!run_titles_contain && !output_contains && !output_lacks) return;
   const { stdout, stderr } = await run(folder);
   if (output_contains) expect(stdout + stderr, why).toContain(output_contains);

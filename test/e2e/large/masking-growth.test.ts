@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { createMasker } from "../../src/masking/masker.ts";
-import { RANDOM } from "./samples.ts";
+import { createMasker } from "../../../src/masking/masker.ts";
+import { RANDOM } from "../../masking/samples.ts";
 
 const FLOODS = [
   ...["token", "secret_a=", "name: password\n", "value: a name: token ", '"password": {', "<password>\n "],

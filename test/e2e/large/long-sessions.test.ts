@@ -1,10 +1,10 @@
 import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { importSessions } from "../../src/index.ts";
-import { LIMITS } from "../../src/scopes/tree/limits.ts";
-import { scratch, turnscope } from "../cli/running.ts";
-import { textOf } from "./homes.ts";
+import { importSessions } from "../../../src/index.ts";
+import { LIMITS } from "../../../src/scopes/tree/limits.ts";
+import { scratch, turnscope } from "../../cli/running.ts";
+import { textOf } from "../../transcripts/homes.ts";
 
 /** Each leaves two ids behind, its own and its call's. */
 const PROMPTS = LIMITS.recentIds + 1000;

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { scratch, turnscope } from "./running.ts";
+import { scratch, turnscope } from "../../cli/running.ts";
 
 const MIB = 2 ** 20;
 const line = (payload, agent = "codex") =>
