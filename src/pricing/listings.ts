@@ -58,7 +58,7 @@ function standardListing({ id, provider, at }: Query, changes: PublishedPrices):
 
 function withFastMode(query: Query, changes: PublishedPrices): Listing | undefined {
   const listing = standardListing(query, changes);
-  const fast = FAST_MODE.get(plainNameOf(query.id))?.factor;
+  const fast = FAST_MODE.get(plainNameOf(query.id));
   if (!listing || !fast) return listing;
   return (inputTokens, tier) =>
     listing(inputTokens, tier) ?? (tier === "fast" ? scaled(listing(inputTokens), fast) : undefined);

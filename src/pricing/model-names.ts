@@ -9,7 +9,7 @@ export function isLocal(model: string, provider: string | undefined): boolean {
   return LOCAL_SERVER.test(provider ?? "") || LOCAL_NAME.test(model);
 }
 
-/** Drops what is no part of an id: Claude Code's `[1m]`, and the path in an ARN or a Vertex resource name. */
+/** Drops what is no part of an id: a context size such as `[1m]`, and the path in an ARN or a Vertex resource name. */
 export function idOf(model: string): string {
   return model
     .toLowerCase()

@@ -1,12 +1,8 @@
-/** What the price library lacks. Every figure has a source, and a model without one stays unpriced. */
+/** What the price library lacks. docs/cost.md gives the source of every figure, and a model without one stays unpriced. */
 import type { Micros } from "../core/events.ts";
 import type { Rates } from "./rates.ts";
 
-interface Source {
-  readonly source: string;
-}
-
-export interface AddedModel extends Source {
+export interface AddedModel {
   readonly rates: Rates;
   /** A request with more input pays these for all its tokens. */
   readonly long?: { readonly above: number; readonly rates: Rates };
@@ -15,63 +11,54 @@ export interface AddedModel extends Source {
 
 type PerMillion = [input: number, output: number, cacheRead: number, cacheWrite: number];
 
-const PI = "pi 1.11.0, model catalogue";
-const CLAUDE_CODE = "Claude Code 2.1.358, its own cost of scripted calls";
-const CCUSAGE = "ccusage 20.0.24";
-
-const ratesOf = ([input, output, cacheRead, cacheWrite]: PerMillion): Rates => ({
-  input,
-  output,
-  cacheRead,
-  cacheWrite,
-});
-
-/** A write for an hour costs twice the input, in Anthropic's price list and in pi. */
-function claude(source: string, rates: PerMillion): AddedModel {
-  return { source, rates: { ...ratesOf(rates), longCacheWrite: 2 * rates[0] } };
+function ratesOf([input, output, cacheRead, cacheWrite]: PerMillion): Rates {
+  return { input, output, cacheRead, cacheWrite };
 }
 
-/** As pi 1.11.0 prices them. */
+/** A write for an hour costs twice the input, in Anthropic's price list. */
+function anthropic(rates: PerMillion): AddedModel {
+  return { rates: { ...ratesOf(rates), longCacheWrite: 2 * rates[0] } };
+}
+
 const OPENAI_TIERS = new Map(Object.entries({ priority: 2, fast: 2, flex: 0.5 }));
 
-function gpt(source: string, rates: PerMillion, long?: PerMillion): AddedModel {
-  const model = { source, rates: ratesOf(rates), tiers: OPENAI_TIERS };
-  return long ? { ...model, long: { above: 272_000, rates: ratesOf(long) } } : model;
+function openAi(rates: PerMillion, long?: PerMillion): AddedModel {
+  return { rates: ratesOf(rates), tiers: OPENAI_TIERS, long: long && { above: 272_000, rates: ratesOf(long) } };
 }
 
 export const ADDED_MODELS: ReadonlyMap<string, AddedModel> = new Map([
-  ["claude-fable-5-2", claude(PI, [8, 40, 0.2, 10])],
-  ["claude-mythos-5", claude(CLAUDE_CODE, [10, 50, 1, 12.5])],
-  ["claude-mythos-5-1", claude(CLAUDE_CODE, [10, 50, 0.25, 12.5])],
-  ["claude-mythos-5-2", claude(CLAUDE_CODE, [8, 40, 0.2, 10])],
-  ["claude-opus-5-6", claude(PI, [4, 20, 0.2, 5])],
-  ["claude-sonnet-5-6", claude(PI, [2, 10, 0.1, 2.5])],
-  ["gpt-5.6-cyber", gpt(PI, [12.5, 75, 1.25, 15.625])],
-  ["gpt-6-cyber", gpt(PI, [20, 100, 2, 25], [40, 150, 4, 50])],
-  ["gpt-6.1-terra", gpt(PI, [1, 5, 0.05, 1.25], [2, 7.5, 0.1, 2.5])],
-  ["gpt-6.2-astra", gpt(PI, [8, 40, 0.4, 10], [16, 60, 0.8, 20])],
-  ["gpt-6.2-sol", gpt(PI, [2, 10, 0.1, 2.5], [4, 15, 0.2, 5])],
-  ["gpt-6.3-astra", gpt(PI, [8, 40, 0.4, 10], [16, 60, 0.8, 20])],
-  ["gpt-daybreak-blue-latest", gpt(PI, [5, 30, 0.5, 6.25], [10, 45, 1, 12.5])],
-  ["gpt-daybreak-red-latest", gpt(PI, [12.5, 75, 1.25, 15.625])],
+  ["claude-fable-5-2", anthropic([8, 40, 0.2, 10])],
+  ["claude-mythos-5", anthropic([10, 50, 1, 12.5])],
+  ["claude-mythos-5-1", anthropic([10, 50, 0.25, 12.5])],
+  ["claude-mythos-5-2", anthropic([8, 40, 0.2, 10])],
+  ["claude-opus-5-6", anthropic([4, 20, 0.2, 5])],
+  ["claude-sonnet-5-6", anthropic([2, 10, 0.1, 2.5])],
+  ["gpt-5.6-cyber", openAi([12.5, 75, 1.25, 15.625])],
+  ["gpt-6-cyber", openAi([20, 100, 2, 25], [40, 150, 4, 50])],
+  ["gpt-6.1-terra", openAi([1, 5, 0.05, 1.25], [2, 7.5, 0.1, 2.5])],
+  ["gpt-6.2-astra", openAi([8, 40, 0.4, 10], [16, 60, 0.8, 20])],
+  ["gpt-6.2-sol", openAi([2, 10, 0.1, 2.5], [4, 15, 0.2, 5])],
+  ["gpt-6.3-astra", openAi([8, 40, 0.4, 10], [16, 60, 0.8, 20])],
+  ["gpt-daybreak-blue-latest", openAi([5, 30, 0.5, 6.25], [10, 45, 1, 12.5])],
+  ["gpt-daybreak-red-latest", openAi([12.5, 75, 1.25, 15.625])],
 ]);
 
-/** How many times the standard rates Claude's fast mode costs. */
-export const FAST_MODE: ReadonlyMap<string, Source & { readonly factor: number }> = new Map([
-  ["claude-opus-4-6", { factor: 6, source: CCUSAGE }],
-  ["claude-opus-4-7", { factor: 6, source: CCUSAGE }],
-  ["claude-opus-4-8", { factor: 2, source: CCUSAGE }],
-  ["claude-opus-5", { factor: 2, source: CLAUDE_CODE }],
-  ["claude-opus-5-5", { factor: 2, source: CLAUDE_CODE }],
-  ["claude-opus-5-6", { factor: 2, source: CLAUDE_CODE }],
-  ["claude-fable-5-2", { factor: 2, source: CLAUDE_CODE }],
-  ["claude-mythos-5-2", { factor: 2, source: CLAUDE_CODE }],
+/** How many times the standard rates Anthropic's fast mode costs. */
+export const FAST_MODE: ReadonlyMap<string, number> = new Map([
+  ["claude-opus-4-6", 6],
+  ["claude-opus-4-7", 6],
+  ["claude-opus-4-8", 2],
+  ["claude-opus-5", 2],
+  ["claude-opus-5-5", 2],
+  ["claude-opus-5-6", 2],
+  ["claude-fable-5-2", 2],
+  ["claude-mythos-5-2", 2],
 ]);
 
 /** OpenAI chooses the model behind this name, and no file records which. The newest comes first. */
 const AUTO_REVIEW = [
-  { from: "2026-07-30", model: "gpt-5.6-luna", source: CCUSAGE },
-  { from: "2026-03-05", model: "gpt-5.4", source: CCUSAGE },
+  { from: "2026-07-30", model: "gpt-5.6-luna" },
+  { from: "2026-03-05", model: "gpt-5.4" },
 ];
 
 /** The model that is billed for calls to `id` at that time. */
@@ -80,7 +67,7 @@ export function billedModelOf(id: string, at: Micros): string {
   return AUTO_REVIEW.find(({ from }) => at >= Date.parse(from) * 1000)?.model ?? id;
 }
 
-/** Anthropic's price list, for calls kept in the US and for Bedrock's regional endpoints. pi has the same for GPT. */
+/** Anthropic's price list, for calls kept in the US and for Bedrock's regional endpoints. It holds for GPT too. */
 export const REGIONAL_FACTOR = 1.1;
 
 /** Both makers list $10 for 1,000 searches, as the price library has it for their other models. */

@@ -5,10 +5,11 @@ import { tmpdir } from "node:os";
 import { basename, delimiter, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import { messageOf } from "../core/diagnostics.ts";
+import { InputError } from "../core/input-error.ts";
 import { type Checkout, namesCheckout } from "./checkout.ts";
 
 /** The base does not exist, or cannot be checked out. */
-export class BaseError extends Error {}
+export class BaseError extends InputError {}
 
 export interface BaseCheckout {
   /** The same folder of the project as the candidate's `cwd`. */

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { toDotPath } from "zod/v4/core";
 
 /** A value, or every reason why it was refused. */
 export type Validated<Value> =
@@ -11,12 +12,8 @@ const MAX_REASONS = 100;
 export function parseWith<Value>(schema: z.ZodType<Value>, input: unknown): Validated<Value> {
   const parsed = schema.safeParse(input);
   if (parsed.success) return { value: parsed.data };
-  return refusal(
-    parsed.error.issues.map(({ path, message }) => {
-      const place = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
-      return place ? `${place.slice(1)}: ${message}` : message;
-    }),
-  );
+  const { issues } = parsed.error;
+  return refusal(issues.map(({ path, message }) => (path.length > 0 ? `${toDotPath(path)}: ${message}` : message)));
 }
 
 export function refusal(reasons: readonly string[]): Validated<never> {
