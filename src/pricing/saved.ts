@@ -1,8 +1,8 @@
 /** The prices that `turnscope prices` keeps in the user's state directory. */
-import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, rmSync, statSync } from "node:fs";
 import { InputError } from "../core/input-error.ts";
 import { defaultStateDirectory, privateDirectory } from "../state/directory.ts";
+import { statePath } from "../state/layout.ts";
 import { replaceFileSync } from "../state/private-file.ts";
 import { readStored } from "../state/stored-json.ts";
 import { LIBRARY_VERSION } from "./library.ts";
@@ -16,9 +16,9 @@ interface Saved {
   readonly changes: PublishedPrices;
 }
 
-export function savedPricesPath(state = defaultStateDirectory()): string {
-  return join(state, "published-prices.json");
-}
+export const savedPricesPath = (state = defaultStateDirectory()): string => statePath(state, "prices");
+
+export const forgetPrices = (state?: string): void => rmSync(savedPricesPath(state), { force: true });
 
 export function savePrices(changes: PublishedPrices, state = defaultStateDirectory()): void {
   privateDirectory(state);

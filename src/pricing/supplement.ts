@@ -23,7 +23,11 @@ function anthropic(rates: PerMillion): AddedModel {
 const OPENAI_TIERS = new Map(Object.entries({ priority: 2, fast: 2, flex: 0.5 }));
 
 function openAi(rates: PerMillion, long?: PerMillion): AddedModel {
-  return { rates: ratesOf(rates), tiers: OPENAI_TIERS, long: long && { above: 272_000, rates: ratesOf(long) } };
+  return {
+    rates: ratesOf(rates),
+    tiers: OPENAI_TIERS,
+    long: long && { above: 272_000, rates: ratesOf(long) },
+  };
 }
 
 export const ADDED_MODELS: ReadonlyMap<string, AddedModel> = new Map([

@@ -13,7 +13,9 @@ export function parseWith<Value>(schema: z.ZodType<Value>, input: unknown): Vali
   const parsed = schema.safeParse(input);
   if (parsed.success) return { value: parsed.data };
   const { issues } = parsed.error;
-  return refusal(issues.map(({ path, message }) => (path.length > 0 ? `${toDotPath(path)}: ${message}` : message)));
+  return refusal(
+    issues.map(({ path, message }) => (path.length > 0 ? `${toDotPath(path)}: ${message}` : message)),
+  );
 }
 
 export function refusal(reasons: readonly string[]): Validated<never> {

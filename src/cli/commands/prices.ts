@@ -1,10 +1,6 @@
-import { rmSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { messageOf } from "../../core/diagnostics.ts";
-import { downloadChanges } from "../../pricing/download.ts";
-import { priceLibrary } from "../../pricing/library.ts";
-import { savedPricesPath, savePrices } from "../../pricing/saved.ts";
-import { EXIT, Failure } from "../exit.ts";
+import { refreshPrices } from "../../pricing/download.ts";
+import { forgetPrices, savedPricesPath } from "../../pricing/saved.ts";
 import { counted, printable, write } from "../ui/terminal.ts";
 
 interface PricesFlags {
@@ -18,7 +14,7 @@ export function define(command: Command): void {
     .option("--url <url>", "a mirror of the list that genai-prices publishes", httpUrl)
     .addOption(new Option("--reset", "go back to the bundled prices").conflicts("url"))
     .option("--state <dir>", "keep them for the commands that are given this --state")
-    .action((flags: PricesFlags) => (flags.reset ? reset(flags) : refresh(flags)));
+    .action(run);
 }
 
 function httpUrl(text: string): string {
@@ -26,21 +22,15 @@ function httpUrl(text: string): string {
   throw new InvalidArgumentError("Write an address that starts with https:// or http://.");
 }
 
-function reset({ state }: PricesFlags): Promise<void> {
-  rmSync(savedPricesPath(state), { force: true });
-  return write(process.stdout, `Removed the prices saved in ${printable(savedPricesPath(state))}\n`);
-}
-
-async function refresh({ url = priceLibrary().REMOTE_DATA_JSON_URL, state }: PricesFlags): Promise<void> {
-  const changes = await downloadChanges(url).catch((error: Error) => {
-    const cause = messageOf(error.cause ?? error);
-    throw new Failure(`cannot get prices from ${new URL(url).origin}: ${cause}`, EXIT.failed);
-  });
-  savePrices(changes, state);
-  const models = counted(changes.flatMap(({ models }) => models).length, "new or changed price");
-  const lines = [
-    `Saved ${models} in ${printable(savedPricesPath(state))}`,
-    "A running gateway uses them from its next start.",
-  ];
-  await write(process.stdout, `${lines.join("\n")}\n`);
+async function run({ url, reset, state }: PricesFlags): Promise<void> {
+  const path = printable(savedPricesPath(state));
+  if (reset) {
+    forgetPrices(state);
+    return write(process.stdout, `Removed the prices saved in ${path}\n`);
+  }
+  const models = counted(await refreshPrices(url, state), "new or changed price");
+  await write(
+    process.stdout,
+    `Saved ${models} in ${path}\nA running gateway uses them from its next start.\n`,
+  );
 }

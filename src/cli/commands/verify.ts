@@ -1,12 +1,13 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { BaseError } from "../../recovery/base-checkout.ts";
+import { InputError } from "../../core/input-error.ts";
 import { type Plan, timeoutSchema } from "../../recovery/plan.ts";
+import { readPlan } from "../../recovery/plan-file.ts";
 import { failuresOf, type VerifyOptions, verify } from "../../recovery/verifier.ts";
 import { EXIT, exit, Failure } from "../exit.ts";
 import { addOutputFlags } from "../flags/output.ts";
+import { inputAt } from "../inputs.ts";
 import { watchSignals } from "../interruption.ts";
-import { readPlan } from "../plan-file.ts";
-import { maskAlso, write } from "../ui/terminal.ts";
+import { maskAlso, printable, write } from "../ui/terminal.ts";
 import { type Report, reportAsJson, reportAsText } from "../ui/verify-report.ts";
 import type { RepairFlags } from "../verify-gateway.ts";
 
@@ -69,7 +70,7 @@ function refuseUnusedFlags(command: Command): void {
 
 async function run(path: string | undefined, flags: VerifyFlags): Promise<void> {
   maskAlso(flags.mask ?? []);
-  const plan = path === undefined ? undefined : await readPlan(path);
+  const plan = path === undefined ? undefined : await planAt(path);
   const signals = watchSignals();
   // Checks have process groups of their own, which a closed terminal would leave running.
   process.on("SIGHUP", () => signals.failure() ?? process.kill(process.pid, "SIGTERM"));
@@ -79,9 +80,7 @@ async function run(path: string | undefined, flags: VerifyFlags): Promise<void> 
   void signals.repeated.then(() => exit(signals.failure()?.exitCode ?? EXIT.failed));
   const options = { base: flags.base, checkTimeoutMs: flags.checkTimeout, signal: cancellation.signal };
   const report = await reportOf(plan, options, flags).catch((error: unknown) => {
-    throw (
-      signals.failure() ?? (error instanceof BaseError ? new Failure(error.message, EXIT.unusable) : error)
-    );
+    throw signals.failure() ?? error;
   });
   const text = flags.json ? reportAsJson(report) : reportAsText(report, flags.quiet);
   await write(flags.atof === "-" ? process.stderr : process.stdout, text);
@@ -89,6 +88,14 @@ async function run(path: string | undefined, flags: VerifyFlags): Promise<void> 
   if (interruption) throw interruption;
   const hasFailed = "outcome" in report ? report.outcome !== "passed" : failuresOf(report).length > 0;
   if (hasFailed) process.exitCode = EXIT.failed;
+}
+
+async function planAt(path: string): Promise<Plan> {
+  const input = inputAt(path);
+  const { value, reasons } = await readPlan(input);
+  if (value) return value;
+  await write(process.stderr, reasons.map((reason) => `${printable(`${input.name}: ${reason}`)}\n`).join(""));
+  throw new InputError(`${input.name} is not a valid plan, so no check was run`);
 }
 
 async function reportOf(plan: Plan | undefined, options: VerifyOptions, flags: VerifyFlags): Promise<Report> {
