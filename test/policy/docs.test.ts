@@ -101,7 +101,7 @@ describe.for([
 
 test("the example in code keeps a session to each agent's reading tools", async () => {
   const code = blocksOf("ts")[0]
-    .replace(/"turnscope\/(\w+)"/g, (_, entry) => JSON.stringify(resolve("src", entry, "index.ts")))
+    .replace(/"turnscope\/(\w+)"/g, (_, entry) => JSON.stringify(resolve("src/api", `${entry}.ts`)))
     .replace('"policy.json"', JSON.stringify(saved(TOOL_RULES)))
     .replace("{ policy }", `{ policy, transcripts: false, state: ${JSON.stringify(scratch())} }`);
   const example = saved(`${code}export { gateway, policy, readOnly };`, "example.ts");
