@@ -27,7 +27,7 @@ export async function runAgent(
   // `spawn` takes no server, and a server has no public descriptor.
   const held = port ? [(port as unknown as { _handle: { fd: number } })._handle.fd] : [];
   const child = spawn(program, args, { stdio: ["inherit", "inherit", "inherit", ...held], env });
-  // A terminal signals the agent itself, and a second Ctrl-C means "quit" to all three.
+  // A terminal signals the agent itself, and a second Ctrl-C means "quit" to an agent.
   const heardDirectly: readonly string[] = [0, 1, 2].some(isatty) ? FROM_KEYBOARD : [];
   for (const signal of PASSED_ON) {
     process.on(signal, () => heardDirectly.includes(signal) || child.kill(signal));

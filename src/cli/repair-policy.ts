@@ -1,10 +1,10 @@
-import { pi } from "../agents/pi/wiring/wiring.ts";
+import { pi } from "../agents/pi/wired.ts";
 import { compileRules } from "../policy/file/rules.ts";
 import { createPolicy } from "../policy/policy.ts";
 import type { Guardrail, Policy } from "../policy/types.ts";
 import { SUBMISSION_TOOLS } from "../recovery/prompts.ts";
+import { installedPolicy } from "../wiring/gate.ts";
 import { announcedPolicy, type PolicyFlags } from "./flags/policy.ts";
-import { installedPolicy } from "./installed-gate.ts";
 
 /** The steps' own gate, and then the user's rules. */
 export async function repairPolicy(gate: Guardrail, flags: PolicyFlags): Promise<Policy> {

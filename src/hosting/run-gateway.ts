@@ -1,9 +1,10 @@
 /** Where a `run` posts: to a private gateway of its own, or to someone else's. */
+
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import type { Server } from "node:net";
 import { join, resolve } from "node:path";
-import { GATEWAY_FLAGS, remoteToken, type WiringFlags, warningsAbout } from "../cli/flags/wiring.ts";
+import { GATEWAY_FLAGS, type WiringFlags } from "../cli/flags/wiring.ts";
 import { Summary } from "../cli/ui/summary.ts";
 import { counted, printable } from "../cli/ui/terminal.ts";
 import type { Upstreams } from "../gateway/proxy/upstreams.ts";
@@ -13,6 +14,7 @@ import { createFileSync, replaceFileSync } from "../state/private-file.ts";
 import { type Link, socketAddress } from "../wiring/link.ts";
 import { lastRunPath } from "../wiring/on-demand.ts";
 import { probeGateway } from "../wiring/probe.ts";
+import { remoteToken, warningsAbout } from "../wiring/remote.ts";
 import { startGateway } from "./local-gateway.ts";
 import type { RunSlot } from "./run-slot.ts";
 

@@ -3,12 +3,12 @@
 import { hash, randomUUID } from "node:crypto";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Files } from "../core/agent/wiring.ts";
 import { privateDirectory } from "../state/directory.ts";
 import { statePath } from "../state/layout.ts";
 import { type Lock, lockState, StateLockedError } from "../state/lock.ts";
 import { socketPath } from "../state/socket.ts";
 import { entriesOf } from "../transcripts/home-directory.ts";
-import type { Files } from "../wiring/wiring.ts";
 
 const WIRING_PREFIX = "wiring-";
 

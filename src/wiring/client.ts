@@ -1,4 +1,4 @@
-/** One request to a gateway. `fetch` cannot reach a socket, and pi routes it through the user's proxy. */
+/** One request to a gateway. `fetch` cannot reach a socket, and an agent may route it through the user's proxy. */
 import type { Agent, IncomingHttpHeaders, RequestOptions } from "node:http";
 import { text } from "node:stream/consumers";
 import { reachSocket } from "../state/socket.ts";
@@ -13,7 +13,7 @@ export interface Call {
   readonly pool?: Agent;
 }
 
-export interface Reply {
+export interface Answer {
   readonly status: number;
   readonly headers: IncomingHttpHeaders;
   readonly body: string;
@@ -31,8 +31,8 @@ export function backgroundPool(link: Link): Agent {
 }
 
 /** Sends the link's token and labels. Rejects with the message `timeout` if no whole answer comes in time. */
-export function call(link: Link, route: string, { body, headers, timeoutMs, pool }: Call): Promise<Reply> {
-  const send = (socketPath?: string): Promise<Reply> =>
+export function call(link: Link, route: string, { body, headers, timeoutMs, pool }: Call): Promise<Answer> {
+  const send = (socketPath?: string): Promise<Answer> =>
     new Promise((resolve, reject) => {
       const options: RequestOptions = {
         socketPath,

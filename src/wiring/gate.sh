@@ -5,8 +5,9 @@
 LF='
 '
 
-# Prints the headers, the body and then the status.
+# Prints the headers, the body and then the status. It runs in a subshell, which curl replaces to save a process.
 ask() {
+  last=exec
   request --max-time "$gate_seconds" --dump-header - --write-out '%{http_code}'
 }
 

@@ -1,6 +1,9 @@
 /** The hook command: a shell script, since starting Node would cost the agent several times as much. */
-import { existsSync, readFileSync } from "node:fs";
+
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Files } from "../core/agent/wiring.ts";
+import { packageFile } from "../core/package-files.ts";
 import { FAULT_ORIGINS, hookDenial } from "../policy/wire.ts";
 import { SEAL } from "./files/seal.ts";
 import {
@@ -16,7 +19,7 @@ import {
 import { faultRefusal, MISSING_SCRIPT_REFUSAL } from "./refusals.ts";
 import { commandLine, quoted } from "./shell.ts";
 
-/** A `command` handler, in the form that Codex and Claude Code share. */
+/** A `command` handler, in a form that several agents share. */
 export interface CommandHandler {
   readonly type: "command";
   readonly command: string;
@@ -24,9 +27,7 @@ export interface CommandHandler {
   readonly timeout: number;
 }
 
-export const CURL_CONFIG = "curl.conf";
-
-export const GATED_EVENT = "PreToolUse";
+const GATED_EVENT = "PreToolUse";
 
 /** The script gives up first, and so the agent has no timeout to report, or to let a call through on. */
 const MODES = new Map([
@@ -45,9 +46,13 @@ const denial = (reason: string): string => JSON.stringify(hookDenial(reason));
 export const failsClosed = (event: string, gate: GateSettings | undefined): boolean =>
   event === GATED_EVENT && gate?.onFault === "block";
 
-function handlerOf(event: string, words: (mode: string) => string[]): CommandHandler {
-  const { mode, timeout } = MODES.get(event) ?? { mode: "post", timeout: POST_TIMEOUT_SECONDS + 1 };
-  return { type: "command", command: commandLine(words(mode)), timeout };
+export const modeOf = (event: string): { mode: string; timeout: number } =>
+  MODES.get(event) ?? { mode: "post", timeout: POST_TIMEOUT_SECONDS + 1 };
+
+/** The program and the arguments that run the script for `event`. */
+export function hookWords(folder: string, event: string, gate: GateSettings | undefined): string[] {
+  const refusal = failsClosed(event, gate) ? [denial(MISSING_SCRIPT_REFUSAL)] : [];
+  return ["/bin/sh", "-c", LOADER, join(folder, HOOK_SCRIPT), modeOf(event).mode, ...refusal];
 }
 
 export function commandHandler(
@@ -55,25 +60,19 @@ export function commandHandler(
   event: string,
   gate: GateSettings | undefined,
 ): CommandHandler {
-  const refusal = failsClosed(event, gate) ? [denial(MISSING_SCRIPT_REFUSAL)] : [];
-  return handlerOf(event, (mode) => ["/bin/sh", "-c", LOADER, join(folder, HOOK_SCRIPT), mode, ...refusal]);
+  return {
+    type: "command",
+    command: commandLine(hookWords(folder, event, gate)),
+    timeout: modeOf(event).timeout,
+  };
 }
 
-/** What 0.1.0 wrote into Codex's files. */
-export function bareHandler(folder: string, event: string): CommandHandler {
-  const shell = existsSync("/bin/bash") ? ["/bin/bash", "-p"] : ["/bin/sh"];
-  return handlerOf(event, (mode) => [...shell, join(folder, HOOK_SCRIPT), mode]);
+/** The script and its configuration. `deny` gives what the agent takes as a refusal, if it has a form of its own. */
+export function scriptFiles(link: Link, folder: string, agent: string, deny = denial): Files {
+  return { [HOOK_SCRIPT]: hookScript(link, folder, agent, deny), "curl.conf": curlConfig(link, agent) };
 }
 
-/** A shell function that prints the refusal for a fault of the origin that it is given. */
-function refusalFunction(link: Link, agent: string): string {
-  const cases = FAULT_ORIGINS.map(
-    (origin) => `${origin}) printf %s ${quoted(denial(faultRefusal(origin, link, agent)))} ;;`,
-  );
-  return ["refusal() {", "  case $1 in", ...cases.map((line) => `    ${line}`), "  esac", "}"].join("\n");
-}
-
-export function hookScript(link: Link, folder: string, agent: string): string {
+export function hookScript(link: Link, folder: string, agent: string, deny = denial): string {
   const variables = {
     folder,
     notes: link.notes ?? folder,
@@ -87,11 +86,13 @@ export function hookScript(link: Link, folder: string, agent: string): string {
     `# ${SEAL}`,
     ...Object.entries(variables).map(([name, value]) => `${name}=${quoted(value)}`),
     `start_gateway() { ${commandLine(link.start ?? ["false"])}; }`,
-    refusalFunction(link, agent),
-    "",
-    ...["gate.sh", "hook.sh"].map((name) =>
-      readFileSync(new URL(`../../src/wiring/${name}`, import.meta.url), "utf8"),
+    "refusal() {\n  case $1 in",
+    ...FAULT_ORIGINS.map(
+      (origin) => `    ${origin}) printf %s ${quoted(deny(faultRefusal(origin, link, agent)))} ;;`,
     ),
+    "  esac\n}",
+    "",
+    ...["gate.sh", "hook.sh"].map((name) => readFileSync(packageFile(`src/wiring/${name}`), "utf8")),
   ].join("\n");
 }
 

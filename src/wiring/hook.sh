@@ -10,6 +10,7 @@
 
 REFUSED=7
 TIMED_OUT=28
+last=
 
 # The token is in curl.conf, so that it shows in no process list.
 request() {
@@ -18,7 +19,7 @@ request() {
     cd "${socket%/*}/" && [ -O "$socket" ] && [ ! -h "$socket" ] || return $REFUSED
     set -- --unix-socket "${socket##*/}" "$@"
   fi
-  curl --disable --config "$folder/curl.conf" --header "x-turnscope-attributes: {$attributes}" \
+  $last curl --disable --config "$folder/curl.conf" --header "x-turnscope-attributes: {$attributes}" \
     --data-binary @- "$@"
 }
 

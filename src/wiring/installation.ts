@@ -1,16 +1,17 @@
 /** Plans the installing and uninstalling of one agent. Nothing is written until the plan is applied. */
+
 import { existsSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import { z } from "zod";
+import type { Agent } from "../core/agent/agent.ts";
+import type { Change, Files, Wiring } from "../core/agent/wiring.ts";
 import { parseJson } from "../core/json.ts";
-import type { Change } from "./files/changes.ts";
+import { type AgentName, agentHome } from "../transcripts/homes.ts";
 import { type Contents, contentsOf, folderChanges, removeEmpty } from "./files/own-folder.ts";
-import { jsonFile, sealed } from "./files/seal.ts";
+import { jsonFile, SEAL, sealed } from "./files/seal.ts";
 import { LINK_FILE, type Link } from "./link.ts";
-import type { Wiring } from "./wiring.ts";
-import { folderFiles } from "./wirings.ts";
 
-export const RECORD_FILE = "install.json";
+const RECORD_FILE = "install.json";
 
 /** It names no path to remove, so a forged one can do no harm. */
 const recordSchema = z.object({
@@ -19,7 +20,12 @@ const recordSchema = z.object({
   originals: z.record(z.string(), z.string()),
 });
 
-export interface Plan {
+export type WiredAgent = Agent & { readonly wiring: Wiring };
+
+export const homeOf = (agent: Agent, env: NodeJS.ProcessEnv): string =>
+  agentHome(agent.name as AgentName, env);
+
+interface Removal {
   readonly changes: readonly Change[];
   /** Entries of our folder that stay, since we did not write them as they are. */
   readonly kept: readonly string[];
@@ -27,16 +33,27 @@ export interface Plan {
   tidy(): void;
 }
 
+/** Everything in our folder, sealed. */
+export function folderFiles({ wiring }: WiredAgent, link: Link, folder: string): Files {
+  const files = {
+    // People keep their agents' homes in git, and this folder holds the token.
+    ".gitignore": `# ${SEAL}\n*\n`,
+    [LINK_FILE]: jsonFile(link),
+    ...wiring.files(link, folder),
+  };
+  return Object.fromEntries(Object.entries(files).map(([name, text]) => [name, sealed(text)]));
+}
+
 export class Installation {
-  readonly wiring: Wiring;
+  readonly agent: WiredAgent;
   readonly home: string;
   readonly folder: string;
   readonly contents: Contents;
 
-  constructor(wiring: Wiring, home: string) {
-    this.wiring = wiring;
-    this.home = home;
-    this.folder = join(home, wiring.folder);
+  constructor(agent: WiredAgent, env = process.env) {
+    this.agent = agent;
+    this.home = homeOf(agent, env);
+    this.folder = join(this.home, agent.wiring.folder);
     this.contents = contentsOf(this.folder);
   }
 
@@ -46,27 +63,32 @@ export class Installation {
     return URL.canParse(link.url) ? link : undefined;
   }
 
-  install(link: Link): Plan {
+  /** The state directory of the gateway that its hooks start, if they start one. */
+  get state(): string | undefined {
+    const { link } = this;
+    return link?.start && link.notes;
+  }
+
+  install({ url, socket, token, attributes, repository, shared, start, notes, gate }: Link): Change[] {
+    // Equal links must give equal bytes, however they were put together.
+    const link = { url, socket, token, attributes, repository, shared, start, notes, gate };
     const earlier = recordSchema.safeParse(this.#read(RECORD_FILE)).data;
     const { changes = [], originals = {} } =
-      this.wiring.settings?.add(this.home, earlier?.originals ?? {}, link.gate) ?? {};
+      this.agent.wiring.settings?.add(this.home, earlier?.originals ?? {}, link.gate) ?? {};
     const record = { madeFolders: earlier?.madeFolders ?? missingAbove(this.folder), originals };
-    const files = { [RECORD_FILE]: sealed(jsonFile(record)), ...folderFiles(this.wiring, link, this.folder) };
-    return {
-      changes: [...folderChanges(this.folder, this.contents, files), ...changes],
-      kept: [],
-      tidy() {},
-    };
+    const files = { [RECORD_FILE]: sealed(jsonFile(record)), ...folderFiles(this.agent, link, this.folder) };
+    return [...folderChanges(this.folder, this.contents, files), ...changes];
   }
 
   /** Rewrites our folder for another link, and leaves the agent's own files and the record as they are. */
   relink(link: Link): Change[] {
-    const changes = folderChanges(this.folder, this.contents, folderFiles(this.wiring, link, this.folder));
+    const changes = folderChanges(this.folder, this.contents, folderFiles(this.agent, link, this.folder));
     return changes.filter(({ after }) => after !== undefined);
   }
 
-  uninstall(): Plan {
-    const { folder, home, wiring, contents } = this;
+  uninstall(): Removal {
+    const { folder, home, contents } = this;
+    const { wiring } = this.agent;
     const { madeFolders = 0, originals = {} } = recordSchema.safeParse(this.#read(RECORD_FILE)).data ?? {};
     const removals = folderChanges(folder, contents, {});
     return {

@@ -1,30 +1,9 @@
-/** How an agent reaches its gateway. The pi extension is bundled with this file, so it imports no package. */
+/** How an agent reaches its gateway. Code that runs inside an agent is bundled with this file, so it imports no package. */
+import type { GateSettings, Link } from "../core/agent/wiring.ts";
 import type { Attributes } from "../core/events.ts";
 import { GRACE_SECONDS, MAX_TIMEOUT_MS, type OnFault } from "../policy/wire.ts";
 
-export interface Link {
-  /** Where the gateway is mounted, without a final slash. */
-  readonly url: string;
-  /** The Unix socket of a gateway that we start. With one, hooks go there and never to `url`. */
-  readonly socket?: string;
-  readonly token?: string;
-  readonly attributes?: Attributes;
-  /** Also label each session with the name of its git repository. */
-  readonly repository?: boolean;
-  /** Someone else runs the gateway, so nothing here can start it. */
-  readonly shared?: boolean;
-  /** The command that starts the gateway, and ends once it listens. */
-  readonly start?: readonly string[];
-  /** A private folder where hooks leave notes for later hooks. */
-  readonly notes?: string;
-  /** Set when a policy is in force: each tool call then waits for a verdict. */
-  readonly gate?: GateSettings;
-}
-
-export interface GateSettings {
-  readonly onFault: OnFault;
-  readonly timeoutSeconds: number;
-}
+export type { GateSettings, Link };
 
 /** `timeoutMs` is the policy's own deadline. */
 export function gateSettings(onFault: OnFault = "block", timeoutMs = MAX_TIMEOUT_MS): GateSettings {
@@ -51,9 +30,6 @@ export function baseUrl({ url, socket }: Link): string {
 export function isOnPort({ start, socket }: Link): boolean {
   return start !== undefined && socket === undefined;
 }
-
-/** Holds `match`, `force` or `off`: when pi's extension sends a provider's requests to the proxy. */
-export const REDIRECT_VARIABLE = "TURNSCOPE_PI_REDIRECT";
 
 /** A base URL for model requests. Unlike a header, a token in it cannot reach another host. */
 export function proxyUrl({ url, token }: Link): string {

@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
-import { RELAUNCHER } from "../agents/pi/extension/nesting.ts";
+import { HOOK_SCRIPT, LINK_FILE } from "./link.ts";
 
 /** The full path that a shell would run for `command`, were it not for the stand-in of an outer `run`. */
 export function findProgram(command: string, env: NodeJS.ProcessEnv): string | undefined {
@@ -8,7 +8,8 @@ export function findProgram(command: string, env: NodeJS.ProcessEnv): string | u
   return folders.map((folder) => resolve(folder, command)).find(isExecutable);
 }
 
-const isUsers = (folder: string): boolean => !existsSync(resolve(folder, "..", RELAUNCHER));
+const isUsers = (folder: string): boolean =>
+  ![HOOK_SCRIPT, LINK_FILE].every((name) => existsSync(resolve(folder, "..", name)));
 
 function isExecutable(path: string): boolean {
   try {

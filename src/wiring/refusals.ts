@@ -1,4 +1,4 @@
-/** What the model reads when a policy is in force and our side gave no verdict. It is bundled into the pi extension. */
+/** What the model reads when a policy is in force and our side gave no verdict. It is bundled into code that runs inside an agent. */
 import { FAULT_CAUSES, type FaultOrigin, faultReason } from "../policy/wire.ts";
 import type { Link } from "./link.ts";
 
@@ -18,7 +18,7 @@ export function faultRefusal(origin: FaultOrigin, link: Link, agent: string): st
   );
 }
 
-/** It stands in the agent's own settings, which Codex trusts by their hash, so it is the same for every link. */
+/** It stands in the agent's own settings, which it may trust by their hash, so it is the same for every link. */
 export const MISSING_SCRIPT_REFUSAL = faultReason(
   "handler",
   "its hook script is gone. To mend it, the user should run turnscope install again, " +

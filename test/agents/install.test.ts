@@ -3,9 +3,9 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, syml
 import { join } from "node:path";
 import { parse } from "@decimalturn/toml-patch";
 import { expect, test } from "vitest";
-import { runningGateway } from "../../src/cli/on-demand-setup.ts";
 import { lockHolder } from "../../src/state/lock.ts";
 import { jsonFile, sealed } from "../../src/wiring/files/seal.ts";
+import { runningGateway } from "../../src/wiring/setup/installed-gateway.ts";
 import { requestOf, session } from "../gateway/support/hooks.ts";
 import { freePort, listening, Machine } from "./machine.ts";
 

@@ -1,97 +1,75 @@
 import { basename, join, resolve } from "node:path";
 import { type Command, Option } from "commander";
+import { wiredAgents } from "../../agents/wiring-registry.ts";
+import type { Launch } from "../../core/agent/wiring.ts";
 import { privateGateway, sharedGateway } from "../../hosting/run-gateway.ts";
 import { RunSlot } from "../../hosting/run-slot.ts";
 import { defaultStateDirectory } from "../../state/directory.ts";
-import { AGENT_NAMES, agentHome } from "../../transcripts/homes.ts";
-import { findProgram } from "../../wiring/programs.ts";
+import { folderFiles } from "../../wiring/installation.ts";
+import { planRun, type RunPlan } from "../../wiring/run/plan.ts";
 import { commandLine } from "../../wiring/shell.ts";
-import type { Launch, Wiring } from "../../wiring/wiring.ts";
-import { folderFiles, WIRINGS } from "../../wiring/wirings.ts";
 import { type Ending, endLike, runAgent } from "../agent-process.ts";
 import { EXIT, Failure } from "../exit.ts";
-import { announcedPolicy, localGate, policyOf, remoteGate } from "../flags/policy.ts";
-import { addProxyFlags, type ProxyFlags, warnOfUnjudgedModels } from "../flags/proxy.ts";
-import { addWiringFlags, labelsOf, type WiringFlags } from "../flags/wiring.ts";
-import { installedPolicy } from "../installed-gate.ts";
-import { runProxy } from "../run-proxy.ts";
+import { announcedPolicy, policyOf } from "../flags/policy.ts";
+import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "../flags/proxy.ts";
+import { addWiringFlags, type WiringFlags } from "../flags/wiring.ts";
 import { printable, write } from "../ui/terminal.ts";
 
 interface RunFlags extends WiringFlags, ProxyFlags {
   readonly agent?: string;
 }
 
+const COMMANDS = wiredAgents
+  .map(({ wiring }) => wiring.command)
+  .join(", ")
+  .replace(/, (?=[^,]*$)/, " or ");
+
 export function define(command: Command): void {
   command
     .usage("[options] -- <agent> [args...]")
-    .argument("<agent>", "pi, codex or claude, or a path to one")
+    .argument("<agent>", `${COMMANDS}, or a path to one`)
     .argument("[args...]", "the agent's own arguments")
-    .addOption(new Option("--agent <name>", "which agent a program of another name is").choices(AGENT_NAMES))
+    .addOption(
+      new Option("--agent <name>", "which agent a program of another name is").choices(
+        wiredAgents.map(({ name }) => name),
+      ),
+    )
     .passThroughOptions();
   addProxyFlags(addWiringFlags(command)).action(run);
 }
 
-function wiringOf(name: string): Wiring {
-  const wiring = WIRINGS.find((known) => known.name === name || known.command === name);
-  if (wiring) return wiring;
-  throw new Failure(
-    `${name} is not pi, codex or claude; if it starts one, say which with --agent`,
-    EXIT.unusable,
-  );
-}
-
 async function run(named: string, args: string[], flags: RunFlags): Promise<void> {
-  const { env } = process;
-  const wiring = wiringOf(flags.agent ?? basename(named));
-  const command = named === wiring.name ? wiring.command : named;
-  const found = findProgram(command, env);
-  const home = agentHome(wiring.name);
-  const state = resolve(flags.state ?? defaultStateDirectory());
-  const inherits = (flags.policy ?? flags.gateway) === undefined;
-  const rules = inherits ? installedPolicy(wiring) : await announcedPolicy(flags, [wiring.name]);
-  const gate =
-    flags.gateway === undefined
-      ? localGate(rules, flags.onFault)
-      : flags.policy === false
-        ? undefined
-        : await remoteGate(flags.gateway, flags.onFault);
-  if (gate?.onFault === "block") await refuseUngated(wiring, home);
-  const proxy = runProxy(wiring, args, flags, { home, env });
-  warnOfUnjudgedModels(rules, proxy?.upstreams);
-  if (flags.dryRun) {
-    const context = {
-      folder: join(state, "runs", "0", "turnscope"),
-      home,
-      program: found ?? command,
-      env,
-      gate,
-    };
-    const launch = wiring.launch(args, context);
-    const proxied = proxy?.through(launch, { url: "http://127.0.0.1:PORT", token: "TOKEN" }, context.folder);
-    return write(
-      process.stdout,
-      describe(command, proxied ?? launch, { ...flags, upstreams: proxy?.upstreams }, state),
-    );
-  }
-  if (!found) {
+  const wanted = flags.agent ?? basename(named);
+  const agent = wiredAgents.find(({ name, wiring }) => name === wanted || wiring.command === wanted);
+  if (!agent)
     throw new Failure(
-      `cannot find ${command}; install it with: npm install -g ${wiring.npmPackage}`,
+      `${wanted} is not ${COMMANDS}; if it starts one, say which with --agent`,
       EXIT.unusable,
     );
-  }
-  if (wiring.needsCurl && !findProgram("curl", env)) {
-    throw new Failure(`the hooks of ${wiring.name} need curl on the PATH`, EXIT.unusable);
-  }
+  const command = named === agent.name ? agent.wiring.command : named;
+  const state = resolve(flags.state ?? defaultStateDirectory());
+  const policy = flags.policy === false ? false : await announcedPolicy(flags, [agent.name]);
+  const plan = await planRun(agent, { ...flags, command, args, policy, upstreams: upstreamsOf(flags, {}) });
+  const { proxy } = plan;
+  warnOfUnjudgedModels(plan.rules, proxy?.upstreams);
+  if (!flags.dryRun) return endLike(await host(plan, flags, state));
 
+  const folder = join(state, "runs", "0", "turnscope");
+  const launch = plan.launch(folder);
+  const wired = proxy?.through(launch, { url: "http://127.0.0.1:PORT", token: "TOKEN" }, folder) ?? launch;
+  await write(process.stdout, describe(command, wired, { ...flags, upstreams: proxy?.upstreams }, state));
+}
+
+async function host(plan: RunPlan, flags: RunFlags, state: string): Promise<Ending> {
+  const { agent, program, rules, gate, proxy } = plan;
   const slot = new RunSlot(state);
-  let ending: Ending;
   try {
     const folder = slot.wiring;
-    const launch = wiring.launch(args, { folder, home, program: found, env, gate });
+    const launch = plan.launch(folder);
     const gateway =
       flags.gateway === undefined
         ? await privateGateway(flags, {
-            agent: wiring.name,
+            agent: agent.name,
             state,
             slot,
             policy: await policyOf(rules),
@@ -100,29 +78,17 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
         : sharedGateway(flags.gateway, flags, state);
     try {
       const shared = flags.gateway !== undefined;
-      const link = { ...gateway.link, shared, gate, ...labelsOf(flags) };
-      const proxied = proxy?.through(launch, link, folder);
-      slot.write({ ...proxied?.files, ...folderFiles(wiring, link, folder) }, 0o600);
-      slot.write(launch.programs ?? {}, 0o700);
-      const wired = proxied ?? launch;
-      ending = await runAgent(found, wired.args, { ...env, ...wired.env }, gateway.port);
+      const link = { ...gateway.link, shared, gate, attributes: flags.attr, repository: flags.repository };
+      const { args, env, files, programs = {} } = proxy?.through(launch, link, folder) ?? launch;
+      slot.write({ ...files, ...folderFiles(agent, link, folder) }, 0o600);
+      slot.write(programs, 0o700);
+      return await runAgent(program, args, { ...process.env, ...env }, gateway.port);
     } finally {
       process.stderr.write(await gateway.close());
     }
   } finally {
     slot.release();
   }
-  await endLike(ending);
-}
-
-/** A project's own settings can switch hooks off, and nothing would then judge or refuse a call. */
-async function refuseUngated(wiring: Wiring, home: string): Promise<void> {
-  const [{ switchedOff }, { surroundings }] = await Promise.all([
-    import("../../wiring/doctor/hooks.ts"),
-    import("../setup-work.ts"),
-  ]);
-  const [off] = switchedOff(wiring, home, surroundings());
-  if (off) throw new Failure(`the policy would judge no call: ${off.cause}`, EXIT.unusable);
 }
 
 function describe(

@@ -2,9 +2,7 @@
 import { type Command, Option } from "commander";
 import type { PolicyFile } from "../../policy/file/schema.ts";
 import type { Policy } from "../../policy/types.ts";
-import { DEFAULT_TIMEOUT_MS, type OnFault } from "../../policy/wire.ts";
-import { type GateSettings, gateSettings } from "../../wiring/link.ts";
-import { hasPolicy } from "../../wiring/probe.ts";
+import type { OnFault } from "../../policy/wire.ts";
 import { EXIT, Failure } from "../exit.ts";
 import { printable } from "../ui/terminal.ts";
 
@@ -65,22 +63,4 @@ export async function policyOf(file: PolicyFile | undefined): Promise<Policy | u
   if (!file) return undefined;
   const { compileRules, createPolicy } = await import("../../api/policy.ts");
   return createPolicy(compileRules(file));
-}
-
-/** The agent's side of the gate, for a gateway that we start. */
-export function localGate(
-  file: PolicyFile | undefined,
-  onFault: OnFault | undefined,
-): GateSettings | undefined {
-  if (file) return gateSettings(onFault, file.timeoutMs ?? DEFAULT_TIMEOUT_MS);
-  if (onFault) throw new Failure("--on-fault needs --policy or --gateway", EXIT.unusable);
-  return undefined;
-}
-
-/** The same for someone else's, which is asked whether it has a policy. */
-export async function remoteGate(
-  url: string,
-  onFault: OnFault | undefined,
-): Promise<GateSettings | undefined> {
-  return onFault || (await hasPolicy(url)) ? gateSettings(onFault) : undefined;
 }

@@ -1,7 +1,4 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { readIfPresent } from "../../state/private-file.ts";
-import { tokenPath } from "../../state/token.ts";
-import { isLoopback, type Link } from "../../wiring/link.ts";
 import { EXIT, Failure } from "../exit.ts";
 import { addOutputFlags, type OutputFlags } from "./output.ts";
 import { addGateFlags, type PolicyFlags } from "./policy.ts";
@@ -46,26 +43,4 @@ function refuseUnusedFlags(command: Command): void {
     "with --gateway, that gateway decides on outputs, content, masking and prices",
     EXIT.unusable,
   );
-}
-
-export function tokenFromEnvironment(): string | undefined {
-  const token = process.env.TURNSCOPE_TOKEN?.trim() || undefined;
-  if (token === undefined || /^[!-~]+$/.test(token)) return token;
-  throw new Failure("TURNSCOPE_TOKEN must be printable ASCII without spaces", EXIT.unusable);
-}
-
-/** The token of this machine's own gateway does not leave the machine. */
-export function remoteToken(url: string, state: string): string | undefined {
-  return tokenFromEnvironment() ?? (isLoopback(url) ? readIfPresent(tokenPath(state))?.trim() : undefined);
-}
-
-export function labelsOf({ attr, repository }: WiringFlags): Pick<Link, "attributes" | "repository"> {
-  return { attributes: attr, repository };
-}
-
-export function warningsAbout({ url, token }: Link): string[] {
-  return [
-    ...(token === undefined ? ["TURNSCOPE_TOKEN is not set, so hooks carry no token."] : []),
-    ...(url.startsWith("http:") && !isLoopback(url) ? [`Hooks and the token go to ${url} unencrypted.`] : []),
-  ];
 }

@@ -1,48 +1,18 @@
+import type { Note } from "../../core/agent/wiring.ts";
 import { Refusal, readText } from "../files/changes.ts";
 import { quoted } from "../shell.ts";
 
-export interface Finding {
-  /** An agent's name, `gateway` or `collector`. */
-  readonly subject: string;
-  readonly code: string;
-  /** `fail` means that traces are lost or wrong. */
-  readonly status: "ok" | "info" | "warn" | "fail";
-  readonly cause: string;
-  /** A shell command. Every `warn` and `fail` has one. */
-  readonly fix?: string;
+function noting(status: Note["status"]): (code: string, cause: string, fix?: string) => Note {
+  return (code, cause, fix) => ({ code, status, cause, fix });
 }
 
-/** A finding whose subject the caller knows. */
-export type Note = Omit<Finding, "subject">;
-
-export const ok = (code: string, cause: string): Note => ({ code, status: "ok", cause });
-export const info = (code: string, cause: string, fix?: string): Note => ({
-  code,
-  status: "info",
-  cause,
-  fix,
-});
-export const warn = (code: string, cause: string, fix: string): Note => ({
-  code,
-  status: "warn",
-  cause,
-  fix,
-});
-export const fail = (code: string, cause: string, fix: string): Note => ({
-  code,
-  status: "fail",
-  cause,
-  fix,
-});
+export const ok = noting("ok");
+export const info = noting("info");
+export const warn: (code: string, cause: string, fix: string) => Note = noting("warn");
+export const fail: typeof warn = noting("fail");
 
 /** For what is the user's own choice, and so not ours to undo. The cause says what to change. */
 export const editCommand = (file: string): string => `\${EDITOR:-vi} ${quoted(file)}`;
-
-/** Where an agent's settings are looked for. */
-export interface Surroundings {
-  readonly cwd: string;
-  readonly userHome: string;
-}
 
 export interface SettingsFile {
   readonly path: string;

@@ -1,17 +1,18 @@
 /** Whether our folder still holds what `install` would write today. */
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import type { Note } from "../../core/agent/wiring.ts";
 import { obstacles } from "../files/own-folder.ts";
-import type { Installation } from "../installation.ts";
+import { folderFiles, type Installation } from "../installation.ts";
 import { isOnPort } from "../link.ts";
 import { readOnDemand } from "../on-demand.ts";
 import { quoted } from "../shell.ts";
-import { folderFiles } from "../wirings.ts";
-import { fail, type Note, warn } from "./finding.ts";
+import { fail, warn } from "./finding.ts";
 
-export function checkOwnFiles({ wiring, folder, contents, link }: Installation): Note[] {
-  const reinstall = `turnscope install ${wiring.name}`;
-  const wanted = folderFiles(wiring, link ?? { url: "http://localhost" }, folder);
+export function checkOwnFiles({ agent, folder, contents, link, state }: Installation): Note[] {
+  const reinstall = `turnscope install ${agent.name}`;
+  const wanted = folderFiles(agent, link ?? { url: "http://localhost" }, folder);
   const foreign = obstacles(contents, wanted).map((name) => join(folder, name));
   const [first] = foreign;
   if (first !== undefined) {
@@ -40,13 +41,9 @@ export function checkOwnFiles({ wiring, folder, contents, link }: Installation):
   }
   const gone = link.start?.find((path) => !existsSync(path));
   if (gone) notes.push(fail("hooks_stale", `The gateway cannot start, since ${gone} is gone.`, reinstall));
-  else if (link.start && link.notes && !readOnDemand(link.notes)) {
+  else if (state && !readOnDemand(state)) {
     notes.push(
-      fail(
-        "hooks_stale",
-        `The gateway cannot start, since its settings in ${link.notes} are gone.`,
-        reinstall,
-      ),
+      fail("hooks_stale", `The gateway cannot start, since its settings in ${state} are gone.`, reinstall),
     );
   }
   return notes;

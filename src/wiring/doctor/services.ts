@@ -1,5 +1,7 @@
 /** The gateway, the collector, and when each agent was last heard. */
+
 import { existsSync, statSync } from "node:fs";
+import type { Note } from "../../core/agent/wiring.ts";
 import { connectCollector } from "../../exporters/otel/collector.ts";
 import type { Endpoint } from "../../exporters/otel/settings.ts";
 import { storedLastHeard } from "../../journal/checkpoint.ts";
@@ -9,7 +11,7 @@ import { baseUrl, isOnPort, type Link } from "../link.ts";
 import { lastRunPath, onDemandPaths } from "../on-demand.ts";
 import type { GatewayState } from "../probe.ts";
 import { commandLine } from "../shell.ts";
-import { fail, info, type Note, ok, warn } from "./finding.ts";
+import { fail, info, ok, warn } from "./finding.ts";
 
 export const placeOf = ({ socket, url }: Link): string => socket ?? url;
 

@@ -1,21 +1,22 @@
 import { execFile } from "node:child_process";
+import type { Note } from "../../core/agent/wiring.ts";
+import type { WiredAgent } from "../installation.ts";
 import { findProgram } from "../programs.ts";
-import type { Wiring } from "../wiring.ts";
-import { fail, info, type Note, ok, warn } from "./finding.ts";
+import { fail, info, ok, warn } from "./finding.ts";
 
 const compare = (a: string, b: string): number => a.localeCompare(b, "en", { numeric: true });
 
 function versionOf(program: string, env: NodeJS.ProcessEnv): Promise<string | undefined> {
   return new Promise((resolve) => {
-    // Offline, so that asking does not make the agent look for updates.
-    const options = { env: { ...env, PI_OFFLINE: "1" }, timeout: 30_000, killSignal: "SIGKILL" } as const;
+    const options = { env, timeout: 30_000, killSignal: "SIGKILL" } as const;
     execFile(program, ["--version"], options, (error, stdout, stderr) =>
       resolve(error ? undefined : /\d+\.\d+\.\d+/.exec(stdout + stderr)?.[0]),
     ).stdin?.end();
   });
 }
 
-export async function checkVersion(wiring: Wiring, env: NodeJS.ProcessEnv): Promise<Note> {
+export async function checkVersion({ wiring, doctor }: WiredAgent): Promise<Note> {
+  const env = { ...process.env, ...doctor?.offline };
   const { command, npmPackage } = wiring;
   const { oldest, verified } = wiring.versions;
   const fix = `npm install -g ${npmPackage}@${verified}`;

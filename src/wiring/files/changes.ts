@@ -1,16 +1,9 @@
 /** Installing is planned as a list of changes first, so that a refusal or a dry run touches nothing. */
+
 import { chmodSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-
-export interface Change {
-  readonly path: string;
-  /** `undefined` means no file. */
-  readonly before: string | undefined;
-  readonly after: string | undefined;
-  /** Without one, a file keeps its mode, and a new one is private. */
-  readonly mode?: number;
-}
+import type { Change } from "../../core/agent/wiring.ts";
 
 /** Something that the user must settle before we may write. */
 export class Refusal extends Error {}

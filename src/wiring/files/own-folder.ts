@@ -1,9 +1,10 @@
 /** Our folder in an agent's home. Only a regular file with an intact seal is ever replaced or removed. */
+
 import { lstatSync, readdirSync, readFileSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Change, Files } from "../../core/agent/wiring.ts";
 import { PRIVATE } from "../../state/private-file.ts";
-import type { Files } from "../wiring.ts";
-import { type Change, Refusal } from "./changes.ts";
+import { Refusal } from "./changes.ts";
 import { isIntact } from "./seal.ts";
 
 export interface Contents {

@@ -1,17 +1,15 @@
 /** What in Claude Code's settings switches our plugin's hooks off, or doubles them. */
 
+import type { Doctor, Loading, Note, Surroundings } from "../../../core/agent/wiring.ts";
 import {
   editCommand,
   hooksOff,
-  type Note,
   readSettings,
   type SettingsFile,
-  type Surroundings,
   warn,
 } from "../../../wiring/doctor/finding.ts";
 import { type KeyPath, listAt, valueAt } from "../../../wiring/files/edits.ts";
 import { readJson } from "../../../wiring/files/json-text.ts";
-import type { Installation } from "../../../wiring/installation.ts";
 import { managedPaths, ownPaths } from "./settings.ts";
 import { PLUGIN_ID } from "./wiring.ts";
 
@@ -24,8 +22,9 @@ function setter(files: readonly SettingsFile[], key: KeyPath, value: boolean): S
   return valueAt(file?.data, key) === value ? file : undefined;
 }
 
-/** The settings that stop every hook, those of a `run` too. */
-export function claudeCodeSwitches(home: string, { cwd }: Surroundings): Note[] {
+export const doctor: Doctor = { check, switches };
+
+function switches({ home, cwd }: Surroundings): Note[] {
   const managed = readAll(managedPaths());
   const disabler = setter([...managed, ...readAll(ownPaths(home, cwd))], ["disableAllHooks"], true);
   const limiter = setter(managed, ["allowManagedHooksOnly"], true);
@@ -35,10 +34,10 @@ export function claudeCodeSwitches(home: string, { cwd }: Surroundings): Note[] 
   ];
 }
 
-export function checkClaudeCode({ home }: Installation, surroundings: Surroundings): Note[] {
-  const notes = claudeCodeSwitches(home, surroundings);
+function check(surroundings: Surroundings): Loading {
+  const notes = switches(surroundings);
   const managed = readAll(managedPaths(), notes);
-  const files = [...managed, ...readAll(ownPaths(home, surroundings.cwd), notes)];
+  const files = [...managed, ...readAll(ownPaths(surroundings.home, surroundings.cwd), notes)];
 
   const chooser = setter(files, ["enabledPlugins", PLUGIN_ID], false);
   if (chooser) {
@@ -51,7 +50,7 @@ export function checkClaudeCode({ home }: Installation, surroundings: Surroundin
     if (!/\/hooks\/claude-code|turnscope\/hook\.sh/.test(JSON.stringify(data.hooks ?? {}))) continue;
     notes.push(warn("hooks_doubled", `${path} has hooks that post to a gateway too.`, editCommand(path)));
   }
-  return notes;
+  return { notes };
 }
 
 /** The file that keeps plugins under `skills/` from loading. The lists of several files add up. */

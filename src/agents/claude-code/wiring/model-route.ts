@@ -1,11 +1,13 @@
 /** Claude Code takes its endpoint from a variable, which its settings can override. */
+
 import { join, resolve } from "node:path";
+import type { ModelRouter } from "../../../core/agent/wiring.ts";
 import { isObject } from "../../../core/json.ts";
 import { PROVIDERS } from "../../../gateway/proxy/providers.ts";
 import { Refusal, readText } from "../../../wiring/files/changes.ts";
 import { readJson } from "../../../wiring/files/json-text.ts";
 import { proxyUrl } from "../../../wiring/link.ts";
-import { optionsIn, type Router } from "../../../wiring/model-route.ts";
+import { optionsIn } from "../../../wiring/shell.ts";
 
 const BASE_URL = "ANTHROPIC_BASE_URL";
 const CLOUDS = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
@@ -16,7 +18,7 @@ function variablesIn(file: string): Record<string, unknown> {
   return isObject(env) ? env : {};
 }
 
-export const routeClaudeCode: Router = (args, { home, env }) => {
+const route: ModelRouter["route"] = (args, { home, env }) => {
   const userFile = resolve(home, "settings.json");
   const settings = variablesIn(userFile);
   const variables = { ...env, ...settings };
@@ -43,3 +45,5 @@ export const routeClaudeCode: Router = (args, { home, env }) => {
     },
   };
 };
+
+export const modelRoute: ModelRouter = { route, needs: "anthropic" };

@@ -2,9 +2,10 @@
  * Claude Code loads our folder as a plugin, so the token stays out of the user's settings. It finds an installed
  * one under `skills/`, and one given with `--plugin-dir` replaces that.
  */
+
+import type { Wiring } from "../../../core/agent/wiring.ts";
 import { jsonFile } from "../../../wiring/files/seal.ts";
-import { CURL_CONFIG, commandHandler, curlConfig, failsClosed } from "../../../wiring/hook-command.ts";
-import type { Wiring } from "../../../wiring/wiring.ts";
+import { failsClosed, hookWords, modeOf, scriptFiles } from "../../../wiring/hook-command.ts";
 
 export const PLUGIN_ID = "turnscope@skills-dir";
 
@@ -20,8 +21,13 @@ const EVENTS = [
 const NEWER_EVENTS = ["Interrupt", "PostModelSwitch"];
 const NEWER_FILE = "hooks/newer.json";
 
-export const claudeCode: Wiring = {
-  name: "claude-code",
+/**
+ * It is posted while the model answers. It names each call by its id, so its scopes are the same if the next hook
+ * overtakes it. Any other hook must be waited for, to keep its order and not be lost when the agent exits.
+ */
+const UNAWAITED_EVENT = "PostToolBatch";
+
+export const wiring: Wiring = {
   command: "claude",
   npmPackage: "@anthropic-ai/claude-code",
   needsCurl: true,
@@ -30,16 +36,21 @@ export const claudeCode: Wiring = {
   leftovers: ["plugins/data/turnscope-skills-dir", "plugins/data/turnscope-inline"],
   files(link, folder) {
     // Its http hooks are cheaper, but can post only to a port, which any program may take once the gateway is gone.
-    const handlerFor = (event: string): object => ({
-      ...commandHandler(folder, event, link.gate),
-      ...(failsClosed(event, link.gate) && { onFailure: "block" }),
-    });
+    function handlerFor(event: string): object {
+      // With `args`, it starts no shell of its own.
+      const [command, ...args] = hookWords(folder, event, link.gate);
+      return {
+        ...{ type: "command", command, args, timeout: modeOf(event).timeout },
+        ...(event === UNAWAITED_EVENT && { async: true }),
+        ...(failsClosed(event, link.gate) && { onFailure: "block" }),
+      };
+    }
     function hooksFile(events: readonly string[]): string {
       const hooks = events.map((event) => [event, [{ hooks: [handlerFor(event)] }]]);
       return jsonFile({ hooks: Object.fromEntries(hooks) });
     }
     return {
-      [CURL_CONFIG]: curlConfig(link, claudeCode.name),
+      ...scriptFiles(link, folder, "claude-code"),
       "hooks/hooks.json": hooksFile(EVENTS),
       [NEWER_FILE]: hooksFile(NEWER_EVENTS),
       ".claude-plugin/plugin.json": jsonFile({ name: "turnscope", hooks: `./${NEWER_FILE}` }),

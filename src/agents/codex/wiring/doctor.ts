@@ -1,19 +1,18 @@
 /** Whether Codex will run our hooks, and only once. */
+
 import { join } from "node:path";
+import type { Doctor, Link, Loading, Note, Surroundings } from "../../../core/agent/wiring.ts";
 import {
   editCommand,
   fail,
   hooksOff,
-  type Note,
   readSettings,
   type SettingsFile,
-  type Surroundings,
   warn,
 } from "../../../wiring/doctor/finding.ts";
 import { valueAt } from "../../../wiring/files/edits.ts";
 import { readJson } from "../../../wiring/files/json-text.ts";
 import { readToml } from "../../../wiring/files/toml-text.ts";
-import type { Installation } from "../../../wiring/installation.ts";
 import { EVENTS, handlersIn, isOurs } from "./hooks.ts";
 import { CodexSettings, type InstalledHook } from "./settings.ts";
 
@@ -25,8 +24,9 @@ const PROBLEMS: readonly [InstalledHook["status"], code: string, what: string][]
   ["disabled", "hooks_off", "is disabled under hooks.state"],
 ];
 
-/** The settings that stop every hook, those of a `run` too. */
-export function codexSwitches(home: string, { cwd }: Surroundings): Note[] {
+export const doctor: Doctor = { check, switches };
+
+function switches({ home, cwd }: Surroundings): Note[] {
   const notes: Note[] = [];
   const required = readSettings("/etc/codex/requirements.toml", readToml, notes);
   const configs = [...new Set([home, join(cwd, ".codex")])].map((folder) =>
@@ -41,15 +41,15 @@ export function codexSwitches(home: string, { cwd }: Surroundings): Note[] {
   return notes;
 }
 
-export function checkCodex({ home, link }: Installation, surroundings: Surroundings): Note[] {
-  const { cwd } = surroundings;
+function check(surroundings: Surroundings, link?: Link): Loading {
+  const { home, cwd } = surroundings;
   const notes: Note[] = [];
   const layer = (folder: string): [SettingsFile, SettingsFile] => [
     readSettings(join(folder, "hooks.json"), readJson, notes),
     readSettings(join(folder, "config.toml"), readToml, notes),
   ];
   const [hooks, config] = layer(home);
-  if (notes.length > 0) return notes.map((note) => ({ ...note, status: "fail" }));
+  if (notes.length > 0) return { notes: notes.map((note) => ({ ...note, status: "fail" })) };
   const project: SettingsFile[] = join(cwd, ".codex") === home ? [] : layer(join(cwd, ".codex"));
 
   const settings = new CodexSettings(home);
@@ -74,7 +74,7 @@ export function checkCodex({ home, link }: Installation, surroundings: Surroundi
     notes.push(warn("hooks_stale", cause, REINSTALL));
   }
 
-  notes.push(...codexSwitches(home, surroundings));
+  notes.push(...switches(surroundings));
   const flaw = settings.flaw();
   if (flaw) notes.push(hooksOff(hooks, `has ${flaw}, which makes Codex ignore the whole file`, REINSTALL));
 
@@ -88,7 +88,7 @@ export function checkCodex({ home, link }: Installation, surroundings: Surroundi
         warn("hooks_doubled", `${file.path} has hooks that post to a gateway too.`, editCommand(file.path)),
       );
   }
-  return notes;
+  return { notes };
 }
 
 function named(events: readonly string[]): string {

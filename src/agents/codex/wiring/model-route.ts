@@ -1,5 +1,7 @@
 /** Codex takes its endpoint from its provider's settings. Arguments are public, so the token is in a variable. */
+
 import { join } from "node:path";
+import type { Launch, ModelRouter } from "../../../core/agent/wiring.ts";
 import { isObject, parseJson } from "../../../core/json.ts";
 import { PROJECT_VARIABLE, packProject } from "../../../gateway/proxy/project-header.ts";
 import { PROVIDERS } from "../../../gateway/proxy/providers.ts";
@@ -7,8 +9,7 @@ import { Refusal, readText } from "../../../wiring/files/changes.ts";
 import { type KeyPath, valueAt } from "../../../wiring/files/edits.ts";
 import { inlineToml, readToml } from "../../../wiring/files/toml-text.ts";
 import type { Link } from "../../../wiring/link.ts";
-import { optionsIn, type Router } from "../../../wiring/model-route.ts";
-import type { Launch } from "../../../wiring/wiring.ts";
+import { optionsIn } from "../../../wiring/shell.ts";
 import { CONFIG } from "./settings.ts";
 
 const TOKEN_VARIABLE = "TURNSCOPE_PROXY_TOKEN";
@@ -29,7 +30,7 @@ function usesChatGpt(home: string, env: NodeJS.ProcessEnv): boolean {
   throw new Refusal("cannot tell how Codex is logged in; name its endpoint with --openai-base-url");
 }
 
-export const routeCodex: Router = (args, { home, env }) => {
+const route: ModelRouter["route"] = (args, { home, env }) => {
   const chosen = optionsIn(args).find((arg) => CHOOSES_PROVIDER.test(arg));
   if (chosen) {
     throw new Refusal(
@@ -83,3 +84,5 @@ function throughBuiltIn({ url, token }: Link, project: string, toolsProject = pr
     env: token === undefined ? {} : { [PROJECT_VARIABLE]: packProject(token, project) },
   };
 }
+
+export const modelRoute: ModelRouter = { route, needs: "openai" };

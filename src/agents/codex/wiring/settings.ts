@@ -1,15 +1,17 @@
 /** Puts our hooks into Codex's `hooks.json` and `config.toml`, and takes them out again. */
+
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import type { Change, Originals } from "../../../core/agent/wiring.ts";
 import { isObject } from "../../../core/json.ts";
-import { type Change, Refusal, readText } from "../../../wiring/files/changes.ts";
+import { Refusal, readText } from "../../../wiring/files/changes.ts";
 import { type Edit, listAt, valueAt } from "../../../wiring/files/edits.ts";
 import { editJson, readJson } from "../../../wiring/files/json-text.ts";
 import { editToml, readToml } from "../../../wiring/files/toml-text.ts";
-import { bareHandler, type CommandHandler, commandHandler } from "../../../wiring/hook-command.ts";
+import { type CommandHandler, commandHandler, modeOf } from "../../../wiring/hook-command.ts";
 import { type GateSettings, gateSettings, HOOK_SCRIPT } from "../../../wiring/link.ts";
-import type { Originals } from "../../../wiring/wiring.ts";
+import { commandLine } from "../../../wiring/shell.ts";
 import {
   additions,
   EVENTS,
@@ -194,6 +196,13 @@ export class CodexSettings {
       join(this.home, name),
     );
   }
+}
+
+/** What 0.1.0 wrote. */
+function bareHandler(folder: string, event: string): CommandHandler {
+  const shell = existsSync("/bin/bash") ? ["/bin/bash", "-p"] : ["/bin/sh"];
+  const { mode, timeout } = modeOf(event);
+  return { type: "command", command: commandLine([...shell, join(folder, HOOK_SCRIPT), mode]), timeout };
 }
 
 function resolvedPath(path: string): string {

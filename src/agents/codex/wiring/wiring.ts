@@ -1,8 +1,9 @@
 /** Codex has no http hooks, so every event gets the command. */
+
+import type { Launch, LaunchContext, Wiring } from "../../../core/agent/wiring.ts";
 import { editData, valueAt } from "../../../wiring/files/edits.ts";
 import { inlineToml, readToml } from "../../../wiring/files/toml-text.ts";
-import { CURL_CONFIG, commandHandler, curlConfig } from "../../../wiring/hook-command.ts";
-import type { Launch, LaunchContext, Wiring } from "../../../wiring/wiring.ts";
+import { commandHandler, scriptFiles } from "../../../wiring/hook-command.ts";
 import { additions, FOLDER, trustKey } from "./hooks.ts";
 import { addHooks, CodexSettings, removeHooks } from "./settings.ts";
 
@@ -60,14 +61,13 @@ function installedKeys(home: string): string[] {
   }
 }
 
-export const codex: Wiring = {
-  name: "codex",
+export const wiring: Wiring = {
   command: "codex",
   npmPackage: "@openai/codex",
   needsCurl: true,
   versions: { oldest: "0.143.0", verified: "0.177.4" },
   folder: FOLDER,
-  files: (link) => ({ [CURL_CONFIG]: curlConfig(link, codex.name) }),
+  files: (link, folder) => scriptFiles(link, folder, "codex"),
   launch,
   settings: { add: addHooks, remove: removeHooks },
 };

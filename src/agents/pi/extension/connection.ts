@@ -19,7 +19,7 @@ import { Gate } from "./gate.ts";
 import { Outbox } from "./outbox.ts";
 import { transportTo } from "./transport.ts";
 
-/** `pi.ts` puts it above the bundle, so that a lost link file does not lift a policy. A pi package has none. */
+/** The wiring puts it above the bundle, so that a lost link file does not lift a policy. A pi package has none. */
 declare const WRITTEN_LINK: Link | undefined;
 
 export interface Connection {

@@ -2,10 +2,13 @@
 import { isObject, parseJson } from "../../../core/json.ts";
 import type { Upstreams } from "../../../gateway/proxy/upstreams.ts";
 import { call } from "../../../wiring/client.ts";
-import { type Link, POST_TIMEOUT_SECONDS, proxyUrl, REDIRECT_VARIABLE } from "../../../wiring/link.ts";
+import { type Link, POST_TIMEOUT_SECONDS, proxyUrl } from "../../../wiring/link.ts";
 import type { ModelContext, ModelPi, PiModel } from "./api.ts";
 import { SKIP_REASONS, type SkipCode, skipCode, upstreamOf } from "./redirect-decision.ts";
 import type { Reporter } from "./reporter.ts";
+
+/** Holds `match`, `force` or `off`: when a provider's requests are sent to the proxy. */
+export const REDIRECT_VARIABLE = "TURNSCOPE_PI_REDIRECT";
 
 /** Its handlers must come after those that make the reporter. Without the variable, pi is left alone. */
 export function watchModels(pi: ModelPi, reporterOf: () => Reporter | null | undefined): void {

@@ -1,4 +1,5 @@
 /** Each step is a pi process of its own, so no restriction or abort can reach another run. */
+
 import { type ChildProcess, spawn } from "node:child_process";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -17,12 +18,11 @@ import { packageFile } from "../../../core/package-files.ts";
 import { checkOptions } from "../../../pipeline/options.ts";
 import { killGroup, tailOf } from "../../../recovery/check-process.ts";
 import { markOf, survivors } from "../../../recovery/survivors.ts";
-import { agentHome } from "../../../transcripts/homes.ts";
+import { folderFiles, homeOf } from "../../../wiring/installation.ts";
 import { gateSettings } from "../../../wiring/link.ts";
 import { findProgram } from "../../../wiring/programs.ts";
-import { folderFiles } from "../../../wiring/wirings.ts";
 import { PARENT_VARIABLE } from "../extension/nesting.ts";
-import { pi } from "../wiring/wiring.ts";
+import { pi } from "../wired.ts";
 import { type News, type Order, STEP_COMMAND } from "./messages.ts";
 
 export interface PiExecutorOptions extends ExecutorOptions {
@@ -48,9 +48,10 @@ const EXIT_GRACE_MS = 15_000;
 /** Throws for a bad option, or if pi is not installed. */
 export function piExecutor(options: PiExecutorOptions): Executor {
   checkOptions(PI_EXECUTOR_OPTIONS, options);
-  const { program: name = pi.command } = options;
+  const { program: name = pi.wiring.command } = options;
   const program = findProgram(name, process.env);
-  if (!program) throw new TypeError(`Cannot find ${name}. Install it with: npm install -g ${pi.npmPackage}`);
+  if (!program)
+    throw new TypeError(`Cannot find ${name}. Install it with: npm install -g ${pi.wiring.npmPackage}`);
   return {
     enforcesAllowedTools: true,
     readOnlyTools: ["read", "grep", "find", "ls"],
@@ -76,10 +77,10 @@ async function launch(
 ): Promise<ChildProcess> {
   const { url, socket, token, program, args = [] } = options;
   const session = step.session?.agent === pi.name ? ["--session-id", step.session.sessionId] : [];
-  const wired = pi.launch(["-e", STEP_EXTENSION, ...session, ...args, "-p", `/${STEP_COMMAND}`], {
+  const wired = pi.wiring.launch(["-e", STEP_EXTENSION, ...session, ...args, "-p", `/${STEP_COMMAND}`], {
     folder,
     program,
-    home: agentHome(pi.name),
+    home: homeOf(pi, process.env),
     env: process.env,
   });
   for (const [name, text] of Object.entries({

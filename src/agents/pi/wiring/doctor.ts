@@ -1,31 +1,28 @@
 /** Which copies of our extension pi loads when it is started in this folder. */
+
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Doctor, Loading, Note, Surroundings } from "../../../core/agent/wiring.ts";
 import {
   editCommand,
   fail,
   info,
-  type Note,
   readSettings,
   type SettingsFile,
-  type Surroundings,
   warn,
 } from "../../../wiring/doctor/finding.ts";
 import { readJson } from "../../../wiring/files/json-text.ts";
+import { readLink } from "../extension/connection.ts";
 import type { Answer } from "./extension-filters.ts";
 import { type Candidate, isOurExtension, mentions, PiScope } from "./extension-routes.ts";
-
-export interface PiLoading {
-  readonly notes: Note[];
-  /** Whether any route names our extension at all. */
-  readonly isKnown: boolean;
-  readonly loaded: readonly string[];
-}
 
 const ROUTES = ["packages", "listed", "discovered"] as const;
 const INSTALL = "turnscope install pi";
 
-export function checkPi(home: string, { cwd, userHome }: Surroundings): PiLoading {
+/** No setting keeps pi from loading an `-e`, so it has no switches. */
+export const doctor: Doctor = { check, offline: { PI_OFFLINE: "1" } };
+
+function check({ home, cwd, userHome }: Surroundings): Loading {
   const notes: Note[] = [];
   const settings = readSettings(join(home, "settings.json"), readJson, notes);
   const user = new PiScope(settings, userHome);
@@ -66,7 +63,8 @@ export function checkPi(home: string, { cwd, userHome }: Surroundings): PiLoadin
     const cause = `pi loads ${loaded.join(" and ")}. Only the first that it loads reports, perhaps to another gateway; switch off ${spare?.path}.`;
     notes.push(warn("hooks_doubled", cause, "pi config"));
   }
-  return { notes, loaded, isKnown: copies.length + gated.length > 0 };
+  const [copy] = loaded.map((path) => ({ path, link: readLink(dirname(path)) }));
+  return { notes, copy, isKnown: copies.length + gated.length > 0 };
 }
 
 /** The first route that names a file decides on it. */

@@ -1,13 +1,17 @@
 /** pi loads our folder as an extension. Of two copies the first stays, and `-e` comes before any other. */
+
 import { readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import type { Files, LaunchContext, Wiring } from "../../../core/agent/wiring.ts";
+import { packageFile } from "../../../core/package-files.ts";
 import { jsonFile, SEAL } from "../../../wiring/files/seal.ts";
+import { hookScript } from "../../../wiring/hook-command.ts";
+import { HOOK_SCRIPT } from "../../../wiring/link.ts";
 import { findProgram } from "../../../wiring/programs.ts";
 import { commandLine, quoted } from "../../../wiring/shell.ts";
-import type { Files, LaunchContext, Wiring } from "../../../wiring/wiring.ts";
 import { PARENT_VARIABLE, RELAUNCHER, SCRIPT_VARIABLE } from "../extension/nesting.ts";
 
-export const EXTENSION_FILE = "index.js";
+const EXTENSION_FILE = "index.js";
 
 /** These count only as the first argument, and start no session. */
 const SUBCOMMANDS = ["install", "remove", "uninstall", "update", "list", "config", "auth", "mcp"];
@@ -33,18 +37,21 @@ await import(pathToFileURL(script));
   };
 }
 
-export const pi: Wiring = {
-  name: "pi",
+export const wiring: Wiring = {
   command: "pi",
   npmPackage: "@earendil-works/pi-coding-agent",
-  needsCurl: false,
   versions: { oldest: "0.84.0", verified: "1.11.0" },
+  sessionVariables: ["PI_CODING_AGENT_SESSION_DIR"],
   folder: "extensions/turnscope",
-  files(link) {
+  files(link, folder) {
     // A copy, because pi will not start if an extension imports a package that has since been removed.
-    const bundle = readFileSync(new URL("../../../../dist/agents/turnscope-pi.js", import.meta.url), "utf8");
+    const bundle = readFileSync(packageFile("dist/agents/turnscope-pi.js"), "utf8");
     const head = `// ${SEAL}\nconst WRITTEN_LINK = ${JSON.stringify(link)};\n`;
-    return { "package.json": jsonFile({ type: "module" }), [EXTENSION_FILE]: head + bundle };
+    return {
+      [HOOK_SCRIPT]: hookScript(link, folder, "pi"),
+      "package.json": jsonFile({ type: "module" }),
+      [EXTENSION_FILE]: head + bundle,
+    };
   },
   launch(args, context) {
     const { folder, env } = context;

@@ -1,0 +1,7 @@
+import type { WiredAgent } from "../../wiring/installation.ts";
+import { pi as data } from "./agent.ts";
+import { doctor } from "./wiring/doctor.ts";
+import { modelRoute } from "./wiring/model-route.ts";
+import { wiring } from "./wiring/wiring.ts";
+
+export const pi: WiredAgent = { ...data, wiring, doctor, modelRoute };

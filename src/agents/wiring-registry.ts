@@ -1,0 +1,7 @@
+/** The agents that `run`, `install` and `doctor` offer. The root export loads none of this. */
+import type { WiredAgent } from "../wiring/installation.ts";
+import { claudeCode } from "./claude-code/wired.ts";
+import { codex } from "./codex/wired.ts";
+import { pi } from "./pi/wired.ts";
+
+export const wiredAgents: readonly WiredAgent[] = [pi, codex, claudeCode];

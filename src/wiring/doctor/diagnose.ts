@@ -1,0 +1,108 @@
+/** Finds what keeps the agents' traces from arriving. */
+import { resolve } from "node:path";
+import type { Link, Note } from "../../core/agent/wiring.ts";
+import { messageOf } from "../../core/diagnostics.ts";
+import { endpointOf } from "../../exporters/otel/settings.ts";
+import { otlpOptionsOf } from "../../outputs/otlp-output.ts";
+import { defaultStateDirectory } from "../../state/directory.ts";
+import { lockHolder } from "../../state/lock.ts";
+import { Installation, type WiredAgent } from "../installation.ts";
+import { isOnPort } from "../link.ts";
+import { readOnDemand } from "../on-demand.ts";
+import { type GatewayState, probeGateway } from "../probe.ts";
+import { remoteToken } from "../remote.ts";
+import { commandLine } from "../shell.ts";
+import { fail, info, warn } from "./finding.ts";
+import { checkHooks, switchedOff } from "./hooks.ts";
+import { checkCollector, checkGateway, lastHeard, placeOf } from "./services.ts";
+import { checkVersion } from "./version.ts";
+
+export interface DoctorOptions {
+  readonly offline?: boolean;
+  readonly gateway?: string;
+  readonly otlp?: string;
+  readonly state?: string;
+}
+
+export interface Finding extends Note {
+  /** An agent's name, `gateway` or `collector`. */
+  readonly subject: string;
+}
+
+const about = (subject: string, notes: readonly Note[]): Finding[] =>
+  notes.map((note) => ({ subject, ...note }));
+const keyOf = ({ url, token }: Link): string => `${url} ${token}`;
+
+export async function diagnose(chosen: readonly WiredAgent[], flags: DoctorOptions): Promise<Finding[]> {
+  const state = resolve(flags.state ?? defaultStateDirectory());
+  const agents = await Promise.all(chosen.map(examine));
+  const named =
+    flags.gateway === undefined ? [] : [{ url: flags.gateway, token: remoteToken(flags.gateway, state) }];
+  const links = new Map<string, Link>(
+    [...named, ...agents.flatMap(({ link }) => link ?? [])].map((link) => [keyOf(link), link]),
+  );
+  const probes = new Map<string, GatewayState>();
+  if (!flags.offline)
+    await Promise.all([...links].map(async ([key, link]) => probes.set(key, await probe(link))));
+
+  const findings = agents.flatMap(({ agent: { name, wiring }, notes, link }) => {
+    const isUnused = !link && notes[0]?.code === "agent_absent";
+    const start = link ? wiring.command : `turnscope run -- ${wiring.command}`;
+    const heard = lastHeard(name, link?.notes ?? state, link && probes.get(keyOf(link)), start);
+    return about(name, isUnused && heard.status === "info" ? notes : [...notes, heard]);
+  });
+  for (const [key, link] of links) {
+    const probed = probes.get(key);
+    const user = agents.find((examined) => examined.link && keyOf(examined.link) === key);
+    const reinstall = `turnscope install ${user?.agent.name ?? (chosen.length === 1 ? chosen[0]?.name : "all")}`;
+    const skipped = info("not_contacted", `${placeOf(link)} was not contacted.`, "turnscope doctor");
+    findings.push(...about("gateway", [probed ? checkGateway(link, probed, reinstall) : skipped]));
+  }
+  if (!flags.offline) findings.push(...about("collector", await checkCollectors([...links.values()], flags)));
+  return findings;
+}
+
+/** While no gateway of ours runs, one that answers on its port is someone else's, whatever it calls itself. */
+function probe(link: Link): Promise<GatewayState> {
+  const isStrangers = isOnPort(link) && lockHolder(link.notes ?? "") === undefined;
+  return probeGateway(isStrangers ? { url: link.url } : link);
+}
+
+async function examine(agent: WiredAgent): Promise<{ agent: WiredAgent; notes: Note[]; link?: Link }> {
+  const installation = new Installation(agent);
+  const version = await checkVersion(agent);
+  const health = checkHooks(installation);
+  if (health) return { agent, notes: [version, ...health.notes], link: health.link };
+  const cause = `No hooks are installed, so only turnscope run -- ${agent.wiring.command} traces it.`;
+  const missing = warn("hooks_missing", cause, `turnscope install ${agent.name}`);
+  if (version.code === "agent_absent") return { agent, notes: [version, { ...missing, status: "info" }] };
+  return { agent, notes: [version, missing, ...switchedOff(agent, installation.home)] };
+}
+
+async function checkCollectors(links: readonly Link[], { otlp }: DoctorOptions): Promise<Note[]> {
+  const states = new Set(links.flatMap(({ start, notes }) => (start && notes ? notes : [])));
+  const installed = [...states]
+    .map(readOnDemand)
+    .map((settings) => ({ url: settings?.flags.otlp, env: settings?.env }));
+  const notes: Note[] = [];
+  for (const { url, env } of [{ url: otlp, env: process.env }, ...installed]) {
+    if (url === undefined) continue;
+    const own = process.env;
+    try {
+      // An installed gateway has the headers and certificates of the environment that installed it.
+      process.env = { ...env };
+      const endpoint = endpointOf(otlpOptionsOf(url, { tracePer: "run" }));
+      const { origin, pathname } = endpoint.url;
+      notes.push(
+        await checkCollector(endpoint, commandLine(["curl", "-v", "--json", "{}", origin + pathname])),
+      );
+    } catch (error) {
+      notes.push(
+        fail("collector_unreachable", messageOf(error), "turnscope install all --otlp http://localhost:4318"),
+      );
+    } finally {
+      process.env = own;
+    }
+  }
+  return notes;
+}

@@ -1,0 +1,37 @@
+import { readText } from "../files/changes.ts";
+import { Installation, type WiredAgent } from "../installation.ts";
+import { onDemandPaths, readOnDemand } from "../on-demand.ts";
+import type { Work } from "./work.ts";
+
+/** A gateway stops unless one of the `others` still starts it. */
+export function planUninstall(agents: readonly WiredAgent[], others: readonly WiredAgent[]): Work {
+  const chosen = agents.map((agent) => new Installation(agent));
+  const plans = chosen.map((installation) => ({
+    name: installation.agent.name,
+    ...installation.uninstall(),
+  }));
+  const stillUsed = others.map((agent) => new Installation(agent).state);
+  // An agent that has moved to `--gateway` may have left a gateway of ours running.
+  const states = [...new Set(chosen.flatMap(({ link }) => link?.notes ?? []))].filter(
+    (state) => !stillUsed.includes(state) && readOnDemand(state),
+  );
+  // Without its settings the gateway stops, and no hook can start it again.
+  const stops = states
+    .map((state) => onDemandPaths(state).settings)
+    .map((path) => ({ path, before: readText(path), after: undefined }));
+  return {
+    changes: [...plans.flatMap(({ changes }) => changes), ...stops],
+    states,
+    results: [
+      ...plans.map(({ name, changes }) => `${name}: ${changes.length > 0 ? "uninstalled" : "not installed"}`),
+      ...states.map((state) => `The gateway is stopped. Its traces and journal stay in ${state}.`),
+    ],
+    warnings: plans
+      .flatMap(({ kept }) => kept)
+      .map((path) => `Kept ${path}, which was edited or is not Turnscope's.`),
+    finish(): string[] {
+      for (const plan of plans) plan.tidy();
+      return [];
+    },
+  };
+}
