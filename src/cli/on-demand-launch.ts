@@ -1,27 +1,29 @@
 /** Hooks run this when no gateway listens. It starts one that outlives the agent, and ends once that listens. */
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { packageFile } from "../core/package-files.ts";
+import { statePath } from "../state/layout.ts";
 import { lockHolder } from "../state/lock.ts";
 import { PRIVATE } from "../state/private-file.ts";
 import { pendingSocketPath, reachSocket, socketPath } from "../state/socket.ts";
-import { onDemandPaths, readOnDemand } from "../wiring/on-demand.ts";
+import { readOnDemand } from "../wiring/on-demand.ts";
 
 /** Below the timeout of the hook that waits for it. */
 const PATIENCE_MS = 10_000;
 const MAX_LOG_BYTES = 2 ** 20;
 
 const state = process.argv[2] as string;
-const paths = onDemandPaths(state);
+const [starting, logPath] = [statePath(state, "starting"), statePath(state, "onDemandLog")];
 const settings = readOnDemand(state);
 if (!settings) process.exit(1);
 
-writeFileSync(paths.starting, "", { mode: PRIVATE });
-const isLong = (statSync(paths.log, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES;
-const log = openSync(paths.log, isLong ? "w" : "a", PRIVATE);
+writeFileSync(starting, "", { mode: PRIVATE });
+const isLong = (statSync(logPath, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES;
+const log = openSync(logPath, isLong ? "w" : "a", PRIVATE);
 const script = packageFile("dist/cli/on-demand-gateway.js");
 const gateway = spawn(process.execPath, [script, state], {
   cwd: "/",
@@ -47,5 +49,5 @@ const listens = await Promise.race([
   once(gateway, "exit").then(anotherListens),
   sleep(PATIENCE_MS, false),
 ]);
-if (listens) rmSync(paths.starting, { force: true });
+if (listens) rmSync(starting, { force: true });
 process.exit(listens ? 0 : 1);

@@ -1,15 +1,16 @@
 /** The forms of `verify` that need a gateway: a supervised repair, and checks that are traced. */
+
 import { hash } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { piExecutor } from "../agents/pi/recovery/executor.ts";
+import { builtInAgents } from "../agents/registry.ts";
 import type { Executor } from "../core/agent/recovery.ts";
 import { messageOf } from "../core/diagnostics.ts";
 import type { Gateway } from "../gateway/gateway.ts";
-import type { GatewayOptions } from "../gateway/options.ts";
 import type { Addresses } from "../hosting/listeners.ts";
-import { type LocalGateway, startGateway } from "../hosting/local-gateway.ts";
+import { type Hosting, type LocalGateway, startGateway } from "../hosting/local-gateway.ts";
 import { checkoutAt } from "../recovery/checkout.ts";
 import type { Plan } from "../recovery/plan.ts";
 import { type StepGate, stepGate } from "../recovery/step-gate.ts";
@@ -54,7 +55,7 @@ export async function repair(
   const gate = stepGate();
   const isSilent = flags.quiet || flags.json;
   const policy = await repairPolicy(gate, flags);
-  return withGateway(flags, { state, policy, socket: socketPath(state) }, async ({ gateway }) => {
+  return withGateway(flags, { ownState: state, policy, socket: socketPath(state) }, async ({ gateway }) => {
     const executor = executorOf(gateway, gate, flags);
     if (gateway.atof && !isSilent) say(`Writing ATOF to ${gateway.atof}`);
     return supervise({
@@ -72,7 +73,7 @@ export async function traceChecks(
 ): Promise<Verification> {
   const state = mkdtempSync(join(tmpdir(), "turnscope-verify-"));
   try {
-    return await withGateway(flags, { state }, ({ gateway }) => verifyTraced(plan, gateway, options));
+    return await withGateway({ ...flags, state }, {}, ({ gateway }) => verifyTraced(plan, gateway, options));
   } finally {
     rmSync(state, { recursive: true, force: true });
   }
@@ -93,10 +94,10 @@ function executorOf(gateway: Gateway, gate: StepGate, { model }: RepairFlags): E
 
 async function withGateway<Result>(
   flags: OutputFlags,
-  { socket, ...options }: GatewayOptions & Pick<Addresses, "socket">,
+  { socket, ...options }: Pick<Hosting, "ownState" | "policy"> & Pick<Addresses, "socket">,
   work: (local: LocalGateway) => Promise<Result>,
 ): Promise<Result> {
-  const local = await startGateway(flags, { socket }, options);
+  const local = await startGateway(flags, { socket }, { ...options, builtInAgents });
   try {
     return await work(local);
   } finally {

@@ -1,20 +1,20 @@
 import { setImmediate } from "node:timers/promises";
-import { builtInAgents } from "../agents/registry.ts";
+import type { Agent } from "../core/agent/agent.ts";
 import type { TrafficSink } from "../pipeline/pipeline.ts";
 import { type Runs, watchRuns } from "../pipeline/run-watch.ts";
 import { type Lock, lockState } from "../state/lock.ts";
 import { storedToken } from "../state/token.ts";
+import { hookRoute } from "./hook-route.ts";
 import { byHost, byToken } from "./http/access.ts";
 import { fetchHandler } from "./http/fetch-handler.ts";
-import { hookRoute } from "./http/hook-route.ts";
 import { type Listener, nodeListener } from "./http/node-listener.ts";
 import { createRouter } from "./http/router.ts";
-import { healthRoute, metricsRoute } from "./http/status-routes.ts";
 import { type GatewayOptions, type GatewaySettings, settingsOf } from "./options.ts";
 import { upstreamsRoute, withProxy } from "./proxy/proxy.ts";
-import { Recorder } from "./recorder.ts";
-import { type GatewayStats, statsOf } from "./stats.ts";
-import { Upkeep } from "./upkeep.ts";
+import { Recorder } from "./recording/recorder.ts";
+import { type GatewayStats, statsOf } from "./recording/stats.ts";
+import { Upkeep } from "./recording/upkeep.ts";
+import { healthRoute, metricsRoute } from "./status-routes.ts";
 
 export interface CloseOptions {
   /** Leave open scopes open, for the next start to carry on. By default they are closed as `inferred`. */
@@ -43,18 +43,13 @@ export interface Gateway {
   close(options?: CloseOptions): Promise<void>;
 }
 
-/**
- * Takes the state directory and carries on from what it holds. Throws if another gateway has it.
- *
- * @example
- * const gateway = createGateway({ otlp: { url: "http://localhost:4318" } });
- * http.createServer(gateway.listener).listen(4040, "127.0.0.1");
- */
-export function createGateway(options: GatewayOptions = {}): Gateway {
+/** Takes the state directory and carries on from what it holds. `options.agents` are the user's own. */
+export function openGateway(options: GatewayOptions, builtInAgents: readonly Agent[]): Gateway {
   const settings = settingsOf(options);
   const lock = lockState(settings.state);
   try {
-    return assemble(settings, lock);
+    const token = settings.token ?? storedToken(settings.state);
+    return assemble({ ...settings, token }, new Recorder(settings, builtInAgents), lock);
   } catch (error) {
     lock.release();
     throw error;
@@ -66,13 +61,11 @@ const recorders = new WeakMap<Gateway, Recorder>();
 /** For the supervisor, which writes to the journal. It is no part of the public interface. */
 export const recorderOf = (gateway: Gateway): Recorder | undefined => recorders.get(gateway);
 
-function assemble(settings: GatewaySettings, lock: Lock): Gateway {
-  const { state, authenticate, proxy, policy } = settings;
-  const token = settings.token ?? storedToken(state);
-  const recorder = new Recorder(settings);
+function assemble(settings: GatewaySettings & { token: string }, recorder: Recorder, lock: Lock): Gateway {
+  const { state, token, authenticate, proxy, policy } = settings;
   const upkeep = new Upkeep(recorder, settings);
   const { pipeline, outputs } = recorder;
-  const agents = new Map([...builtInAgents, ...(settings.agents ?? [])].map((agent) => [agent.name, agent]));
+  const { agents } = pipeline;
   const identify = authenticate ? byHost(authenticate) : byToken(token);
   const traffic: TrafficSink = {
     agents,

@@ -4,7 +4,6 @@ import { rmSync } from "node:fs";
 import type { RequestListener, Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { dirname } from "node:path";
-import { printable } from "../cli/ui/terminal.ts";
 import { messageOf } from "../core/diagnostics.ts";
 import { privateDirectory } from "../state/directory.ts";
 import { listenBeside, pendingSocketPath } from "../state/socket.ts";
@@ -32,10 +31,13 @@ export class Listeners {
   /** The socket's file, as it is named now. */
   #file: string | undefined;
 
-  async open({ socket, port, host = "127.0.0.1", dispensable }: Addresses): Promise<void> {
+  async open(
+    { socket, port, host = "127.0.0.1", dispensable }: Addresses,
+    warn: (text: string) => void,
+  ): Promise<void> {
     const tolerate = (kind: Addresses["dispensable"]) => (error: unknown) => {
       if (kind !== dispensable) throw error;
-      process.stderr.write(`warning: not listening on the ${kind}: ${printable(messageOf(error))}\n`);
+      warn(`not listening on the ${kind}: ${messageOf(error)}`);
     };
     if (port !== undefined) await this.#openPort(port, host).catch(tolerate("port"));
     if (socket !== undefined) await this.#openSocket(socket).catch(tolerate("socket"));

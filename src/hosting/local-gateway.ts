@@ -1,27 +1,47 @@
-import { EXIT, Failure } from "../cli/exit.ts";
-import type { OutputFlags } from "../cli/flags/output.ts";
-import { printable } from "../cli/ui/terminal.ts";
+/** The one builder of a command's gateway. */
+import { resolve } from "node:path";
+import type { Agent } from "../core/agent/agent.ts";
 import { messageOf } from "../core/diagnostics.ts";
+import { InputError } from "../core/input-error.ts";
 import type { DurableOptions } from "../delivery/options.ts";
-import { type CloseOptions, createGateway, type Gateway } from "../gateway/gateway.ts";
+import { printable } from "../exporters/terminal-text.ts";
+import { type CloseOptions, type Gateway, openGateway } from "../gateway/gateway.ts";
 import type { GatewayOptions } from "../gateway/options.ts";
-import { throttledWarnings } from "../gateway/warnings.ts";
+import { throttledWarnings } from "../gateway/recording/warnings.ts";
+import { createMasker } from "../masking/masker.ts";
+import type { OutputSettings, Targets } from "../outputs/output.ts";
 import { openOutputs } from "../outputs/outputs.ts";
-import { chosenOutputs } from "../outputs/table.ts";
+import { chosenOutputs, destinations, hasOutput } from "../outputs/table.ts";
+import { stateDirectory } from "../state/directory.ts";
+import { statePath } from "../state/layout.ts";
 import { type Addresses, Listeners } from "./listeners.ts";
+
+/** What differs from one command to the next. Its `exporters` are added to the outputs. */
+export interface Hosting
+  extends Omit<
+    GatewayOptions,
+    keyof DurableOptions | "state" | "sharedCounters" | "localOnly" | "content" | "mask"
+  > {
+  readonly builtInAgents: readonly Agent[];
+  /** Where it keeps its journal, if that is not the user's state directory itself. */
+  readonly ownState?: string;
+}
 
 export interface LocalGateway {
   readonly gateway: Gateway;
   readonly listeners: Listeners;
+  /** Where its outputs go, as they may be shown. */
+  readonly places: Targets;
   close(options?: CloseOptions): Promise<void>;
 }
 
-/** A listening gateway with the outputs that the flags ask for. `options` win, and their exporters are added. */
+/** A listening gateway with the outputs that the flags ask for. All those of one user share their counters. */
 export async function startGateway(
-  flags: OutputFlags,
+  flags: OutputSettings,
   addresses: Addresses,
-  options: GatewayOptions = {},
+  { builtInAgents, ownState, exporters = [], ...options }: Hosting,
 ): Promise<LocalGateway> {
+  const state = stateDirectory(flags.state);
   const durable: DurableOptions = {};
   const plain = { ...flags };
   for (const [output, target] of chosenOutputs(flags)) {
@@ -30,29 +50,38 @@ export async function startGateway(
     if (own) plain[output.name] = undefined;
   }
   const outputs = await openOutputs(plain, { mode: "live" });
+  const masker = createMasker({ patterns: flags.mask });
+  const say = (line: string): boolean => process.stderr.write(`${printable(masker.text(line))}\n`);
   const listeners = new Listeners();
   let gateway: Gateway;
   try {
     // They come first, so that a taken port leaves the state directory untouched.
-    await listeners.open(addresses);
-    gateway = createGateway({
+    await listeners.open(addresses, (warning) => say(`warning: ${warning}`));
+    const settings: GatewayOptions = {
       ...outputs.options,
       ...durable,
+      // Without it, a command's own exporter would count as an output.
+      atof: durable.atof ?? !hasOutput(flags),
+      state: ownState ?? state,
+      sharedCounters: statePath(state, "counters"),
       localOnly: listeners.isLocal,
-      onDiagnostic: throttledWarnings((line) => process.stderr.write(`turnscope: ${printable(line)}\n`)),
+      onDiagnostic: throttledWarnings((line) => say(`turnscope: ${line}`)),
       ...options,
-      exporters: [...outputs.options.exporters, ...(options.exporters ?? [])],
-    });
+      exporters: [...outputs.options.exporters, ...exporters],
+    };
+    gateway = openGateway(settings, builtInAgents);
   } catch (error) {
     listeners.close();
     outputs.settle(false);
-    const exitCode = error instanceof TypeError ? EXIT.unusable : EXIT.failed;
-    throw new Failure(`cannot start the gateway: ${messageOf(error)}`, exitCode);
+    throw new (error instanceof TypeError ? InputError : Error)(
+      `cannot start the gateway: ${messageOf(error)}`,
+    );
   }
   listeners.serve(gateway.listener);
   return {
     gateway,
     listeners,
+    places: { ...destinations(flags, resolve), atof: gateway.atof },
     async close(closeOptions): Promise<void> {
       listeners.close();
       await gateway.close(closeOptions);

@@ -1,135 +1,72 @@
-/** Where a `run` posts: to a private gateway of its own, or to someone else's. */
-
+/** The private gateway of a `run`. */
 import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import type { Server } from "node:net";
-import { join, resolve } from "node:path";
-import { GATEWAY_FLAGS, type WiringFlags } from "../cli/flags/wiring.ts";
-import { Summary } from "../cli/ui/summary.ts";
-import { counted, printable } from "../cli/ui/terminal.ts";
-import type { Upstreams } from "../gateway/proxy/upstreams.ts";
-import type { Policy } from "../policy/types.ts";
+import { join } from "node:path";
+import type { GatewayStats } from "../gateway/recording/stats.ts";
+import type { OutputSettings, Targets } from "../outputs/output.ts";
+import { hasOutput } from "../outputs/table.ts";
 import { privateDirectory } from "../state/directory.ts";
+import { lastRunPath, statePath } from "../state/layout.ts";
 import { createFileSync, replaceFileSync } from "../state/private-file.ts";
 import { type Link, socketAddress } from "../wiring/link.ts";
-import { lastRunPath } from "../wiring/on-demand.ts";
-import { probeGateway } from "../wiring/probe.ts";
-import { remoteToken, warningsAbout } from "../wiring/remote.ts";
-import { startGateway } from "./local-gateway.ts";
+import { type Hosting, startGateway } from "./local-gateway.ts";
 import type { RunSlot } from "./run-slot.ts";
 
-export interface RunGateway {
+export interface RunGateway<Outcome = string> {
   readonly link: Pick<Link, "url" | "socket" | "token">;
   /** The listener of the model proxy, which agents can reach only by a port. */
   readonly port?: Server;
   /** Flushes, and gives what to tell the user. Nothing is said earlier, since the agent owns the terminal. */
-  close(): Promise<string>;
+  close(): Promise<Outcome>;
 }
 
-export interface RunPlace {
+export interface RunPlace extends Pick<Hosting, "policy" | "proxy"> {
   readonly agent: string;
   readonly state: string;
   readonly slot: RunSlot;
-  readonly policy?: Policy;
-  readonly proxy?: Upstreams;
 }
 
 const FLUSH_MS = 3000;
-const lines = (texts: readonly string[]): string => texts.map((text) => `${printable(text)}\n`).join("");
 
-export async function privateGateway(
-  given: WiringFlags,
-  { agent, state, slot, policy, proxy }: RunPlace,
-): Promise<RunGateway> {
-  const outputs = Object.fromEntries(GATEWAY_FLAGS.map((name) => [name, String(given[name])]));
-  const ownState = slot.gatewayState({ ...outputs, atof: given.atof && resolve(given.atof) });
-  const hasOutput = (given.atof ?? given.otlp ?? given.html) !== undefined;
-  // The attributes travel with the hooks, so that they cannot reach the sessions of an earlier run.
-  const flags = {
-    ...given,
-    attr: undefined,
-    atof: hasOutput ? given.atof : defaultTrace(state, ownState, agent),
-  };
-  const summary = new Summary(flags);
+export async function startRunGateway(
+  given: OutputSettings,
+  { agent, state, slot, ...hosting }: RunPlace & Hosting,
+): Promise<RunGateway<{ stats: GatewayStats; places: Targets }>> {
+  const ownState = slot.gatewayState(given);
+  const trace = hasOutput(given) ? undefined : defaultTrace(state, ownState, agent);
   const local = await startGateway(
-    flags,
-    { socket: slot.socket, port: proxy && 0 },
-    {
-      state: ownState,
-      policy,
-      proxy,
-      token: randomBytes(32).toString("hex"),
-      sharedCounters: join(state, "sessions"),
-      exporters: [summary.exporter],
-      onDiagnostic: (diagnostic) => summary.add(diagnostic),
-    },
+    // The attributes travel with the hooks, so that they cannot reach the sessions of an earlier run.
+    { ...given, state, attr: undefined, atof: trace ?? given.atof },
+    { socket: slot.socket, port: hosting.proxy && 0 },
+    { ...hosting, ownState, token: randomBytes(32).toString("hex") },
   ).catch((error: unknown) => {
-    if (!existsSync(join(ownState, "journal"))) rmSync(ownState, { recursive: true });
+    if (!existsSync(statePath(ownState, "journal"))) rmSync(ownState, { recursive: true });
     throw error;
   });
-
-  async function close(): Promise<string> {
-    await local.close({ timeoutMs: FLUSH_MS });
-    const stats = local.gateway.stats();
-    const { undeliveredSpans, droppedExports, hooks } = stats;
-    // The state directory may have been deleted meanwhile.
-    if (hooks > 0 && existsSync(ownState)) replaceFileSync(lastRunPath(state, agent), "");
-    if (undeliveredSpans + droppedExports === 0) rmSync(ownState, { recursive: true, force: true });
-    const isUnused = !hasOutput && statSync(flags.atof as string, { throwIfNoEntry: false })?.size === 0;
-    if (isUnused) rmSync(flags.atof as string);
-
-    const waiting = `${counted(undeliveredSpans, "span")} did not reach the collector; the next run with these outputs sends them`;
-    const problem = summary.exportFailure() ?? (undeliveredSpans > 0 ? waiting : undefined);
-    const files = {
-      atof: isUnused ? undefined : local.gateway.atof,
-      html: flags.html && resolve(flags.html),
-    };
-    if (flags.json) {
-      const report = { ...JSON.parse(summary.render(stats, problem).result ?? "{}"), ...files };
-      return `${JSON.stringify({ ...report, undelivered_spans: undeliveredSpans })}\n`;
-    }
-    const notes = [
-      files.atof && `ATOF: ${files.atof}`,
-      files.html && `Page: ${files.html}`,
-      flags.otlp && `Spans: ${new URL(flags.otlp).origin}`,
-    ].filter((note) => typeof note === "string");
-    if (hooks === 0)
-      notes.push(`No hook came from ${agent}. If it did start a session, try turnscope doctor.`);
-    return (
-      summary.render(stats, undefined).notes +
-      lines([...(flags.quiet ? [] : notes), ...(problem ? [`turnscope: ${problem}`] : [])])
-    );
-  }
   const { url, port } = local.listeners;
   return {
     link: { ...socketAddress(slot.socket), ...(url && { url }), token: local.gateway.token },
     port,
-    close,
+    async close() {
+      await local.close({ timeoutMs: FLUSH_MS });
+      const stats = local.gateway.stats();
+      // The state directory may have been deleted meanwhile.
+      if (stats.hooks > 0 && existsSync(ownState)) replaceFileSync(lastRunPath(state, agent), "");
+      if (stats.undeliveredSpans + stats.droppedExports === 0)
+        rmSync(ownState, { recursive: true, force: true });
+      const isUnused = trace !== undefined && statSync(trace, { throwIfNoEntry: false })?.size === 0;
+      if (isUnused) rmSync(trace);
+      return { stats, places: isUnused ? {} : local.places };
+    },
   };
 }
 
 /** The name is noted, so that after a crash the next run completes the same file. */
 function defaultTrace(state: string, ownState: string, agent: string): string {
-  const note = join(ownState, "trace");
+  const note = statePath(ownState, "traceNote");
   const time = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
-  createFileSync(note, join(privateDirectory(state, "traces"), `${time}-${agent}-${process.pid}.atof.jsonl`));
+  const folder = privateDirectory(statePath(state, "traces"));
+  createFileSync(note, join(folder, `${time}-${agent}-${process.pid}.atof.jsonl`));
   return readFileSync(note, "utf8");
 }
-
-export function sharedGateway(url: string, flags: WiringFlags, state: string): RunGateway {
-  const token = remoteToken(url, state);
-  // It is asked while the agent starts, and so costs no time.
-  const probed = probeGateway({ url, token });
-  async function close(): Promise<string> {
-    const { is } = await probed;
-    const error =
-      is === "up" ? undefined : `the gateway at ${url} ${TROUBLES[is]}, so this run was not traced`;
-    if (flags.json) return `${JSON.stringify({ ok: !error, error, gateway: url })}\n`;
-    const warnings = warningsAbout({ url, token }).map((warning) => `warning: ${warning}`);
-    if (error) return lines([...warnings, `turnscope: ${error}`]);
-    return lines(flags.quiet ? warnings : [...warnings, `Hooks went to ${url}`]);
-  }
-  return { link: { url, token }, close };
-}
-
-const TROUBLES = { down: "did not answer", foreign: "is not Turnscope", refusing: "refused the token" };

@@ -2,8 +2,10 @@
 
 import { hash, randomUUID } from "node:crypto";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import type { Files } from "../core/agent/wiring.ts";
+import type { OutputSettings } from "../outputs/output.ts";
+import { STORED_FLAGS } from "../outputs/table.ts";
 import { privateDirectory } from "../state/directory.ts";
 import { statePath } from "../state/layout.ts";
 import { type Lock, lockState, StateLockedError } from "../state/lock.ts";
@@ -11,6 +13,8 @@ import { socketPath } from "../state/socket.ts";
 import { entriesOf } from "../transcripts/home-directory.ts";
 
 const WIRING_PREFIX = "wiring-";
+/** Stored folders are named after these even when unset. Any other flag counts only if given, so none is orphaned. */
+const ALWAYS_NAMED = new Set(["atof", "otlp", "html", "content", "mask", "tracePer"]);
 
 export class RunSlot {
   /** For this run's hook script and link. An agent that outlives its run must not find the next run's there. */
@@ -28,8 +32,11 @@ export class RunSlot {
   }
 
   /** A later run with the same outputs gets the same one, and so sends what an earlier run could not. */
-  gatewayState(outputs: object): string {
-    return privateDirectory(this.#folder, hash("sha256", JSON.stringify(outputs)).slice(0, 16));
+  gatewayState(flags: OutputSettings): string {
+    const named = STORED_FLAGS.filter((name) => flags[name] !== undefined || ALWAYS_NAMED.has(name));
+    const outputs = Object.fromEntries(named.map((name) => [name, String(flags[name])]));
+    const text = JSON.stringify({ ...outputs, atof: flags.atof && resolve(flags.atof) });
+    return privateDirectory(this.#folder, hash("sha256", text).slice(0, 16));
   }
 
   write(files: Files, mode: number): void {

@@ -30,7 +30,7 @@ export function entryLine({ transcriptPath: _path, ...entry }: HookEntry): strin
 export function readHook(
   pipeline: Pipeline,
   hook: ReceivedHook,
-  keepsContent: boolean,
+  { keepsContent, isOwnAgent }: { keepsContent: boolean; isOwnAgent: boolean },
 ): ReadHook | undefined {
   if (!keepsContent) {
     const entry = classify(pipeline, hook);
@@ -55,7 +55,7 @@ export function readHook(
     kind: "turnscope.hook",
     ts: formatTime(hook.at),
     ...masked,
-    entry: isChanged ? entry : undefined,
+    entry: isChanged || isOwnAgent ? entry : undefined,
   };
   const line = JSON.stringify(record);
   const isIntact = masker.counts.masked + masker.counts.cut === changesBefore;

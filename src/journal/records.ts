@@ -41,7 +41,7 @@ export interface HookRecord {
   readonly parent?: TraceParent;
   readonly headers?: Readonly<Record<string, string>>;
   readonly payload: unknown;
-  /** What was applied, if masking changed the hook: it could read differently now, as when an id is masked. */
+  /** What was applied, if a replay might read the payload otherwise: masking changed it, or the user's own rules read it. */
   readonly entry?: HookEntry;
 }
 
@@ -53,20 +53,20 @@ export interface EntryRecord {
 }
 
 /** The clock closed what had been silent for too long. */
-export interface ExpireRecord {
+interface ExpireRecord {
   readonly kind: "turnscope.expire";
   readonly ts: string;
 }
 
 /** Every open scope was closed. */
-export interface CloseRecord {
+interface CloseRecord {
   readonly kind: "turnscope.close";
   readonly ts: string;
   readonly reason: string;
 }
 
 /** The session was last with another gateway, which had counted this far. */
-export interface CountersRecord {
+interface CountersRecord {
   readonly kind: "turnscope.counters";
   readonly ts: string;
   readonly session: SessionRef;

@@ -1,7 +1,7 @@
 /** All that a supervision keeps across a restart. It is a note in the gateway's journal. */
 import { hash } from "node:crypto";
 import type { StepKind } from "../core/agent/recovery.ts";
-import type { Recorder } from "../gateway/recorder.ts";
+import type { Recorder } from "../gateway/recording/recorder.ts";
 import type { ClaimedRun } from "./owned-run.ts";
 import type { Plan } from "./plan.ts";
 

@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Executor, StepKind } from "../core/agent/recovery.ts";
 import type { Outcome } from "../core/events.ts";
 import { type Gateway, recorderOf } from "../gateway/gateway.ts";
-import type { Recorder } from "../gateway/recorder.ts";
+import type { Recorder } from "../gateway/recording/recorder.ts";
 import { checkOptions } from "../pipeline/options.ts";
 import { executorSchema } from "./executor.ts";
 import { type Conclusion, walk } from "./graph.ts";

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { JsonObject, Outcome } from "../core/events.ts";
 import type { Ending, Observation, SessionRef, Signal } from "../core/signals.ts";
 import { hexOf, spanIdOf } from "../exporters/otel/ids.ts";
-import { now, type Recorder } from "../gateway/recorder.ts";
+import { now, type Recorder } from "../gateway/recording/recorder.ts";
 import type { Execution } from "./check-process.ts";
 import type { RunResult } from "./owned-run.ts";
 import { failuresOf, type Observer, type Verification } from "./verifier.ts";

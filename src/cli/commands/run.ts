@@ -2,7 +2,6 @@ import { basename, join, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { wiredAgents } from "../../agents/wiring-registry.ts";
 import type { Launch } from "../../core/agent/wiring.ts";
-import { privateGateway, sharedGateway } from "../../hosting/run-gateway.ts";
 import { RunSlot } from "../../hosting/run-slot.ts";
 import { defaultStateDirectory } from "../../state/directory.ts";
 import { folderFiles } from "../../wiring/installation.ts";
@@ -13,6 +12,7 @@ import { EXIT, Failure } from "../exit.ts";
 import { announcedPolicy, policyOf } from "../flags/policy.ts";
 import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "../flags/proxy.ts";
 import { addWiringFlags, type WiringFlags } from "../flags/wiring.ts";
+import { privateGateway, sharedGateway } from "../run-gateway.ts";
 import { printable, write } from "../ui/terminal.ts";
 
 interface RunFlags extends WiringFlags, ProxyFlags {

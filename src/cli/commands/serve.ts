@@ -1,13 +1,15 @@
-import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { GatewayStats } from "../../gateway/stats.ts";
+import { builtInAgents } from "../../agents/registry.ts";
+import type { GatewayStats } from "../../gateway/recording/stats.ts";
 import { type LocalGateway, startGateway } from "../../hosting/local-gateway.ts";
-import { defaultStateDirectory } from "../../state/directory.ts";
+import { chosenOutputs } from "../../outputs/table.ts";
+import { stateDirectory } from "../../state/directory.ts";
 import { socketPath } from "../../state/socket.ts";
 import { tokenPath } from "../../state/token.ts";
 import { EXIT, exit, Failure } from "../exit.ts";
 import { addOutputFlags, type OutputFlags } from "../flags/output.ts";
 import { announcedPolicy, POLICY_FLAG, policyOf } from "../flags/policy.ts";
+import { toPort } from "../flags/port.ts";
 import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "../flags/proxy.ts";
 import { GATEWAY_HEAP, limitHeap } from "../heap-limits.ts";
 import { watchSignals } from "../interruption.ts";
@@ -16,7 +18,6 @@ import { counted, printable } from "../ui/terminal.ts";
 interface ServeFlags extends OutputFlags, ProxyFlags {
   readonly host: string;
   readonly port: number;
-  readonly state?: string;
   readonly policy?: string;
   readonly agentHome?: string;
   readonly transcripts: boolean;
@@ -30,7 +31,7 @@ const LAST_WORDS_MS = 1000;
 
 export function define(command: Command): void {
   command
-    .option("--port <number>", "0 picks a free one", toPort, 4040)
+    .option("--port <number>", "0 picks a free one", toPort(0), 4040)
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--state <dir>", "where the journal, the token and undelivered spans are kept")
     .option(...POLICY_FLAG)
@@ -39,11 +40,6 @@ export function define(command: Command): void {
     .option("--max-size <MiB>", "bound the journal and undelivered spans (default: 1024)", times(2 ** 20))
     .option("--max-age <days>", "how long the journal keeps its history (default: 7)", times(86_400_000));
   addOutputFlags(addProxyFlags(command), "live").action(serve);
-}
-
-function toPort(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) < 2 ** 16) return Number(text);
-  throw new InvalidArgumentError("A port is a number from 0 to 65535.");
 }
 
 function times(unit: number): (text: string) => number {
@@ -61,10 +57,10 @@ async function serve(flags: ServeFlags): Promise<void> {
   limitHeap(GATEWAY_HEAP);
   const signals = watchSignals();
   // Installed agents post to the socket, but not every file system that suits a server can hold one.
-  const socket = socketPath(resolve(flags.state ?? defaultStateDirectory()));
+  const socket = socketPath(stateDirectory(flags.state));
   const addresses = { host: flags.host, port: flags.port, socket, dispensable: "socket" } as const;
   const local = await startGateway(flags, addresses, {
-    state: flags.state,
+    builtInAgents,
     policy,
     proxy,
     transcripts: flags.transcripts && (flags.agentHome ?? true),
@@ -90,7 +86,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   await exit(stats.droppedExports > 0 ? EXIT.failed : 0);
 }
 
-function greeting({ listeners: { url }, gateway }: LocalGateway, flags: ServeFlags): string {
+function greeting({ listeners: { url }, gateway, places }: LocalGateway, flags: ServeFlags): string {
   const { state, atof } = gateway;
   if (flags.json) return `${JSON.stringify({ url, pid: process.pid, state, atof })}\n`;
   const lines = [`Listening on ${url}`];
@@ -101,8 +97,8 @@ function greeting({ listeners: { url }, gateway }: LocalGateway, flags: ServeFla
     if (flags.policy) lines.push(`Judging tool calls by ${flags.policy}`);
     for (const [family, base] of Object.entries(upstreamsOf(flags) ?? {}))
       lines.push(`Passing ${family} requests to ${base}`);
-    if (atof) lines.push(`Writing ATOF to ${atof}`);
-    if (flags.otlp) lines.push(`Sending spans to ${new URL(flags.otlp).origin}`);
+    for (const [{ words }, place] of chosenOutputs(places))
+      if (words.doing) lines.push(`${words.doing} ${place}`);
   }
   return lines.map((line) => `${printable(line)}\n`).join("");
 }

@@ -13,7 +13,7 @@ import type { Policy, Verdict } from "../../policy/types.ts";
 import { faultReason, REFUSAL_TYPE, UNJUDGED_HEADER, VERDICT_HEADER } from "../../policy/wire.ts";
 import type { OpenTool } from "../../scopes/index.ts";
 import { type Exchange, jsonReply, type Reply } from "../http/exchange.ts";
-import { now, type Recorder } from "../recorder.ts";
+import { now, type Recorder } from "../recording/recorder.ts";
 import { faultMark, unjudgedSignals, verdictSignals } from "./verdict-signals.ts";
 
 export interface GateOptions {

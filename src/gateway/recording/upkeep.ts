@@ -1,8 +1,7 @@
-import { messageOf } from "../core/diagnostics.ts";
-import { checkpointPath } from "../journal/checkpoint.ts";
-import { replaceFileWhen } from "../state/private-file.ts";
-import type { GatewaySettings } from "./options.ts";
-import type { Recorder } from "./recorder.ts";
+import { messageOf } from "../../core/diagnostics.ts";
+import { checkpointPath } from "../../journal/checkpoint.ts";
+import { replaceFileWhen } from "../../state/private-file.ts";
+import type { Recorder, RecorderSettings } from "./recorder.ts";
 import { enforceRetention } from "./retention.ts";
 
 const TICK_MS = 250;
@@ -17,7 +16,7 @@ const WAIT_PER_CHECKPOINT_MS = 1000;
 /** What happens between hooks: transcripts, syncing, timer closes, new segments, checkpoints and retention. */
 export class Upkeep {
   readonly #recorder: Recorder;
-  readonly #settings: GatewaySettings;
+  readonly #settings: RecorderSettings;
   readonly #segmentBytes: number;
   readonly #timer: NodeJS.Timeout;
   #last = { at: Date.now(), position: 0, bytes: 0, tookMs: 0, unjournaled: 0 };
@@ -27,12 +26,12 @@ export class Upkeep {
   /** The journal position at which to look again without waiting for the timer. */
   #nextLook = 0;
 
-  constructor(recorder: Recorder, settings: GatewaySettings) {
+  constructor(recorder: Recorder, settings: RecorderSettings) {
     this.#recorder = recorder;
     this.#settings = settings;
     this.#segmentBytes = Math.min(MAX_SEGMENT_BYTES, settings.maxBytes / 16);
     this.#timer = setInterval(() => this.#tick(), TICK_MS).unref();
-    recorder.onRecord = (): void => {
+    recorder.writer.onRecord = (): void => {
       if (recorder.journal.position < this.#nextLook) return;
       this.#nextLook = recorder.journal.position + this.#segmentBytes / 16;
       // Not at once: the hook is still to be answered, and the transcript's reader may be halfway through a step.
@@ -65,7 +64,7 @@ export class Upkeep {
   #look(): void {
     if (this.#isStopped) return;
     this.#attempt(() => enforceRetention(this.#recorder, this.#settings));
-    if (this.#isSegmentDue()) this.#attempt(() => this.#recorder.startSegment());
+    if (this.#isSegmentDue()) this.#attempt(() => this.#recorder.writer.startSegment());
     if (this.#isCheckpointDue()) void this.#checkpoint();
   }
 
@@ -76,14 +75,14 @@ export class Upkeep {
   }
 
   #isCheckpointDue(): boolean {
-    const { journal, checkpointed, unjournaled } = this.#recorder;
+    const { journal, checkpointed, writer } = this.#recorder;
     const last = this.#last;
     const bytes = journal.position - checkpointed;
     const enough = Math.max(this.#segmentBytes, last.bytes * JOURNAL_PER_CHECKPOINT_BYTE);
     // Counting from the last try keeps a failing checkpoint from being tried again at every tick.
     const sinceTried = Math.min(bytes, journal.position - last.position);
     if (sinceTried >= Math.min(enough, this.#settings.maxBytes / 4)) return true;
-    const hasNews = bytes > 0 || unjournaled > last.unjournaled;
+    const hasNews = bytes > 0 || writer.unjournaled > last.unjournaled;
     return (
       hasNews &&
       Date.now() - last.at >= Math.max(CHECKPOINT_INTERVAL_MS, last.tookMs * WAIT_PER_CHECKPOINT_MS)
@@ -100,7 +99,7 @@ export class Upkeep {
 
   async #writeCheckpoint(): Promise<void> {
     const recorder = this.#recorder;
-    const { unjournaled } = recorder;
+    const { unjournaled } = recorder.writer;
     const { position } = recorder.journal;
     const began = performance.now();
     const secured = Promise.all([

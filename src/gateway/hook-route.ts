@@ -1,17 +1,18 @@
-import type { Agent } from "../../core/agent/agent.ts";
-import type { Report } from "../../core/diagnostics.ts";
-import type { Attributes } from "../../core/events.ts";
-import { isObject, parseJson } from "../../core/json.ts";
-import { parseTime } from "../../core/time.ts";
-import type { ReceivedHook } from "../../journal/hook-line.ts";
-import type { Policy } from "../../policy/types.ts";
-import { Gate } from "../gate/gate.ts";
-import { now, type Recorder } from "../recorder.ts";
-import type { KnownCaller } from "./access.ts";
-import { type Exchange, errorReply, type Reply } from "./exchange.ts";
-import type { Route } from "./router.ts";
+import type { Agent } from "../core/agent/agent.ts";
+import type { Report } from "../core/diagnostics.ts";
+import type { Attributes } from "../core/events.ts";
+import { isObject, parseJson } from "../core/json.ts";
+import { parseTime } from "../core/time.ts";
+import type { ReceivedHook } from "../journal/hook-line.ts";
+import { leaveOut } from "../pipeline/options.ts";
+import type { Policy } from "../policy/types.ts";
+import { Gate } from "./gate/gate.ts";
+import type { KnownCaller } from "./http/access.ts";
+import { type Exchange, errorReply, type Reply } from "./http/exchange.ts";
+import type { Route } from "./http/router.ts";
+import { now, type Recorder } from "./recording/recorder.ts";
 
-export const MAX_HOOK_BYTES = 20 * 2 ** 20;
+const MAX_HOOK_BYTES = 20 * 2 ** 20;
 
 /** With each agent's own session headers, these are all that is stored of a request. */
 const STORED_HEADERS = ["x-nemo-relay-session-id", "x-nemo-relay-subagent-id"];
@@ -55,7 +56,7 @@ export function hookRoute(agent: Agent, recorder: Recorder, policy?: Policy): Ro
       }
       const payload = parseJson(text);
       if (payload === undefined) return refuse("bad_json", 400, "The body is not valid JSON.");
-      if (recorder.isClosed) return refuse("after_shutdown", 503, "The gateway is shutting down.");
+      if (recorder.writer.isClosed) return refuse("after_shutdown", 503, "The gateway is shutting down.");
       const hook = hookOf(exchange, caller, payload);
       const read = recorder.read(hook);
       return typeof read === "string" ? errorReply(400, read) : gate.answer(exchange, hook, read);
@@ -99,9 +100,4 @@ function asAttributes(fields: object): Attributes | undefined {
 function asAttribute([key, value]: [string, unknown]): [string, Attributes[string]][] {
   if (key === "" || value === null) return [];
   return [[key, typeof value === "object" ? JSON.stringify(value) : (value as Attributes[string])]];
-}
-
-/** A bad header is no reason to lose the hook. */
-function leaveOut(what: string, report: Report): undefined {
-  report({ code: "bad_context", message: `A hook's ${what} was not valid, and was left out.` });
 }

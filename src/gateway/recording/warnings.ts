@@ -1,4 +1,4 @@
-import type { Report } from "../core/diagnostics.ts";
+import type { Report } from "../../core/diagnostics.ts";
 
 const QUIET_MS = 60_000;
 

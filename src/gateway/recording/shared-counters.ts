@@ -3,17 +3,19 @@ import { hash } from "node:crypto";
 import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { parseJson } from "../core/json.ts";
-import type { SessionRef } from "../core/signals.ts";
-import { sessionKey } from "../core/signals.ts";
-import type { Entry } from "../pipeline/intake.ts";
-import type { ScopeEngine, SessionCounters } from "../scopes/index.ts";
-import { privateDirectory } from "../state/directory.ts";
-import { PRIVATE, readIfPresent } from "../state/private-file.ts";
+import { parseJson } from "../../core/json.ts";
+import type { SessionRef } from "../../core/signals.ts";
+import { sessionKey } from "../../core/signals.ts";
+import type { Entry } from "../../pipeline/intake.ts";
+import type { ScopeEngine, SessionCounters } from "../../scopes/index.ts";
+import { privateDirectory } from "../../state/directory.ts";
+import { PRIVATE, readIfPresent } from "../../state/private-file.ts";
 
 const count = z.int().nonnegative();
 const countersSchema = z.object({ lives: count, nextRunSeq: count, nextTurnSeq: count, clock: z.number() });
 
+/** A server has thousands of sessions open, and each look reads a file. */
+const LOOKS_AT_ONCE = 64;
 const KEPT_MS = 90 * 86_400_000;
 
 /** One small file for each session. */
@@ -22,6 +24,7 @@ export class SharedCounters {
   readonly #engine: ScopeEngine;
   /** How far each open session had come when it was last written. */
   readonly #written = new Map<string, number>();
+  #nextLook = 0;
 
   constructor(folder: string, engine: ScopeEngine) {
     this.#folder = privateDirectory(folder);
@@ -36,7 +39,10 @@ export class SharedCounters {
 
   /** The sessions that are still open here, as after a kill, and that another gateway has heard from since. */
   resumedElsewhere(): SessionRef[] {
-    return this.#engine.openSessions().filter((session) => this.#newer(session));
+    const open = this.#engine.openSessions();
+    const from = this.#nextLook < open.length ? this.#nextLook : 0;
+    this.#nextLook = from + LOOKS_AT_ONCE;
+    return open.slice(from, this.#nextLook).filter((session) => this.#newer(session));
   }
 
   /** Writes only when a counter has moved or the session has closed. */
@@ -49,7 +55,7 @@ export class SharedCounters {
     else if (this.#written.get(sessionKey(ref)) === progress) return;
     else this.#written.set(sessionKey(ref), progress);
     const counters: SessionCounters = { lives, nextRunSeq, nextTurnSeq, clock };
-    // Codex may report a session's end here a minute after it was resumed elsewhere.
+    // An agent may report a session's end here a minute after it was resumed elsewhere.
     const stored = this.#stored(ref);
     for (const key of countersSchema.keyof().options)
       counters[key] = Math.max(counters[key], stored?.[key] ?? 0);

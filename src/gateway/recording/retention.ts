@@ -1,8 +1,7 @@
-import type { GatewaySettings } from "./options.ts";
-import type { Recorder } from "./recorder.ts";
+import type { Recorder, RecorderSettings } from "./recorder.ts";
 
 /** Removes the journal's history first, then what the collector refused, and last what it has yet to get. */
-export function enforceRetention(recorder: Recorder, { maxBytes, maxAgeMs }: GatewaySettings): void {
+export function enforceRetention(recorder: Recorder, { maxBytes, maxAgeMs }: RecorderSettings): void {
   const { journal, checkpointed, pipeline } = recorder;
   const { waiting, refused } = recorder.outputs.outbox;
   let excess = journal.bytes + waiting.bytes + refused.bytes - maxBytes;

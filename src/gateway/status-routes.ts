@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
-import { packageFile } from "../../core/package-files.ts";
-import type { GatewaySettings } from "../options.ts";
-import type { Recorder } from "../recorder.ts";
-import { statsOf } from "../stats.ts";
-import { hasLocalName } from "./access.ts";
-import { jsonReply } from "./exchange.ts";
-import type { Route } from "./router.ts";
+import { packageFile } from "../core/package-files.ts";
+import { hasLocalName } from "./http/access.ts";
+import { jsonReply } from "./http/exchange.ts";
+import type { Route } from "./http/router.ts";
+import type { GatewaySettings } from "./options.ts";
+import type { Recorder } from "./recording/recorder.ts";
+import { statsOf } from "./recording/stats.ts";
 
 const { version } = JSON.parse(readFileSync(packageFile("package.json"), "utf8")) as { version: string };
 
@@ -15,8 +15,8 @@ export function healthRoute(recorder: Recorder, { localOnly, policy }: GatewaySe
     path: "/healthz",
     isOpen: (exchange) => !localOnly || hasLocalName(exchange),
     handle: () =>
-      jsonReply(recorder.isClosed ? 503 : 200, {
-        status: recorder.isClosed ? "closing" : "ok",
+      jsonReply(recorder.writer.isClosed ? 503 : 200, {
+        status: recorder.writer.isClosed ? "closing" : "ok",
         service: "turnscope",
         version,
         policy: policy && true,
@@ -36,7 +36,7 @@ export function metricsRoute(recorder: Recorder): Route {
 type Samples = number | { readonly by: string; readonly values: Iterable<readonly [string, number]> };
 
 function metricsOf(recorder: Recorder): string {
-  const { journal, outputs, hooks, lastHeard, unjournaled } = recorder;
+  const { journal, outputs, hooks, lastHeard, writer } = recorder;
   const stats = statsOf(recorder);
   const { waiting, refused, deliveredSpans } = outputs.outbox;
   let oldest = Date.now();
@@ -50,7 +50,7 @@ function metricsOf(recorder: Recorder): string {
     ["open_scopes", "Scopes that have not been written to their end.", stats.openScopes],
     ["scopes_total", "Scopes that have ended.", { by: "role", values: Object.entries(stats.scopes) }],
     ["journal_bytes", "The size of the journal.", journal.bytes],
-    ["journal_dropped_total", "Records that the journal could not take.", unjournaled],
+    ["journal_dropped_total", "Records that the journal could not take.", writer.unjournaled],
     ["checkpoints_total", "Checkpoints that were written.", recorder.checkpoints],
     ["export_backlog_spans", "Spans on disk that the collector has yet to accept.", waiting.spans],
     ["export_backlog_bytes", "The size of those spans.", waiting.bytes],

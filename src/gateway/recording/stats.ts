@@ -1,4 +1,4 @@
-import type { Stats } from "../pipeline/pipeline.ts";
+import type { Stats } from "../../pipeline/pipeline.ts";
 import type { Recorder } from "./recorder.ts";
 
 /** Counts are since the start, and `hooks` are those that were acknowledged. */

@@ -1,30 +1,48 @@
-import { type Diagnostic, messageOf } from "../core/diagnostics.ts";
-import type { Attributes, Json, Micros } from "../core/events.ts";
-import { parseJson } from "../core/json.ts";
-import type { SessionRef } from "../core/signals.ts";
-import { formatTime } from "../core/time.ts";
-import { Outputs } from "../delivery/outputs.ts";
-import { type Checkpoint, checkpointLines, checkpointPath, readCheckpoint } from "../journal/checkpoint.ts";
-import { entryLine, type ReadHook, type ReceivedHook, readHook } from "../journal/hook-line.ts";
-import { Journal } from "../journal/journal.ts";
-import { screenNotes } from "../journal/notes.ts";
-import { type JournalRecord, type JournalSettings, type NoteRecord, play } from "../journal/records.ts";
-import { followerOf } from "../normalizer.ts";
-import type { Entry, HookEntry } from "../pipeline/intake.ts";
-import { Pipeline } from "../pipeline/pipeline.ts";
-import { SWEEP_INTERVAL } from "../scopes/index.ts";
-import { StateError } from "../state/directory.ts";
-import { isOutOfRoom, replaceFileSync } from "../state/private-file.ts";
-import type { TranscriptFollower } from "../transcripts/follower.ts";
+import { type Agent, withOwn } from "../../core/agent/agent.ts";
+import { type Diagnostic, messageOf } from "../../core/diagnostics.ts";
+import type { Attributes, Json, Micros } from "../../core/events.ts";
+import type { SessionRef } from "../../core/signals.ts";
+import { formatTime } from "../../core/time.ts";
+import { type DeliverySettings, Outputs } from "../../delivery/outputs.ts";
+import {
+  type Checkpoint,
+  checkpointLines,
+  checkpointPath,
+  readCheckpoint,
+} from "../../journal/checkpoint.ts";
+import { entryLine, type ReadHook, type ReceivedHook, readHook } from "../../journal/hook-line.ts";
+import { Journal } from "../../journal/journal.ts";
+import { screenNotes } from "../../journal/notes.ts";
+import type { JournalSettings, NoteRecord } from "../../journal/records.ts";
+import type { NormalizerOptions } from "../../normalizer.ts";
+import { followerOf } from "../../normalizer.ts";
+import type { Entry, HookEntry } from "../../pipeline/intake.ts";
+import type { PipelineOptions } from "../../pipeline/options.ts";
+import { Pipeline } from "../../pipeline/pipeline.ts";
+import { SWEEP_INTERVAL } from "../../scopes/index.ts";
+import { StateError } from "../../state/directory.ts";
+import { replaceFileSync } from "../../state/private-file.ts";
+import type { TranscriptFollower } from "../../transcripts/follower.ts";
 import { CatchUp } from "./catch-up.ts";
 import { type Held, HeldEntries } from "./held-entries.ts";
-import type { GatewaySettings } from "./options.ts";
+import { JournalWriter } from "./journal-writer.ts";
+import { playBack } from "./play-back.ts";
 import { SharedCounters } from "./shared-counters.ts";
 import { throttledWarnings } from "./warnings.ts";
 
+export interface RecorderSettings extends DeliverySettings, Omit<PipelineOptions, "restore" | "idSalt"> {
+  readonly transcripts?: NormalizerOptions["transcripts"];
+  readonly maxAgeMs: number;
+  readonly sharedCounters?: string;
+}
+
 export const now = (): Micros => Date.now() * 1000;
 
-/** The gateway's one way to change a scope: journal a record, then apply it. Building one recovers the state. */
+function noteOf(key: string, value: Json): NoteRecord {
+  return { kind: "turnscope.note", ts: formatTime(now()), key, value };
+}
+
+/** The gateway's one way to change a scope. It puts hooks and transcripts' rows in order. Building one recovers the state. */
 export class Recorder {
   readonly pipeline: Pipeline;
   readonly journal: Journal;
@@ -39,30 +57,27 @@ export class Recorder {
   checkpointed: number;
   /** How many checkpoints were written since the start. */
   checkpoints = 0;
-  /** Records that were applied although the journal could not take them. */
-  unjournaled = 0;
-  /** From then on, nothing is recorded. */
-  isClosed = false;
-  /** Called after each record. */
-  onRecord = (): void => {};
+  readonly writer: JournalWriter;
   readonly #journalSettings: JournalSettings;
   readonly keepsContent: boolean;
   readonly #shared: SharedCounters | undefined;
+  readonly #ownAgents: ReadonlySet<string>;
   readonly #held: HeldEntries;
   readonly #catchUp: CatchUp;
   #follower: TranscriptFollower | undefined;
   #lastDiagnostic: Diagnostic | undefined;
 
-  constructor(settings: GatewaySettings) {
-    const { state, agents, content, mask, attributes, prices } = settings;
+  constructor(settings: RecorderSettings, builtInAgents: readonly Agent[]) {
+    const { state, agents = [], content, mask, attributes, prices } = settings;
     const listener =
       settings.onDiagnostic ?? throttledWarnings((line) => process.emitWarning(line, "TurnscopeWarning"));
     const checkpoint = readCheckpoint(state);
     this.keepsContent = content !== false;
+    this.#ownAgents = new Set(agents.map(({ name }) => name));
     this.outputs = new Outputs(settings, (diagnostic) => this.pipeline.report(diagnostic));
     try {
       this.pipeline = new Pipeline({
-        agents,
+        agents: withOwn(builtInAgents, agents),
         content,
         mask,
         exporters: this.outputs.exporters,
@@ -81,6 +96,7 @@ export class Recorder {
         ...Object.assign({}, ...this.outputs.durable.map((output) => output.journaled?.(masked))),
       };
       this.journal = new Journal(state, this.#journalSettings);
+      this.writer = new JournalWriter(this);
       this.lastHeard = new Map(checkpoint?.lastHeard);
       this.notes = new Map(checkpoint?.notes);
       this.#held = new HeldEntries(this.notes);
@@ -92,9 +108,9 @@ export class Recorder {
       });
       this.checkpointed = checkpoint?.position ?? 0;
       this.#recover(checkpoint, settings);
-      if (checkpoint) this.#startIfRoom();
+      if (checkpoint) this.writer.startIfRoom();
       else {
-        this.startSegment();
+        this.writer.startSegment();
         replaceFileSync(checkpointPath(state), [...this.checkpoint()].join(""));
         this.checkpointed = this.journal.position;
       }
@@ -107,7 +123,8 @@ export class Recorder {
 
   /** Masks and classifies a hook, and changes nothing. For an unusable one it gives the reason. */
   read(hook: ReceivedHook): ReadHook | string {
-    return readHook(this.pipeline, hook, this.keepsContent) ?? this.#lastDiagnostic?.message ?? "";
+    const form = { keepsContent: this.keepsContent, isOwnAgent: this.#ownAgents.has(hook.agent) };
+    return readHook(this.pipeline, hook, form) ?? this.#lastDiagnostic?.message ?? "";
   }
 
   /** `acknowledge` is called as soon as the hook is in the journal. */
@@ -132,18 +149,11 @@ export class Recorder {
 
   /** The value must be masked. Unlike a hook, a note that the journal cannot take throws. */
   keepNote(key: string, value: Json): void {
-    if (this.isClosed) throw new StateError("The gateway has been closed.");
-    const record: NoteRecord = { kind: "turnscope.note", ts: formatTime(now()), key, value };
+    if (this.writer.isClosed) throw new StateError("The gateway has been closed.");
+    const record = noteOf(key, value);
     this.journal.append(JSON.stringify(record));
     this.#applyNote(record);
-    this.onRecord();
-  }
-
-  /** Throws if the disk will not take it. */
-  startSegment(): void {
-    // A crash replays journaled records, so the way to their ATOF lines is stored before the first of them.
-    if (!this.journal.isOpen) for (const output of this.outputs.durable) output.prepare?.();
-    this.journal.startSegment();
+    this.writer.onRecord();
   }
 
   /** Reads what the transcripts have gained, and closes what has been silent for too long. */
@@ -154,16 +164,16 @@ export class Recorder {
     this.#catchUp.tick();
     const { engine } = this.pipeline;
     if (engine.openSessionCount === 0 || now() - engine.sweptAt < SWEEP_INTERVAL) return;
-    this.#play({ kind: "turnscope.expire", ts: formatTime(now()) });
+    this.writer.play({ kind: "turnscope.expire", ts: formatTime(now()) });
   }
 
   close(keepOpen: boolean): void {
     this.#catchUp.stop({ finish: !keepOpen });
     if (!keepOpen) {
       this.#follow((follower) => follower.finish());
-      this.#play({ kind: "turnscope.close", ts: formatTime(now()), reason: "shutdown" });
+      this.writer.play({ kind: "turnscope.close", ts: formatTime(now()), reason: "shutdown" });
     }
-    this.isClosed = true;
+    this.writer.isClosed = true;
     this.#withShared((shared) => shared.forgetOld());
   }
 
@@ -189,7 +199,7 @@ export class Recorder {
   }
 
   #apply({ entry, line, isHook }: Held, acknowledge?: () => void): void {
-    this.#record(line, () => {
+    this.writer.record(line, () => {
       this.#held.applied(entry, line);
       acknowledge?.();
       this.pipeline.apply(entry);
@@ -203,37 +213,21 @@ export class Recorder {
       const counters = shared.handedOver(entry);
       if (!counters) return;
       this.#follower?.forget(entry.session);
-      this.#play({ kind: "turnscope.counters", ts: formatTime(now()), session: entry.session, counters });
+      this.writer.play({
+        kind: "turnscope.counters",
+        ts: formatTime(now()),
+        session: entry.session,
+        counters,
+      });
     });
   }
 
   #hold(held: Held, acknowledge?: () => void): void {
-    const value = held as unknown as Json;
-    const record: NoteRecord = {
-      kind: "turnscope.note",
-      ts: formatTime(now()),
-      key: this.#held.newKey(),
-      value,
-    };
-    this.#record(JSON.stringify(record), () => {
+    const record = noteOf(this.#held.newKey(), held as unknown as Json);
+    this.writer.record(JSON.stringify(record), () => {
       this.#applyNote(record);
       acknowledge?.();
     });
-  }
-
-  /** On a full disk hooks are still answered and the backlog is sent, which may make room. Upkeep tries again. */
-  #startIfRoom(): void {
-    try {
-      this.startSegment();
-    } catch (error) {
-      if (!isOutOfRoom(error)) throw error;
-      this.#journalFailed(error);
-    }
-  }
-
-  #journalFailed(error: unknown): void {
-    const message = `The journal cannot be written, so a crash would lose hooks: ${messageOf(error)}`;
-    this.pipeline.report({ code: "journal_failed", message });
   }
 
   #withShared(use: (shared: SharedCounters) => void): void {
@@ -243,28 +237,6 @@ export class Recorder {
       const message = `A resumed session may count from 0 again: ${messageOf(error)}`;
       this.pipeline.report({ code: "state_failed", message });
     }
-  }
-
-  #play(record: JournalRecord): void {
-    this.#record(JSON.stringify(record), () => play(this.pipeline, record));
-  }
-
-  #record(line: string, apply: () => void): void {
-    if (this.isClosed) {
-      return this.pipeline.report({
-        code: "after_shutdown",
-        message: "A record came after shutdown, and was dropped.",
-      });
-    }
-    this.outputs.cause.position = this.journal.position;
-    try {
-      this.journal.append(line);
-    } catch (error) {
-      this.unjournaled++;
-      this.#journalFailed(error);
-    }
-    apply();
-    this.onRecord();
   }
 
   /** A fault in a transcript must not cost a hook. */
@@ -293,8 +265,8 @@ export class Recorder {
     if (observation.source === "hook") this.lastHeard.set(session.agent, heardAt ?? observation.at);
   }
 
-  #recover(checkpoint: Checkpoint | undefined, { transcripts }: GatewaySettings): void {
-    const { pipeline, journal, outputs } = this;
+  #recover(checkpoint: Checkpoint | undefined, { transcripts }: RecorderSettings): void {
+    const { pipeline } = this;
     const follow = (restore?: Checkpoint): void => {
       const options = { transcripts, restore, isHeld: (session: SessionRef) => this.#held.has(session) };
       this.#follower = followerOf(pipeline, options, (entry) =>
@@ -304,27 +276,17 @@ export class Recorder {
     for (const part of checkpoint?.parts ?? []) pipeline.engine.restore(part);
     pipeline.engine.screen(pipeline.screen);
     follow(checkpoint);
-    // The first start writes a checkpoint before any hook, so only damage leaves hooks without one.
-    outputs.isMuted = !checkpoint;
-    pipeline.configure(checkpoint?.settings ?? {});
-    outputs.cause.earlier = checkpoint?.settings ?? {};
-    for (const [line, position] of journal.recover(this.checkpointed)) {
-      outputs.cause.position = position;
-      try {
-        const record = parseJson(line) as JournalRecord;
-        play(pipeline, record, (entry) => {
-          this.#noteHeard(entry);
-          this.#held.applied(entry, line);
-          this.#follow((follower) => follower.recall(entry));
-        });
-        if (record.kind === "turnscope.journal") outputs.cause.earlier = record;
+    playBack(this, checkpoint, {
+      entry: (entry, line) => {
+        this.#noteHeard(entry);
+        this.#held.applied(entry, line);
+        this.#follow((follower) => follower.recall(entry));
+      },
+      record: (record) => {
         if (record.kind === "turnscope.note") this.#applyNote(record);
         if (record.kind === "turnscope.close") follow();
-      } catch (error) {
-        if (error instanceof StateError) throw error;
-        pipeline.report({ code: "journal_damaged", message: "A damaged record of the journal was skipped." });
-      }
-    }
+      },
+    });
     if (!checkpoint && this.lastHeard.size > 0) {
       const message =
         "The checkpoint is missing or damaged. The journal was read again, and nothing of it exported.";
@@ -332,9 +294,6 @@ export class Recorder {
     }
     screenNotes(this.notes, pipeline.screen);
     this.#held.screen(pipeline.screen);
-    outputs.recovered();
-    // After a power cut the outbox may be ahead of the journal, and no position may be used twice.
-    journal.skipTo(Math.max(this.checkpointed, outputs.outbox.sealedUpTo.position + 1));
     pipeline.configure(this.#journalSettings);
   }
 }

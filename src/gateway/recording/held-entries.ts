@@ -1,10 +1,10 @@
-import type { Json } from "../core/events.ts";
-import { parseJson } from "../core/json.ts";
-import type { SessionRef } from "../core/signals.ts";
-import { sessionKey } from "../core/signals.ts";
-import { entryLine, type ReadHook } from "../journal/hook-line.ts";
-import type { ContentScreen } from "../pipeline/content-screen.ts";
-import type { Entry } from "../pipeline/intake.ts";
+import type { Json } from "../../core/events.ts";
+import { parseJson } from "../../core/json.ts";
+import type { SessionRef } from "../../core/signals.ts";
+import { sessionKey } from "../../core/signals.ts";
+import { entryLine, type ReadHook } from "../../journal/hook-line.ts";
+import type { ContentScreen } from "../../pipeline/content-screen.ts";
+import type { Entry } from "../../pipeline/intake.ts";
 
 const KEY_PREFIX = "turnscope.held/";
 

@@ -1,0 +1,41 @@
+import { parseJson } from "../../core/json.ts";
+import type { Checkpoint } from "../../journal/checkpoint.ts";
+import { type JournalRecord, play } from "../../journal/records.ts";
+import type { HookEntry } from "../../pipeline/intake.ts";
+import { StateError } from "../../state/directory.ts";
+import type { Journaled } from "./journal-writer.ts";
+
+export interface PlayBackListener {
+  /** Called before the entry is applied. */
+  entry(entry: HookEntry, line: string): void;
+  /** Called after the record is. */
+  record(record: JournalRecord): void;
+}
+
+/** Plays the records after the checkpoint again, each under the settings with which it was journaled. */
+export function playBack(
+  { journal, pipeline, outputs }: Journaled,
+  checkpoint: Checkpoint | undefined,
+  listener: PlayBackListener,
+): void {
+  const { position: from = 0, settings = {} } = checkpoint ?? {};
+  // The first start writes a checkpoint before any hook, so only damage leaves hooks without one.
+  outputs.isMuted = !checkpoint;
+  outputs.cause.earlier = settings;
+  pipeline.configure(settings);
+  for (const [line, position] of journal.recover(from)) {
+    outputs.cause.position = position;
+    try {
+      const record = parseJson(line) as JournalRecord;
+      play(pipeline, record, (entry) => listener.entry(entry, line));
+      if (record.kind === "turnscope.journal") outputs.cause.earlier = record;
+      listener.record(record);
+    } catch (error) {
+      if (error instanceof StateError) throw error;
+      pipeline.report({ code: "journal_damaged", message: "A damaged record of the journal was skipped." });
+    }
+  }
+  outputs.recovered();
+  // After a power cut the outbox may be ahead of the journal, and no position may be used twice.
+  journal.skipTo(Math.max(from, outputs.outbox.sealedUpTo.position + 1));
+}
