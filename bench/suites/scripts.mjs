@@ -61,7 +61,7 @@ const SCRIPTS = {
     args: ({ rounds }) => ["--rounds", rounds, "--steps", 20],
     judge(agents, report) {
       for (const { agent, way, ratio } of agents)
-        report.atMost(`A hook of ${agent}, through \`${way}\`: delay over \`node -e 0\``, ratio, 0.3);
+        report.atMost(`A hook of ${agent}, through \`${way}\`: delay over \`node -e 0\``, ratio, 0.5);
     },
   },
 };

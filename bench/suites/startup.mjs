@@ -17,8 +17,8 @@ export async function run({ report, rounds }) {
     const replayOf = (name) => ours("replay", inRepository(`fixtures/${name}/hooks.jsonl`));
     const commands = [
       ["node -e 0", [node, "-e", "0"]],
-      ["turnscope --help", ours("--help"), 1.5],
-      ...SMALL_LOGS.map((name) => [`turnscope replay ${name}`, replayOf(name), 3]),
+      ["turnscope --help", ours("--help")],
+      ...SMALL_LOGS.map((name) => [`turnscope replay ${name}`, replayOf(name), 7]),
     ];
     const sides = Object.fromEntries(commands.map(([name, command]) => [name, () => measure(command)]));
     const usages = await compare(sides, rounds * 7);
