@@ -9,7 +9,6 @@ import type {
   ScopeStart,
 } from "../core/events.ts";
 import { formatTime } from "../core/time.ts";
-import { quote } from "../exporters/json-text.ts";
 
 const CATEGORIES: Record<Role, string> = {
   session: "agent",
@@ -67,14 +66,18 @@ const OUR_KEYS: Record<keyof EndMetadata | "details" | "error", true> = {
 export function atofLine(event: ScopeEvent): string {
   if (event.kind === "mark") return markLine(event);
   if (event.kind === "start") return scopeLine(event, event, "");
-  return scopeLine(event, event.start, event.error === undefined ? "" : `,"error":${quote(event.error)}`);
+  return scopeLine(
+    event,
+    event.start,
+    event.error === undefined ? "" : `,"error":${JSON.stringify(event.error)}`,
+  );
 }
 
 function scopeLine(event: ScopeStart | ScopeEnd, start: ScopeStart, moreMetadata: string): string {
   return (
     `{"kind":"scope","scope_category":"${event.kind}","atof_version":"0.1",${identity(start, event.at)},` +
     `"category":"${CATEGORIES[start.role]}","category_profile":${profile(start)},"attributes":[],` +
-    `"data":${event.data === null ? "null" : JSON.stringify(event.data)},` +
+    `"data":${JSON.stringify(event.data)},` +
     `"metadata":${metadata(event.metadata, event.attributes, moreMetadata)}}\n`
   );
 }
@@ -90,12 +93,13 @@ function markLine(mark: Mark): string {
 
 function identity({ uuid, parentUuid, name }: ScopeStart | Mark, at: number): string {
   const parent = parentUuid === null ? "null" : `"${parentUuid}"`;
-  return `"uuid":"${uuid}","parent_uuid":${parent},"timestamp":"${formatTime(at)}","name":${quote(name)}`;
+  return `"uuid":"${uuid}","parent_uuid":${parent},"timestamp":"${formatTime(at)}","name":${JSON.stringify(name)}`;
 }
 
 function profile({ role, toolCallId, model }: ScopeStart): string {
-  if (role === "tool") return toolCallId === undefined ? "{}" : `{"tool_call_id":${quote(toolCallId)}}`;
-  if (role === "llm") return model === undefined ? "{}" : `{"model_name":${quote(model)}}`;
+  if (role === "tool")
+    return toolCallId === undefined ? "{}" : `{"tool_call_id":${JSON.stringify(toolCallId)}}`;
+  if (role === "llm") return model === undefined ? "{}" : `{"model_name":${JSON.stringify(model)}}`;
   return "null";
 }
 
@@ -103,7 +107,7 @@ function metadata(ours: Metadata, attributes: Attributes | undefined, more: stri
   let members = more;
   for (const key in attributes) {
     const name = Object.hasOwn(OUR_KEYS, key) ? `attribute.${key}` : key;
-    members += `,${quote(name)}:${JSON.stringify(attributes[key])}`;
+    members += `,${JSON.stringify(name)}:${JSON.stringify(attributes[key])}`;
   }
   const text = JSON.stringify(ours);
   return members === "" ? text : `${text.slice(0, -1)}${members}}`;

@@ -14,7 +14,7 @@ const CHECK_MS = 250;
 const setFlag = (flag: string): void => process.getBuiltinModule("node:v8").setFlagsFromString(flag);
 
 export function limitHeap({ slackPercent, youngMegabytes }: HeapLimits): void {
-  // Short commands are over by then, and a changed flag would make their compiled code stale.
+  // Node loads its own modules more slowly once a flag has changed, so start-up comes first.
   setTimeout(() => setFlag(`--heap-growing-percent=${slackPercent}`), CHECK_MS).unref();
   capYoungGeneration(youngMegabytes * 2 ** 20);
 }

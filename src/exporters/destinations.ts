@@ -1,6 +1,6 @@
 import { closeSync, fchmodSync, fstatSync, ftruncateSync, openSync, readSync, write } from "node:fs";
+import { Socket } from "node:net";
 import { promisify } from "node:util";
-import { BufferPool } from "./buffer-pool.ts";
 
 const writeSome = promisify(write);
 const NEWLINE = Buffer.from("\n");
@@ -8,8 +8,6 @@ const PRIVATE = 0o600;
 
 /** Takes whole lines, one write at a time. */
 export interface Destination {
-  /** Copies lines that will be given to `write` once, into memory that it then reuses. */
-  hold?(lines: Buffer): Buffer;
   write(lines: Buffer): Promise<void>;
   close(): void;
 }
@@ -21,10 +19,8 @@ export function fileDestination(path: string): Destination {
   if (stats.isFIFO()) return pipeDestination(fd);
   if (stats.isFile() && stats.uid === process.getuid?.()) fchmodSync(fd, PRIVATE);
   let mayBeTorn = stats.isFile();
-  const pool = new BufferPool();
 
   return {
-    hold: (lines) => pool.copyOf(lines),
     async write(lines: Buffer): Promise<void> {
       const bytes = mayBeTorn && endsMidLine(fd) ? Buffer.concat([NEWLINE, lines]) : lines;
       let written = 0;
@@ -36,8 +32,6 @@ export function fileDestination(path: string): Destination {
         mayBeTorn = stats.isFile();
         if (mayBeTorn && written > 0) ftruncateSync(fd, fstatSync(fd).size - written);
         throw error;
-      } finally {
-        pool.giveBack(lines);
       }
     },
     close: () => closeSync(fd),
@@ -46,7 +40,6 @@ export function fileDestination(path: string): Destination {
 
 /** A plain write to a full pipe would hold a thread, which keeps the process from exiting. */
 function pipeDestination(fd: number): Destination {
-  const { Socket } = process.getBuiltinModule("node:net");
   const pipe = new Socket({ fd, readable: false });
   return { ...streamDestination(pipe), close: () => void pipe.destroy() };
 }

@@ -34,6 +34,14 @@ export function atLeast(gaps: Gaps, lacking: "calls_without_usage" | "calls_with
   return gaps.partial_usage || gaps[lacking] ? "≥" : "";
 }
 
+/** A call's own cost, or the total of a scope above calls. */
+export function costOf(
+  metadata: Gaps & Pick<EndMetadata, "cost_usd" | "total_cost_usd">,
+): string | undefined {
+  const cost = metadata.cost_usd ?? metadata.total_cost_usd;
+  return cost === undefined ? undefined : atLeast(metadata, "calls_without_cost") + dollars(cost);
+}
+
 /** What changed a call's price. */
 export function termsOf({
   service_tier,

@@ -1,8 +1,9 @@
 import type { ScopeEvent } from "../core/events.ts";
 import { BatchQueue } from "./batch-queue.ts";
-import { POOLED_BYTES } from "./buffer-pool.ts";
 import type { Destination } from "./destinations.ts";
 import type { Exporter } from "./exporter.ts";
+
+const MAX_BATCH_BYTES = 2 ** 20;
 
 interface TextExporterOptions {
   readonly name: string;
@@ -22,12 +23,12 @@ export function textExporter(options: TextExporterOptions): Required<Exporter> {
   const queue = new BatchQueue<null, Buffer>({
     noun,
     maxQueueBytes,
-    maxBatchBytes: POOLED_BYTES,
+    maxBatchBytes: MAX_BATCH_BYTES,
     delayMs: options.delayMs,
-    pack: (text) => destination.hold?.(text) ?? Buffer.from(text),
+    pack: (text) => Buffer.from(text),
     send: (lines) => destination.write(lines).then(() => undefined),
   });
-  const destination: Destination = options.open();
+  const destination = options.open();
   let closing: Promise<void> | undefined;
 
   return {

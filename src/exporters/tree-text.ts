@@ -1,5 +1,5 @@
 import type { EndMetadata, Outcome, ScopeStart } from "../core/events.ts";
-import { atLeast, dollars, termsOf, timesOf } from "./figures.ts";
+import { atLeast, costOf, termsOf, timesOf } from "./figures.ts";
 import { inferredOf, type ScopeNode } from "./scope-tree.ts";
 import { excerpt, printable } from "./terminal-text.ts";
 
@@ -60,17 +60,11 @@ function describe({ start, end }: ScopeNode, paint: Paint, durations: boolean): 
   const hint = hintOf(start);
   const inferred = inferredOf(start, end);
   const outcome = end?.metadata.outcome;
+  const times = end && timesOf(end.at - start.at, end.metadata);
   const parts = [
     paint(BOLD, printable(title(start))) + (hint ? ` "${printable(hint)}"` : ""),
     outcome ? paint(OUTCOME_COLOURS[outcome], outcome) : paint(DIM, "open"),
-    durations &&
-      end &&
-      paint(
-        DIM,
-        Object.values(timesOf(end.at - start.at, end.metadata))
-          .filter(Boolean)
-          .join(", "),
-      ),
+    durations && times && paint(DIM, [times.ran, times.waited].filter(Boolean).join(", ")),
     end && printable(facts(end.metadata).join(", ")),
     inferred && paint(YELLOW, `inferred: ${printable(inferred)}`),
   ];
@@ -89,7 +83,6 @@ function title({ role, name, metadata }: ScopeStart): string {
 function facts(metadata: EndMetadata): string[] {
   const { attempts = 1, llm_retries, failed_tools, exit_code, http_status = 0, purpose } = metadata;
   const usage = metadata.usage ?? metadata.total_usage;
-  const cost = metadata.cost_usd ?? metadata.total_cost_usd;
   return [
     purpose,
     ...termsOf(metadata),
@@ -100,6 +93,6 @@ function facts(metadata: EndMetadata): string[] {
     failed_tools && `${failed_tools} failed ${failed_tools === 1 ? "tool" : "tools"}`,
     usage &&
       `${atLeast(metadata, "calls_without_usage")}${usage.input_tokens} in / ${usage.output_tokens} out`,
-    cost !== undefined && `${atLeast(metadata, "calls_without_cost")}${dollars(cost)}`,
+    costOf(metadata),
   ].filter((fact): fact is string => Boolean(fact));
 }

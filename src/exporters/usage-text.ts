@@ -1,4 +1,4 @@
-import { atLeast, dollars, grouped } from "./figures.ts";
+import { atLeast, costOf, grouped } from "./figures.ts";
 import { printable } from "./terminal-text.ts";
 import { totalOf, type UsageRow } from "./usage-table.ts";
 
@@ -19,7 +19,7 @@ function cellsOf(row: UsageRow): string[] {
     tokens(row.input_tokens),
     tokens(row.cache_read_tokens),
     tokens(row.output_tokens),
-    row.cost_usd === undefined ? "?" : atLeast(row, "calls_without_cost") + dollars(row.cost_usd),
+    costOf(row) ?? "?",
   ];
 }
 

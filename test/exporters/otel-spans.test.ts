@@ -179,13 +179,6 @@ describe("traces", () => {
 });
 
 describe("the encoder", () => {
-  it("gives the same bytes whatever was encoded before", () => {
-    const settings = otelSettings({});
-    const first = encodeRequest(ENDS, settings);
-    encodeRequest(ENDS.toReversed(), { ...settings, content: true });
-    expect(encodeRequest(ENDS, settings).equals(first)).toBe(true);
-  });
-
   it("writes what OpenTelemetry's own exporter writes, whatever the host's sampler and limits", async () => {
     const collector = await mockCollector();
     vi.stubEnv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url);

@@ -38,24 +38,20 @@ const AS_SPANS = {
  * otelExporter(); // set up by the OTEL_* variables
  */
 export function otelExporter(options: OtelOptions = {}): Required<Exporter> {
-  const settings = otelSettings(options);
   const { exporter, url, headers, maxQueueBytes } = options;
+  const settings = { ...otelSettings(options), maxQueueBytes };
   if (exporter !== undefined) {
     if (typeof exporter?.export !== "function") throw new TypeError("exporter must be a SpanExporter.");
     if (url !== undefined || headers !== undefined) {
       throw new TypeError("otelExporter takes either an exporter or a url and headers.");
     }
-    return spanExporter(
-      { ...AS_SPANS, connect: () => lentRoute(exporter, settings) },
-      settings,
-      maxQueueBytes,
-    );
+    return spanExporter({ ...AS_SPANS, connect: () => lentRoute(exporter, settings) }, settings);
   }
   const endpoint = endpointOf(options);
   if (url === undefined) {
     const connect = async (): Promise<Route<Span[]>> =>
       (await import("./standard-exporter.ts")).standardRoute(endpoint, settings);
-    return spanExporter({ ...AS_SPANS, connect }, settings, maxQueueBytes);
+    return spanExporter({ ...AS_SPANS, connect }, settings);
   }
   // The standard exporter would add the environment's headers, whatever the URL.
   const direct: Transport<null, Buffer> = {
@@ -68,7 +64,7 @@ export function otelExporter(options: OtelOptions = {}): Required<Exporter> {
       return { send: post, close };
     },
   };
-  return spanExporter(direct, settings, maxQueueBytes);
+  return spanExporter(direct, settings);
 }
 
 async function lentRoute(exporter: SpanExporter, settings: OtelSettings): Promise<Route<Span[]>> {
@@ -78,15 +74,14 @@ async function lentRoute(exporter: SpanExporter, settings: OtelSettings): Promis
 
 function spanExporter<Item, Body>(
   transport: Transport<Item, Body>,
-  settings: OtelSettings,
-  maxQueueBytes: number | undefined,
+  settings: OtelSettings & Pick<OtelOptions, "maxQueueBytes">,
 ): Required<Exporter> {
   const delivery = new Delivery({ timeoutMs: settings.timeoutMs, retry: transport.retry });
   let route: Route<Body> | undefined;
   let closing: Promise<void> | undefined;
   const queue = new BatchQueue<Item, Body>({
     noun: "spans",
-    maxQueueBytes,
+    maxQueueBytes: settings.maxQueueBytes,
     maxBatchBytes: settings.maxBatchBytes - requestOf(Buffer.alloc(0), settings.resource).length,
     maxBatchItems: settings.maxBatchSpans,
     delayMs: settings.delayMs,

@@ -22,9 +22,8 @@ export function parentSpanIdOf(end: ScopeEnd, tracePer: TracePer): string | unde
   return isRoot ? hostParentOf(end, tracePer)?.spanId : spanIdOf(parentUuid);
 }
 
-/** Runs for every span, where `replaceAll` is slow enough to show in a profile. */
 export function hexOf(uuid: string): string {
-  return uuid.slice(0, 8) + uuid.slice(9, 13) + uuid.slice(14, 18) + spanIdOf(uuid);
+  return uuid.replaceAll("-", "");
 }
 
 function rootOf({ runUuid, sessionUuid }: ScopeEnd, tracePer: TracePer): string {

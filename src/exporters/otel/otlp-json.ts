@@ -1,13 +1,10 @@
 // OTLP's JSON, written as text. The SDK builds four objects for each attribute first, at several times the cost.
 import type { Attributes } from "../../core/events.ts";
-import { quote } from "../json-text.ts";
 import { type Attribute, type AttributeValue, SCOPE_NAME, type Span, type SpanEvent } from "./span.ts";
 
 const [KIND_INTERNAL, KIND_CLIENT] = [1, 3];
 const STATUS_ERROR = 2;
 const FLAG_SAMPLED = 1;
-const MAX_REMEMBERED = 128;
-const MAX_REMEMBERED_LENGTH = 200;
 
 /** A request's body from spans that `encodeSpan` wrote. */
 export function requestOf(spans: Buffer, resource: Attributes): Buffer {
@@ -22,7 +19,7 @@ export function encodeSpan(span: Span): string {
   const parent = span.parentSpanId === undefined ? "" : `,"parentSpanId":"${span.parentSpanId}"`;
   return (
     `,{"traceId":"${span.traceId}","spanId":"${span.spanId}"${parent},"flags":${FLAG_SAMPLED},` +
-    `"name":${quote(span.name)},"kind":${span.isClient ? KIND_CLIENT : KIND_INTERNAL},` +
+    `"name":${JSON.stringify(span.name)},"kind":${span.isClient ? KIND_CLIENT : KIND_INTERNAL},` +
     `"startTimeUnixNano":"${nanos(span.start)}","endTimeUnixNano":"${nanos(span.end)}",` +
     `"attributes":[${encodeAttributes(span.attributes)}],` +
     `"events":[${span.events.map(encodeEvent).join(",")}],"status":${encodeStatus(span)}}`
@@ -38,39 +35,17 @@ function encodeStatus({ failure }: Span): string {
 }
 
 function encodeEvent({ name, at, attributes }: SpanEvent): string {
-  return `{"name":${quote(name)},"timeUnixNano":"${nanos(at)}","attributes":[${encodeAttributes(attributes)}]}`;
+  return `{"name":${JSON.stringify(name)},"timeUnixNano":"${nanos(at)}","attributes":[${encodeAttributes(attributes)}]}`;
 }
 
 function encodeAttributes(attributes: readonly Attribute[]): string {
-  let text = "";
-  for (const [key, value] of attributes) {
-    const encoded = encodeAttribute(key, value);
-    text = text === "" ? encoded.slice(",".length) : text + encoded;
-  }
-  return text;
-}
-
-/** Spans share most of their values, so each key's recent ones are kept with their text. */
-const recent = new Map<string, Map<AttributeValue, string>>();
-
-function encodeAttribute(key: string, value: AttributeValue): string {
-  let texts = recent.get(key);
-  const known = texts?.get(value);
-  if (known !== undefined) return known;
-  // `join` gives a flat string. A concatenation would be walked piece by piece at every use.
-  const text = [',{"key":', quote(key), ',"value":', encodeValue(value), "}"].join("");
-  if (text.length > MAX_REMEMBERED_LENGTH) return text;
-  if (texts === undefined || texts.size === MAX_REMEMBERED) {
-    if (recent.size === MAX_REMEMBERED) recent.clear();
-    texts = new Map();
-    recent.set(key, texts);
-  }
-  texts.set(value, text);
-  return text;
+  return attributes
+    .map(([key, value]) => `{"key":${JSON.stringify(key)},"value":${encodeValue(value)}}`)
+    .join(",");
 }
 
 function encodeValue(value: AttributeValue): string {
-  if (typeof value === "string") return `{"stringValue":${quote(value)}}`;
+  if (typeof value === "string") return `{"stringValue":${JSON.stringify(value)}}`;
   if (typeof value === "boolean") return `{"boolValue":${value}}`;
   if (typeof value === "object") return `{"arrayValue":{"values":[${value.map(encodeValue).join(",")}]}}`;
   if (Number.isSafeInteger(value)) return `{"intValue":${value}}`;

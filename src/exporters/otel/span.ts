@@ -118,14 +118,10 @@ function addMetadata(attributes: Attribute[], end: ScopeEnd): void {
   const { metadata } = end;
   for (const key in metadata) {
     const value = metadata[key as keyof typeof metadata];
-    if (value !== undefined && typeof value !== "object" && key !== "inferred") {
-      attributes.push([ourName(key), value]);
-    }
+    if (typeof value !== "object" && key !== "inferred") add(attributes, `turnscope.${key}`, value);
   }
-  if (metadata.total_usage) {
-    for (const [key, count] of Object.entries(metadata.total_usage)) {
-      add(attributes, `turnscope.total_usage.${key}`, count);
-    }
+  for (const [key, count] of Object.entries(metadata.total_usage ?? {})) {
+    add(attributes, `turnscope.total_usage.${key}`, count);
   }
   add(attributes, "turnscope.inferred", inferredOf(end.start, end));
   if (end.omittedMarks > 0) add(attributes, "turnscope.omitted_marks", end.omittedMarks);
@@ -163,16 +159,4 @@ function eventOf({ name, at, metadata, data }: Mark, content: boolean): SpanEven
 
 function add(attributes: Attribute[], key: string, value: AttributeValue | undefined): void {
   if (value !== undefined) attributes.push([key, value]);
-}
-
-/** The encoder looks attributes up by name, which is quick only for a string that it has hashed before. */
-const ourNames = new Map<string, string>();
-
-function ourName(key: string): string {
-  let name = ourNames.get(key);
-  if (name === undefined) {
-    name = `turnscope.${key}`;
-    ourNames.set(key, name);
-  }
-  return name;
 }

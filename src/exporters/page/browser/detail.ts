@@ -1,11 +1,11 @@
 /** Everything that the page knows of one scope. */
 import type { Json, JsonObject } from "../../../core/events.ts";
 import { formatTime } from "../../../core/time.ts";
-import { atLeast, duration, timesOf } from "../../figures.ts";
+import { atLeast, costOf, duration, grouped, timesOf } from "../../figures.ts";
 import { printable } from "../../terminal-text.ts";
 import type { MarkRow, ScopeRow } from "../rows.ts";
 import { type Child, element, span } from "./dom.ts";
-import { badgesOf, costOf, counted, nameOf, outcomeLabel, priceNotesOf, whole } from "./labels.ts";
+import { badgesOf, counted, nameOf, outcomeLabel, priceNotesOf } from "./labels.ts";
 
 type Facts = Record<string, string | number | boolean | undefined>;
 
@@ -14,7 +14,7 @@ export function detailOf(row: ScopeRow): Child[] {
   const { calls_without_usage, calls_without_cost, ...metadata } = others;
   const tokens = Object.entries(usage ?? total_usage ?? {}).map(([key, count]) => [
     key,
-    atLeast(row.metadata, "calls_without_usage") + whole(count),
+    atLeast(row.metadata, "calls_without_usage") + grouped(count),
   ]);
   const { id: session_id, tenant, attributes } = row.session ?? {};
   const holdsContent = document.documentElement.dataset.content === "true";
@@ -32,7 +32,7 @@ export function detailOf(row: ScopeRow): Child[] {
     row.output && section("Output", ...fieldsOf(row.output)),
     factList(usage ? "Usage" : "Total usage", {
       ...Object.fromEntries(tokens),
-      cost: costOf(row),
+      cost: costOf(row.metadata),
       calls_without_usage,
       calls_without_cost,
     }),

@@ -1,13 +1,12 @@
 /** The words and figures that stand for a scope. */
 import type { Micros, Outcome } from "../../../core/events.ts";
-import { atLeast, dollars, termsOf, timesOf } from "../../figures.ts";
+import { atLeast, grouped, termsOf, timesOf } from "../../figures.ts";
 import { printable } from "../../terminal-text.ts";
 import { UnpricedModels } from "../../unpriced.ts";
 import type { ScopeRow } from "../rows.ts";
 import { element, span } from "./dom.ts";
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-const WHOLE = new Intl.NumberFormat("en");
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const DAY = new Intl.DateTimeFormat(undefined, {
   month: "short",
@@ -16,12 +15,8 @@ const DAY = new Intl.DateTimeFormat(undefined, {
   minute: "2-digit",
 });
 
-export function whole(count: number): string {
-  return WHOLE.format(count);
-}
-
 export function counted(count: number, noun: string): string {
-  return `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+  return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function dateOf(at: Micros): string {
@@ -42,11 +37,6 @@ export function tokensOf({ metadata }: ScopeRow): string | undefined {
   const usage = metadata.usage ?? metadata.total_usage;
   const bound = atLeast(metadata, "calls_without_usage");
   return usage && `${bound}${COMPACT.format(usage.input_tokens)} / ${COMPACT.format(usage.output_tokens)}`;
-}
-
-export function costOf({ metadata }: ScopeRow): string | undefined {
-  const cost = metadata.cost_usd ?? metadata.total_cost_usd;
-  return cost === undefined ? undefined : `${atLeast(metadata, "calls_without_cost")}${dollars(cost)}`;
 }
 
 /** Why the cost of these scopes lacks something, and what to do about it. */

@@ -1,9 +1,10 @@
 /** Puts the page together. */
+import { grouped } from "../../figures.ts";
 import { detailOf } from "./detail.ts";
 import { button, element, fill, runKey, span } from "./dom.ts";
 import { Filter } from "./filter.ts";
 import { helpDialog } from "./help.ts";
-import { counted, whole } from "./labels.ts";
+import { counted } from "./labels.ts";
 import { SessionList, sessionHeading } from "./session-list.ts";
 import { readScopes, readSessions, type Session } from "./sessions.ts";
 import { Waterfall } from "./waterfall.ts";
@@ -47,7 +48,7 @@ function filterScopes(): void {
   open.waterfall.filter(filter);
   const { matches } = open.waterfall.outline;
   const scopes = counted(open.session.summary.scopes, "scope");
-  status.textContent = matches ? `${whole(matches.size)} of ${scopes}` : scopes;
+  status.textContent = matches ? `${grouped(matches.size)} of ${scopes}` : scopes;
 }
 
 function applyFilter(): void {

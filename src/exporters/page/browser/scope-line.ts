@@ -1,8 +1,8 @@
 /** Draws the lines of the waterfall, and the axis above them. */
-import { duration, timesOf } from "../../figures.ts";
+import { costOf, duration, timesOf } from "../../figures.ts";
 import { printable } from "../../terminal-text.ts";
 import { type Child, element, placed, span } from "./dom.ts";
-import { badgesOf, costOf, nameOf, outcomeLabel, tokensOf } from "./labels.ts";
+import { badgesOf, nameOf, outcomeLabel, tokensOf } from "./labels.ts";
 import type { Scope } from "./sessions.ts";
 import type { Timeline } from "./timeline.ts";
 
@@ -81,7 +81,7 @@ export function scopeLine(
     span("result", outcomeLabel(outcome)),
     span("figure", timesOf(row.duration, row.metadata).ran),
     span("figure tokens", tokensOf(row)),
-    span("figure cost", costOf(row)),
+    span("figure cost", costOf(row.metadata)),
     span("track", bar, ...marks),
   );
 }

@@ -1,9 +1,9 @@
-import { duration } from "../../figures.ts";
+import { costOf, duration, grouped } from "../../figures.ts";
 import { printable } from "../../terminal-text.ts";
 import type { ScopeRow } from "../rows.ts";
 import { type Child, element, fill, runKey, span } from "./dom.ts";
 import type { Filter } from "./filter.ts";
-import { costOf, counted, dateOf, dayOf, priceNotesOf, tokensOf, whole } from "./labels.ts";
+import { counted, dateOf, dayOf, priceNotesOf, tokensOf } from "./labels.ts";
 import type { Session } from "./sessions.ts";
 
 export class SessionList {
@@ -30,7 +30,7 @@ export class SessionList {
   filter(filter: Filter): void {
     const all = [...this.#cards.keys()];
     this.shown = all.filter((session) => filter.matchesIn(session));
-    const count = `${filter.isActive ? `${whole(this.shown.length)} of ` : ""}${counted(all.length, "session")}`;
+    const count = `${filter.isActive ? `${grouped(this.shown.length)} of ` : ""}${counted(all.length, "session")}`;
     fill(this.element, [element("h2", {}, count), ...this.shown.map((session) => this.#cards.get(session))]);
     if (!this.#current || !this.shown.includes(this.#current)) this.open(this.shown[0]);
   }
@@ -55,7 +55,7 @@ export class SessionList {
 
   #card(session: Session): HTMLElement {
     const { row, summary } = session;
-    const figures = [counted(summary.runs, "run"), duration(row.duration), costOf(row)];
+    const figures = [counted(summary.runs, "run"), duration(row.duration), costOf(row.metadata)];
     const card = element(
       "button",
       { type: "button", class: "card", tabindex: -1 },
@@ -64,7 +64,7 @@ export class SessionList {
       span(
         "bottom",
         span("", figures.filter(Boolean).join(" · ")),
-        summary.failures > 0 && span("badge bad", `${whole(summary.failures)} failed`),
+        summary.failures > 0 && span("badge bad", `${grouped(summary.failures)} failed`),
       ),
     );
     card.addEventListener("click", () => this.open(session));
@@ -76,11 +76,11 @@ export class SessionList {
 export function sessionHeading({ row, summary }: Session, rows: readonly ScopeRow[]): Child[] {
   const totals = {
     Time: duration(row.duration),
-    Runs: whole(summary.runs),
-    Scopes: whole(summary.scopes),
-    Failures: whole(summary.failures),
+    Runs: grouped(summary.runs),
+    Scopes: grouped(summary.scopes),
+    Failures: grouped(summary.failures),
     "Tokens in / out": tokensOf(row) ?? "unknown",
-    Cost: costOf(row) ?? "unknown",
+    Cost: costOf(row.metadata) ?? "unknown",
   };
   const tiles = Object.entries(totals).map(([name, value]) =>
     element(
