@@ -1,7 +1,6 @@
 // Compiles the library, then bundles the command line, the page's script and the pi extension.
 import { spawnSync } from "node:child_process";
 import { copyFileSync, readFileSync, rmSync } from "node:fs";
-import { relative } from "node:path";
 import { build } from "esbuild";
 
 /** Every command loads these, and finding their many files takes longer than a small replay. */
@@ -13,17 +12,6 @@ rmSync("dist", { recursive: true, force: true });
 const { status } = spawnSync("tsc", { shell: true, stdio: "inherit" });
 if (status !== 0) process.exit(status ?? 1);
 
-const ownUrls = {
-  name: "own-urls",
-  setup(build) {
-    build.onLoad({ filter: /\.ts$/ }, ({ path }) => {
-      const compiled = relative("src", path).replace(/\.ts$/, ".js");
-      const own = `new URL("../${compiled}", bundleUrl).href`;
-      return { loader: "ts", contents: readFileSync(path, "utf8").replaceAll("import.meta.url", own) };
-    });
-  },
-};
-
 const bundle = (options) => build({ bundle: true, logLevel: "warning", ...options });
 
 await Promise.all([
@@ -33,10 +21,9 @@ await Promise.all([
     platform: "node",
     minify: true,
     external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
-    // CommonJS has no `import.meta`.
+    // The bin is CommonJS, which has no `import.meta`.
     define: { "import.meta.url": "bundleUrl" },
     banner: { js: '"use strict"; const bundleUrl = require("node:url").pathToFileURL(__filename);' },
-    plugins: [ownUrls],
   }),
   bundle({
     entryPoints: ["src/exporters/page/browser/main.ts", "src/exporters/page/browser/page.css"],

@@ -1,7 +1,7 @@
 /** Figures as people read them, in the tree and on the page. */
 import type { EndMetadata, Micros } from "../core/events.ts";
 
-export function dollars(cost: number): string {
+function dollars(cost: number): string {
   return cost > 0 && cost < 0.0001 ? "<$0.0001" : `$${cost.toFixed(cost < 1 ? 4 : 2)}`;
 }
 

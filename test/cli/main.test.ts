@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { COMMANDS } from "../../src/cli/commands.ts";
 import { turnscope } from "./running.ts";
@@ -19,6 +19,19 @@ test.each(COMMANDS.map(([name]) => name))("%s has help of its own", async (name)
     code: 0,
     stdout: expect.stringContaining(`Usage: turnscope ${name} [options]`),
   });
+});
+
+test("no bundled module finds a file from its own place, which the bundle does not keep", () => {
+  const asksForItsPlace = (path: string): boolean =>
+    /(?<!createRequire\()import\.meta/.test(readFileSync(`src/${path}`, "utf8"));
+  const sources = readdirSync("src", { recursive: true, encoding: "utf8" }).filter((path) =>
+    path.endsWith(".ts"),
+  );
+  // The extension is copied out of the package, and reads what was installed beside it.
+  expect(sources.filter(asksForItsPlace).sort()).toEqual([
+    "agents/pi/extension/index.ts",
+    "core/package-files.ts",
+  ]);
 });
 
 test.each([[["help", "check"]], [["check", "--help"]]])("%j shows the command's options", async (args) => {
