@@ -1,8 +1,10 @@
-import { builtInAgents, detectAgent, sessionIdOf } from "../agents/registry.ts";
-import { otherAgentOf } from "./other-inputs.ts";
+import { detectAgent, sessionIdOf } from "../classification/detection.ts";
+import type { Agent } from "../core/agent/agent.ts";
+import { otherAgentOf, spelledAsOurs } from "./other-inputs.ts";
 import type { LogRecord } from "./records.ts";
 
 export interface RouterOptions {
+  readonly agents: readonly Agent[];
   /** The agent of records whose envelope names none. With it, nothing is detected. */
   readonly agent?: string;
   /** Sessions whose agent an earlier reading found. */
@@ -14,20 +16,6 @@ export interface RouterOptions {
   readonly onUnknown: (agent: string, record: LogRecord) => void;
 }
 
-export const AGENT_NAMES: readonly string[] = builtInAgents.map((agent) => agent.name);
-
-/** Scripts also write such names as `Claude Code`, `claude` and `codex_cli`. */
-function spelledAsOurs(name: string): string {
-  if (AGENT_NAMES.includes(name)) return name;
-  const stem = (one: string): string =>
-    one
-      .toLowerCase()
-      .replace(/[^a-z]/g, "")
-      .replace(/(?<=.)(?:code|codingagent|agent)?(?:cli)?$/, "");
-  return AGENT_NAMES.find((ours) => stem(ours) === stem(name.slice(0, MAX_NAME))) ?? name.slice(0, MAX_NAME);
-}
-
-const MAX_NAME = 40;
 /** A session shows its agent within a few hooks or never, so these are far above real use. */
 const MAX_HELD_BYTES = 32 * 2 ** 20;
 const MAX_SESSIONS = 100_000;
@@ -35,6 +23,7 @@ const MAX_SESSIONS = 100_000;
 /** Gives each record its session's agent. A session's records wait, in order, until one of them tells. */
 export class AgentRouter {
   readonly #options: RouterOptions;
+  readonly #rules: ReadonlyMap<string | undefined, Agent>;
   readonly #held = new Map<string | undefined, LogRecord[]>();
   #heldBytes = 0;
   #agents: Map<string | undefined, string>;
@@ -42,14 +31,16 @@ export class AgentRouter {
 
   constructor(options: RouterOptions) {
     this.#options = options;
+    this.#rules = new Map(options.agents.map((agent) => [agent.name, agent]));
     this.#agents = new Map(options.known);
   }
 
   add(record: LogRecord): void {
-    const session = sessionIdOf(record.payload);
+    const { agents } = this.#options;
+    const session = sessionIdOf(record.payload, agents);
     const known = this.#agents.get(session);
     const agent = record.agent
-      ? spelledAsOurs(record.agent)
+      ? spelledAsOurs(agents, record.agent)
       : this.#unnamed(record, known ?? this.#olderAgents.get(session));
     if (agent === undefined) {
       this.#hold(session, record);
@@ -66,8 +57,9 @@ export class AgentRouter {
     return this.#agents.has(session) || this.#olderAgents.has(session);
   }
 
+  /** The sessions of agents that there are rules for. */
   known(): [session: string, agent: string][] {
-    return [...this.#agents] as [string, string][];
+    return [...this.#agents].filter(([, agent]) => this.#rules.has(agent)) as [string, string][];
   }
 
   end(): void {
@@ -76,13 +68,15 @@ export class AgentRouter {
 
   /** `--agent` outranks a guess, but not what shows that a session is another agent's. */
   #unnamed({ payload }: LogRecord, known: string | undefined): string | undefined {
-    const { agent } = this.#options;
-    if (known === undefined) return otherAgentOf(payload) ?? agent ?? detectAgent(payload);
-    return AGENT_NAMES.includes(known) ? (agent ?? known) : known;
+    const { agents, agent } = this.#options;
+    if (known !== undefined) return this.#rules.has(known) ? (agent ?? known) : known;
+    const guess = agent ?? detectAgent(agents, payload);
+    // An agent that names no home may keep its files anywhere.
+    return guess && !this.#rules.get(guess)?.home ? guess : (otherAgentOf(agents, payload) ?? guess);
   }
 
   #pass(agent: string, record: LogRecord): void {
-    if (AGENT_NAMES.includes(agent)) this.#options.onRecord(agent, record);
+    if (this.#rules.has(agent)) this.#options.onRecord(agent, record);
     else this.#options.onUnknown(agent, record);
   }
 

@@ -1,7 +1,6 @@
 /** Finds the payload, and what was saved beside it, in whatever a hook script wrote. */
+import type { Fields } from "../core/agent/printed.ts";
 import { isObject, parseJson } from "../core/json.ts";
-
-type Fields = Record<string, unknown>;
 
 export interface Unwrapped {
   readonly payload: Fields;
@@ -28,9 +27,9 @@ const TIME_KEY =
 const DATE_AND_CLOCK = /^\d{4}-\d\d-\d\d.\d\d:/;
 const MAX_WRAPPERS = 3;
 
-/** Takes ownership of `record`. Gives `undefined` when it holds no hook. */
-export function unwrap(record: Fields): Unwrapped | undefined {
-  const layers = namedLayers(record, MAX_WRAPPERS) ?? looseLayers(record);
+/** Takes ownership of `record`. Gives `undefined` when it holds no hook. `isHook` knows payloads of unusual shape. */
+export function unwrap(record: Fields, isHook: (payload: Fields) => boolean): Unwrapped | undefined {
+  const layers = namedLayers(record, MAX_WRAPPERS) ?? looseLayers(record) ?? unusualLayers(record, isHook);
   if (!layers) return undefined;
   const payload = layers.pop() as Fields;
   let time: unknown;
@@ -70,7 +69,7 @@ function namedLayers(record: Fields, depth: number): Fields[] | undefined {
   return undefined;
 }
 
-/** For payloads without `hook_event_name`: pi's native events, and scripts that moved the name elsewhere. */
+/** For payloads without `hook_event_name`: events that name themselves by `type`, and scripts that moved the name elsewhere. */
 function looseLayers(record: Fields): Fields[] | undefined {
   const name = firstString(record, LOOSE_NAME_KEYS);
   const hasSession = sessionOf(record) !== undefined;
@@ -89,6 +88,12 @@ function looseLayers(record: Fields): Fields[] | undefined {
   if (name === undefined || !hasSession) return undefined;
   record.hook_event_name = name;
   return [record];
+}
+
+function unusualLayers(record: Fields, isHook: (payload: Fields) => boolean): Fields[] | undefined {
+  if (isHook(record)) return [record];
+  const inner = PAYLOAD_KEYS.map((key) => asFields(record[key])).find((fields) => fields && isHook(fields));
+  return inner && [record, inner];
 }
 
 function envelopeTime(envelope: Fields): unknown {

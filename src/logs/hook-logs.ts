@@ -11,12 +11,6 @@ const MADE_UP_STEP: Micros = 1000;
 /**
  * Yields the records of hook logs in batches, merged by time, each with a time. A bad record is reported and
  * skipped. Throws `InputError` for an input that cannot be read, before the first batch if it cannot be opened.
- *
- * @example
- * for await (const batch of readHookLogs([fileInput("hooks.jsonl.gz")], { onProblem: console.error })) {
- *   for (const { payload, time } of batch) normalizer.ingest("codex", payload, { time });
- *   await normalizer.ready();
- * }
  */
 export async function* readHookLogs(
   inputs: readonly Input[],

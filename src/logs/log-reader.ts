@@ -8,6 +8,7 @@ import { type Input, readBytes } from "./input.ts";
 import { type Flaw, JsonScanner, type Place } from "./json-scanner.ts";
 import { uselessKindOf } from "./other-inputs.ts";
 import { type LogRecord, type ReadOptions, UNFINISHED, UNTIMED } from "./records.ts";
+import { MAX_HELD_BYTES } from "./printed/held-runs.ts";
 import { Shapes } from "./shapes.ts";
 
 const FLAWS: Record<Flaw, string> = {
@@ -24,9 +25,12 @@ const TIME_IN_LABEL =
 /** How much of a log's untimed beginning waits for a first real time to be dated from. */
 const MAX_WAITING_BYTES = 2 ** 20;
 const HEAD_BYTES = 512;
+const TOO_LONG = `more than ${MAX_HELD_BYTES / 2 ** 20} MiB of a run came before its totals, so it was traced in pieces; its tokens add up, but may be shared unevenly among its calls`;
+const NOT_ENDED = "its last run has not ended, and is left for the next time; --close ends it";
 
 /** Yields one input's records in its own order, in batches that are never empty. Some may be `UNTIMED`. */
 export async function* readLog(input: Input, options: ReadOptions): AsyncGenerator<LogRecord[]> {
+  const { name } = input;
   let batch: LogRecord[] = [];
   let lastTime = UNTIMED;
   let untimedBytes = 0;
@@ -36,7 +40,7 @@ export async function* readLog(input: Input, options: ReadOptions): AsyncGenerat
   let hasObjects = false;
 
   function report(code: string, message: string, line: number, skipped: boolean): void {
-    options.onProblem({ code, message, input: input.name, line, skipped });
+    options.onProblem({ code, message, input: name, line, skipped });
   }
 
   function date(record: LogRecord, written: unknown): void {
@@ -69,8 +73,10 @@ export async function* readLog(input: Input, options: ReadOptions): AsyncGenerat
 
   const labelTime = (): string | undefined => TIME_IN_LABEL.exec(current.label)?.[0];
   const shapes = new Shapes({
-    kinds: options.kinds,
+    ...options,
     push,
+    labelTime,
+    onRelease: () => report("run_too_large", TOO_LONG, current.line, false),
     takesSessionFile: () => options.takesSessionFile?.(input) ?? false,
   });
 
@@ -79,33 +85,18 @@ export async function* readLog(input: Input, options: ReadOptions): AsyncGenerat
     current = place;
     hasObjects = true;
     try {
-      return shapes.read(value, labelTime);
+      return shapes.read(value, place.bytes);
     } catch (error) {
-      report(
-        "bad_record",
-        `the record could not be read: ${messageOf(error).split("\n")[0]}`,
-        place.line,
-        true,
-      );
+      const [reason] = messageOf(error).split("\n");
+      report("bad_record", `the record could not be read: ${reason}`, place.line, true);
       return true;
     }
   }
 
-  function push(kind: string, found: Unwrapped): void {
+  function push(kind: string, { payload, agent, headers, time }: Unwrapped): void {
     const { line, bytes } = current;
-    const { payload, agent, headers } = found;
-    const record = {
-      kind,
-      payload,
-      agent,
-      headers,
-      time: 0,
-      timeInferred: false,
-      input: input.name,
-      line,
-      bytes,
-    };
-    date(record, found.time ?? labelTime());
+    const record = { kind, payload, agent, headers, time: 0, timeInferred: false, input: name, line, bytes };
+    date(record, time ?? labelTime());
     batch.push(record);
   }
 
@@ -137,17 +128,9 @@ export async function* readLog(input: Input, options: ReadOptions): AsyncGenerat
   scanner.end();
   current = { line: scanner.line, bytes: 0, label: "" };
   shapes.end(options.awaitsMore);
-  if (shapes.isMidRun) {
-    report(
-      UNFINISHED,
-      "its last run has not ended, and is left for the next time; --close ends it",
-      scanner.line,
-      false,
-    );
-  }
-  if (!shapes.isUsable && !shapes.isSessionFile) {
-    options.onUnusable?.(input.name, shapes.otherKind ?? uselessKindOf(head ?? Buffer.alloc(0), hasObjects));
-  }
+  if (shapes.runs.isMidRun) report(UNFINISHED, NOT_ENDED, scanner.line, false);
+  if (shapes.kind?.is === "unusable") options.onUnusable?.(name, shapes.kind.description);
+  if (!shapes.kind) options.onUnusable?.(name, uselessKindOf(head ?? Buffer.alloc(0), hasObjects));
   if (damage) report("damaged_gzip", damage, scanner.line, true);
   if (batch.length > 0) yield batch;
 }

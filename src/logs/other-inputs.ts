@@ -1,23 +1,42 @@
 /** Says what an input seems to be, when it is something that cannot be replayed. */
 import { isObject } from "../core/json.ts";
-import type { Fields } from "./printed/run.ts";
+import type { Fields } from "../core/agent/printed.ts";
 
-/** Several agents have copied Claude Code's hooks, and differ from it only in where they keep their files. */
-const OTHER_HOMES =
-  /[\\/]\.(gemini|qwen|copilot|cursor|factory|kiro|codebuddy|qoder|augment)[\\/](?!.*\.claude[\\/])/;
+import type { Agent } from "../core/agent/agent.ts";
 
-/** The name of an agent that we have no rules for, if this payload shows one. */
-export function otherAgentOf(payload: Fields): string | undefined {
-  if ("cursor_version" in payload) return "cursor";
-  if ("initial_prompt" in payload) return "copilot";
-  return OTHER_HOMES.exec(String(payload.transcript_path ?? payload.transcriptPath))?.[1];
+/** These have copied the hooks of an agent that we know, and differ from it only in where they keep their files. */
+const OTHER_HOME = /^\.(gemini|qwen|copilot|cursor|factory|kiro|codebuddy|qoder|augment)$/;
+const MAX_NAME = 40;
+
+const stem = (name: string): string =>
+  name
+    .toLowerCase()
+    .replace(/[^a-z]/g, "")
+    .replace(/(?<=.)(?:code|codingagent|agent)?(?:cli)?$/, "");
+
+/** Scripts also write a name with capitals or spaces, and with or without an ending such as `code` or `_cli`. */
+export function spelledAsOurs(agents: readonly Agent[], name: string): string {
+  if (agents.some((agent) => agent.name === name)) return name;
+  const short = name.slice(0, MAX_NAME);
+  return agents.find((agent) => stem(agent.name) === stem(short))?.name ?? short;
+}
+
+/** The name of an agent that is not built in, if this payload shows one. */
+export function otherAgentOf(agents: readonly Agent[], payload: Fields): string | undefined {
+  const innermostHome = String(payload.transcript_path ?? payload.transcriptPath)
+    .split(/[\\/]/)
+    .findLast((folder) => OTHER_HOME.test(folder) || agents.some(({ home }) => home?.path[0] === folder));
+  const byField = "cursor_version" in payload ? "cursor" : "initial_prompt" in payload ? "copilot" : undefined;
+  const name = byField ?? OTHER_HOME.exec(innermostHome ?? "")?.[1];
+  return name && spelledAsOurs(agents, name);
 }
 
 const hasAny = (record: Fields, ...keys: string[]): boolean => keys.some((key) => key in record);
-const ofAgent = (name: string): string => `a log of ${name}, an agent that Turnscope has no rules for`;
 const IMPORT = "`turnscope import` reads the sessions themselves";
 
-const KINDS: readonly [description: string, fits: (record: Fields) => boolean][] = [
+type Kinds = readonly [description: string, fits: (record: Fields) => boolean][];
+
+const KINDS: Kinds = [
   ["ATOF, which is a finished trace; `turnscope check` validates it", (record) => "atof_version" in record],
   [
     "OTLP JSON, which is finished telemetry; send it to a collector",
@@ -39,30 +58,35 @@ const KINDS: readonly [description: string, fits: (record: Fields) => boolean][]
       ("display" in record && hasAny(record, "pastedContents", "project")) ||
       Object.keys(record).sort().join() === "session_id,text,ts",
   ],
+];
+
+const OTHER_AGENTS: Kinds = [
   [
-    ofAgent("Qwen Code"),
+    "Qwen Code",
     (record) =>
       "qwen_code_version" in record ||
       ("parentUuid" in record &&
         ("systemPayload" in record || (isObject(record.message) && "parts" in record.message))),
   ],
   [
-    ofAgent("Gemini CLI"),
+    "Gemini CLI",
     (record) => "projectHash" in record || (record.type === "init" && "session_id" in record),
   ],
   [
-    ofAgent("Copilot CLI"),
+    "Copilot CLI",
     ({ type, data }) => type === "session.start" && isObject(data) && "producer" in data,
   ],
   [
-    ofAgent("OpenCode"),
+    "OpenCode",
     (record) => "sessionID" in record || (isObject(record.info) && "projectID" in record.info),
   ],
 ];
 
 /** Judged by one of the first records. */
-export function otherKindOf(record: Fields): string | undefined {
-  return KINDS.find(([, fits]) => fits(record))?.[0];
+export function otherKindOf(agents: readonly Agent[], record: Fields): string | undefined {
+  const [kind, name] = [KINDS, OTHER_AGENTS].map((kinds) => kinds.find(([, fits]) => fits(record))?.[0]);
+  if (kind || !name || agents.some((agent) => stem(agent.name) === stem(name))) return kind;
+  return `a log of ${name}, an agent that Turnscope has no rules for`;
 }
 
 /** For an input in which no record was of any use. `head` is its first bytes. */

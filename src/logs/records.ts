@@ -1,3 +1,4 @@
+import type { Agent } from "../core/agent/agent.ts";
 import type { Diagnostic } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
 import type { Input } from "./input.ts";
@@ -31,6 +32,9 @@ export interface LogProblem extends Diagnostic {
 }
 
 export interface ReadOptions {
+  readonly agents: readonly Agent[];
+  /** The agent of records that name none. */
+  readonly agent?: string;
   readonly onProblem: (problem: LogProblem) => void;
   /** Called for an input with no record of any use, with what it seems to be. */
   readonly onUnusable?: (input: string, kind: string) => void;

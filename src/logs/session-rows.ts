@@ -1,42 +1,35 @@
 /** An agent's session file that cannot be opened where it lies: it is piped, gzipped or laid out anew. */
 import type { Micros } from "../core/events.ts";
-import { isObject } from "../core/json.ts";
 import type { Observation } from "../core/signals.ts";
 import { Claims } from "../transcripts/claims.ts";
 import { asText, type Row, type RowReader, recorded } from "../transcripts/format.ts";
 import { FORMATS } from "../transcripts/formats.ts";
 import type { AgentName } from "../transcripts/homes.ts";
-import type { OnRun, PrintedStream } from "./printed/run.ts";
+import type { Agent } from "../core/agent/agent.ts";
+import type { OnRun } from "../core/agent/printed.ts";
 
 /** Scopes are written this many observations behind the reading, so that later rows can still correct them. */
 const HELD_BACK = 512;
 
-/** The row that opens a file of pi or Codex. */
-function headerOf(row: Row): Row | undefined {
-  if (row.type === "session_meta" && isObject(row.payload)) return row.payload;
-  return row.type === "session" || (row.type === undefined && "instructions" in row) ? row : undefined;
-}
-
-export class SessionRows implements PrintedStream {
-  readonly isMidRun = false;
-  readonly #agent: AgentName;
+export class SessionRows {
+  readonly #agent: Agent;
   readonly #onRun: OnRun;
   readonly #claims = new Claims();
   #session: { id: string; cwd?: string; reader: RowReader } | undefined;
   /** A fork's file goes on with the header of its source, which opens no session. */
   #source: unknown;
 
-  constructor(agent: AgentName, onRun: OnRun) {
+  constructor(agent: Agent, onRun: OnRun) {
     this.#agent = agent;
     this.#onRun = onRun;
   }
 
   read(row: Row): boolean {
-    const header = headerOf(row);
+    const header = this.#agent.printed?.sessionHeader?.(row);
     const id =
       asText(header?.id ?? row.sessionId) ?? (row.message ? (this.#session?.id ?? "unnamed") : undefined);
     if (id !== undefined && id !== this.#session?.id && id !== this.#source) this.#open(id);
-    if (header) this.#source = header.forked_from_id;
+    if (header) this.#source = header.forkedFrom;
     if (!this.#session) return true;
     this.#session.cwd ??= asText((header ?? row).cwd);
     this.#session.reader.read(row);
@@ -61,9 +54,9 @@ export class SessionRows implements PrintedStream {
         steps.unshift(progress(observation.since ?? observation.at, earlier));
         earlier = latest;
       }
-      this.#onRun({ agent: this.#agent, sessionId, cwd: this.#session?.cwd, steps, mayGoOn: true });
+      this.#onRun({ agent: this.#agent.name, sessionId, cwd: this.#session?.cwd, steps, mayGoOn: true });
     };
-    const reader = FORMATS[this.#agent].reader({
+    const reader = FORMATS[this.#agent.name as AgentName].reader({
       path: `${sessionId}.jsonl`,
       emit,
       readJson: () => undefined,

@@ -1,70 +1,122 @@
-/** Tells what one input holds, and takes its records apart accordingly. */
-
-import { PiStream } from "../agents/pi/printed/stream.ts";
+/** The one place that tells what kind an input is, by its first records, and takes its records apart accordingly. */
+import { detectAgent, envelopeOf } from "../classification/detection.ts";
+import type { Agent } from "../core/agent/agent.ts";
+import type { Fields, PrintedHooks, PrintedRun } from "../core/agent/printed.ts";
 import { parseTime } from "../core/time.ts";
 import { agentOfRows } from "../transcripts/formats.ts";
 import { namesHook, type Unwrapped, unwrap } from "./envelope.ts";
 import { otherKindOf } from "./other-inputs.ts";
-import type { Fields, PrintedRun, PrintedStream } from "./printed/run.ts";
-import { printedStreams } from "./printed/streams.ts";
+import { HeldRuns } from "./printed/held-runs.ts";
 import { PRINTED, type ReadOptions } from "./records.ts";
 import { SessionRows } from "./session-rows.ts";
 
-export interface ShapeSink extends Pick<ReadOptions, "kinds"> {
+export interface ShapeSink extends Pick<ReadOptions, "agents" | "agent" | "kinds"> {
   push(kind: string, found: Unwrapped): void;
+  /** The time before the current record on its line. */
+  labelTime(): string | undefined;
   /** Whether the caller will read this input as a session file, which is then read no further here. */
   takesSessionFile(): boolean;
+  /** Printed runs have passed the limit, and were given before their ends. */
+  onRelease(): void;
 }
 
+export type InputKind =
+  /** Hooks, a journal's records and printed events, in any mixture. */
+  | { readonly is: "log" }
+  /** A session file that is read here, row by row. */
+  | { readonly is: "session rows"; readonly rows: SessionRows }
+  /** A session file that the caller reads where it lies. */
+  | { readonly is: "session file" }
+  | { readonly is: "unusable"; readonly description: string };
+
 export class Shapes {
-  /** What the input seems to be, if that is something that cannot be replayed. */
-  otherKind: string | undefined;
-  isSessionFile = false;
-  /** Some record has been of use. */
-  isUsable = false;
+  /** Unknown until a record has been of use, or has shown that none will be. */
+  kind: InputKind | undefined;
+  readonly runs: HeldRuns;
   readonly #sink: ShapeSink;
-  readonly #pi = new PiStream();
-  readonly #streams: PrintedStream[];
-  #sessionRows: SessionRows | undefined;
-  /** pi's session files and its printed events begin with the same line. */
-  #piHeader: Fields | undefined;
+  readonly #printedHooks: PrintedHooks[];
+  /** A first line that both a session file and printed events may have, which waits for the next. */
+  #opening: { readonly agent: Agent; readonly record: Fields } | undefined;
 
   constructor(sink: ShapeSink) {
     this.#sink = sink;
-    this.#streams = printedStreams(this.#onRun);
+    this.runs = new HeldRuns(sink.agents, this.#onRun, sink.onRelease);
+    this.#printedHooks = sink.agents.flatMap(({ printed }) => printed?.hooks?.() ?? []);
   }
 
   /** The rest of the input need not be read. */
   get isSettled(): boolean {
-    return this.isSessionFile || this.otherKind !== undefined;
+    return this.kind?.is === "session file" || this.kind?.is === "unusable";
   }
 
-  get isMidRun(): boolean {
-    return this.#streams.some((stream) => stream.isMidRun);
-  }
-
-  /** False for a record of no known shape. `labelTime` gives the time before it on its line. */
-  read(record: Fields, labelTime: () => string | undefined): boolean {
-    const isFirst = !this.isUsable && !this.isSettled;
-    if (isFirst && !this.#isPlainlyHook(record) && this.#sniff(record)) return true;
-    if (this.isSettled) return true;
-    const isKnown = this.#sessionRows?.read(record) ?? this.#take(record, labelTime);
-    this.isUsable ||= isKnown;
+  /** False for a record of no known shape. */
+  read(record: Fields, bytes: number): boolean {
+    if (!this.kind && !this.#isPlainlyHook(record)) {
+      const opening = this.#opening?.record;
+      const agent = !opening && this.#sink.agents.find(({ printed }) => printed?.isSharedOpening?.(record));
+      this.#opening = agent ? { agent, record } : undefined;
+      if (agent) return true;
+      this.kind = this.#kindOf(record, opening);
+      if (opening) this.#take(opening, 0);
+    }
+    const isKnown = this.#take(record, bytes);
+    if (isKnown) this.kind ??= { is: "log" };
     return isKnown;
   }
 
   /** With `awaitsMore`, a run that is under way is left for a later reading. */
   end(awaitsMore = false): void {
-    if (this.#piHeader) this.otherKind = "the first line of a pi session, and no more";
+    if (this.#opening && !this.kind) {
+      const description = `the first line of a ${this.#opening.agent.name} session, and no more`;
+      this.kind = { is: "unusable", description };
+    }
     if (this.isSettled) return;
-    for (const hook of this.#pi.end()) this.#sink.push("hook", hook);
-    for (const stream of this.#streams) if (!(awaitsMore && stream.isMidRun)) stream.end();
-    if (!awaitsMore) this.#sessionRows?.end();
+    for (const hook of this.#printedHooks.flatMap((stream) => stream.end())) this.#sink.push("hook", hook);
+    this.runs.end(awaitsMore);
+    if (this.kind?.is === "session rows" && !awaitsMore) this.kind.rows.end();
+  }
+
+  /** Gives `undefined` for what may be a log. */
+  #kindOf(record: Fields, opening: Fields | undefined): InputKind | undefined {
+    const { agents } = this.#sink;
+    const description = opening ? undefined : otherKindOf(agents, record);
+    if (description) return { is: "unusable", description };
+    // An envelope around an agent's own events may have a type and a session too.
+    const name = "event" in record ? undefined : agentOfRows(opening ? [opening, record] : [record]);
+    const agent = agents.find((one) => one.name === name);
+    if (!agent) return undefined;
+    if (this.#sink.takesSessionFile()) return { is: "session file" };
+    return { is: "session rows", rows: new SessionRows(agent, this.#onRun) };
+  }
+
+  #take(record: Fields, bytes: number): boolean {
+    if (this.isSettled) return true;
+    if (this.kind?.is === "session rows") return this.kind.rows.read(record);
+    const { push, labelTime } = this.#sink;
+    const mayBePrinted = !("payload" in record || "hook_event_name" in record);
+    if (mayBePrinted && this.runs.read(record, parseTime(labelTime()), bytes)) return true;
+    for (const stream of this.#printedHooks) {
+      const hooks = stream.read(record);
+      for (const hook of hooks ?? []) push("hook", hook);
+      if (hooks) return true;
+    }
+    const isOwn = this.#isOwnKind(record);
+    const found = isOwn ? { payload: record, time: record.ts } : unwrap(record, this.#isAgentsHook);
+    if (found) push(isOwn ? (record.kind as string) : "hook", found);
+    return found !== undefined;
   }
 
   readonly #onRun = (run: PrintedRun): void => {
     const time = run.steps.findLast((step) => step.at !== undefined)?.at;
     this.#sink.push(PRINTED, { payload: run, time });
+  };
+
+  /** A user's own agent may keep its hook's name and its session anywhere. */
+  readonly #isAgentsHook = (payload: Fields): boolean => {
+    const { agents, agent: name = detectAgent(agents, payload) } = this.#sink;
+    const agent = agents.find((one) => one.name === name);
+    const { hook, sessionId } = (agent && envelopeOf(agent, payload)) ?? {};
+    return hook !== undefined && sessionId !== undefined;
   };
 
   /** A trace's events name the hooks that caused them. */
@@ -74,38 +126,5 @@ export class Shapes {
 
   #isOwnKind({ kind }: Fields): boolean {
     return typeof kind === "string" && this.#sink.kinds?.has(kind) === true;
-  }
-
-  /** True if the record must wait for the next. */
-  #sniff(record: Fields): boolean {
-    const header = this.#piHeader;
-    this.#piHeader = undefined;
-    if (!header && record.type === "session" && !("session_id" in record)) {
-      this.#piHeader = record;
-      return true;
-    }
-    this.otherKind = header ? undefined : otherKindOf(record);
-    const rows = header ? [header, record] : [record];
-    // An envelope around pi's events may have a type and a session too.
-    const agent = this.otherKind || "event" in record ? undefined : agentOfRows(rows);
-    if (agent && this.#sink.takesSessionFile()) this.isSessionFile = true;
-    else if (agent) this.#sessionRows = new SessionRows(agent, this.#onRun);
-    if (header && !this.isSettled) this.#sessionRows?.read(header) ?? this.#take(header, () => undefined);
-    return false;
-  }
-
-  #take(record: Fields, labelTime: () => string | undefined): boolean {
-    const { push } = this.#sink;
-    if (!("payload" in record || "hook_event_name" in record)) {
-      const time = parseTime(labelTime());
-      if (this.#streams.some((stream) => stream.read(record, time))) return true;
-    }
-    const printed = this.#pi.read(record);
-    for (const hook of printed ?? []) push("hook", hook);
-    if (printed) return true;
-    const isOwn = this.#isOwnKind(record);
-    const found = isOwn ? { payload: record, time: record.ts } : unwrap(record);
-    if (found) push(isOwn ? (record.kind as string) : "hook", found);
-    return found !== undefined;
   }
 }

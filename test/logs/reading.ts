@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { builtInAgents } from "../../src/index.ts";
 import { readHookLogs } from "../../src/logs/hook-logs.ts";
 import type { Input } from "../../src/logs/input.ts";
 import type { LogProblem, LogRecord, ReadOptions } from "../../src/logs/records.ts";
@@ -30,7 +31,7 @@ export async function read(
   const problems: string[] = [];
   let copies = 0;
   const onProblem = ({ line, code }: LogProblem) => problems.push(`${line} ${code}`);
-  for await (const batch of readHookLogs(inputs, { onProblem, onCopy: () => copies++, ...options })) {
+  for await (const batch of readHookLogs(inputs, { agents: builtInAgents, onProblem, onCopy: () => copies++, ...options })) {
     records.push(...batch);
   }
   return { records, payloads: records.map((record) => record.payload), problems, copies };

@@ -1,3 +1,4 @@
 import type { PrintedOutput } from "../../../core/agent/printed.ts";
+import { ClaudeStream } from "./stream.ts";
 
-export const printed: PrintedOutput = {};
+export const printed: PrintedOutput = { streams: (onRun) => [new ClaudeStream(onRun)] };

@@ -4,7 +4,7 @@ import { outcomeOfStatus, text, textOf } from "../../../classification/fields.ts
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { type Ending, wrap } from "../../../core/signals.ts";
-import { type Fields, idOf, type PrintedRun, type Step, type Totals } from "../../../logs/printed/run.ts";
+import { type Fields, idOf, type PrintedRun, type Step, type Totals } from "../../../core/agent/printed.ts";
 import { plainModel, readResult } from "./results.ts";
 import { blocksOf, PrintedThread } from "./thread.ts";
 
@@ -71,17 +71,33 @@ export class ClaudeRun {
     }
   }
 
+  /** Takes out the steps that can no longer change. */
+  release(): PrintedRun | undefined {
+    if (!this.hasWork) return undefined;
+    const threads = [this.#main, ...[...this.#subagents.values()].map(({ thread }) => thread)];
+    const open = new Set(threads.map((thread) => thread.openStep));
+    this.#label();
+    const all = this.#steps.splice(0);
+    this.#steps.push(...all.filter((step) => open.has(step)));
+    return { ...this.#runOf(all.filter((step) => !open.has(step))), totals: undefined, mayGoOn: true };
+  }
+
   finish(): PrintedRun | undefined {
-    const { hasWork, sessionId } = this;
-    const steps = hasWork ? this.#steps : this.#steps.slice(1);
     const { at, ending = { inferred: "end_not_recorded" } } = this.#end ?? {};
-    if (hasWork) {
-      this.#start.signals = [{ type: "run.start", prompt: this.#prompt, withTurn: true }];
-      this.#main.tell(at, { type: "turn.end", stop: "first", ...ending }, { type: "run.end", ...ending });
-      const runKey = this.#key ?? idOf(steps);
-      for (const step of steps) if (step.subagentId === undefined) step.runKey = runKey;
-    } else if (this.#end) steps.push({ at, signals: [] });
-    else return undefined;
+    if (!this.hasWork) return this.#end && this.#runOf([...this.#steps.slice(1), { at, signals: [] }]);
+    this.#main.tell(at, { type: "turn.end", stop: "first", ...ending }, { type: "run.end", ...ending });
+    this.#label();
+    return this.#runOf(this.#steps);
+  }
+
+  #label(): void {
+    this.#start.signals = [{ type: "run.start", prompt: this.#prompt, withTurn: true }];
+    this.#key ??= idOf(this.#steps);
+    for (const step of this.#steps) if (step.subagentId === undefined) step.runKey = this.#key;
+  }
+
+  #runOf(steps: Step[]): PrintedRun {
+    const { sessionId } = this;
     // `--output-format json` does not name the model, but for its totals.
     const [soleModel, ...others] = Object.keys(this.#totals.session ?? {});
     const model = this.#model ?? (others.length === 0 ? soleModel : undefined);

@@ -2,7 +2,7 @@
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { parseTime } from "../../../core/time.ts";
-import type { Fields, OnRun, PrintedStream } from "../../../logs/printed/run.ts";
+import type { Fields, OnRun, PrintedStream } from "../../../core/agent/printed.ts";
 import { ClaudeRun } from "./run.ts";
 
 const MESSAGE_TYPES = new Set(["system", "assistant", "user", "result", "stream_event"]);
@@ -44,6 +44,13 @@ export class ClaudeStream implements PrintedStream {
     run.read(event, parseTime(event.timestamp ?? event.written_at) ?? labelTime);
     if (run.isOver) this.#finish(run);
     return true;
+  }
+
+  release(): void {
+    for (const run of this.#runs.values()) {
+      const piece = run.release();
+      if (piece) this.#onRun(piece);
+    }
   }
 
   end(): void {

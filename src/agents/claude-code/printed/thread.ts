@@ -5,7 +5,7 @@ import { replyOf } from "../../../classification/pi/messages.ts";
 import type { Json, JsonObject, Micros, Outcome } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { asObject, type LlmEnd, type Signal, wrap } from "../../../core/signals.ts";
-import type { Fields, Step } from "../../../logs/printed/run.ts";
+import type { Fields, Step } from "../../../core/agent/printed.ts";
 import { anthropicSpending } from "../../../models/usage.ts";
 
 interface Reply {
@@ -44,6 +44,11 @@ export class PrintedThread {
 
   get id(): string | undefined {
     return this.#place.subagentId;
+  }
+
+  /** The step of its latest reply, which further blocks may still add to. */
+  get openStep(): Step | undefined {
+    return this.#reply?.step;
   }
 
   tell(at: Time, ...signals: Signal[]): Step {

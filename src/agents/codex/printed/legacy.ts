@@ -4,7 +4,7 @@ import { outcomeOfExit, text } from "../../../classification/fields.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { asObject, type Ending, type ToolEnd, type ToolStart, wrap } from "../../../core/signals.ts";
-import type { Fields, OnRun, PrintedStream } from "../../../logs/printed/run.ts";
+import type { Fields, OnRun, PrintedStream } from "../../../core/agent/printed.ts";
 import { CodexTurn } from "./turn.ts";
 
 function toolOf(event: Fields): ToolStart | ToolEnd | undefined {
@@ -71,9 +71,12 @@ export class LegacyCodexStream implements PrintedStream {
     return true;
   }
 
+  release(): void {
+    if (this.#turn) this.#onRun(this.#turn.release(this.#settings ?? {}));
+  }
+
   end(at?: Micros, ending = this.#failure ?? this.#turn?.supposedEnd): void {
-    const { sessionId, cwd } = this.#settings ?? {};
-    if (this.#turn) this.#onRun(this.#turn.finish({ sessionId, cwd }, at, ending));
+    if (this.#turn) this.#onRun(this.#turn.finish(this.#settings ?? {}, at, ending));
     this.#turn = undefined;
     this.#failure = undefined;
   }

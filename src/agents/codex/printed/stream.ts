@@ -4,7 +4,7 @@ import { count, outcomeOfExit, outcomeOfStatus, text, textOf } from "../../../cl
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { asObject, type Ending, type ToolEnd, type ToolStart, wrap } from "../../../core/signals.ts";
-import type { Fields, OnRun, PrintedStream } from "../../../logs/printed/run.ts";
+import type { Fields, OnRun, PrintedStream } from "../../../core/agent/printed.ts";
 import { CodexTurn } from "./turn.ts";
 
 type Call = Pick<ToolStart, "name" | "input">;
@@ -75,6 +75,10 @@ export class CodexStream implements PrintedStream {
       if (type !== "item.updated") this.#item(item, type === "item.completed", at);
     } else return false;
     return true;
+  }
+
+  release(): void {
+    if (this.#turn) this.#onRun(this.#turn.release({ sessionId: this.#threadId }));
   }
 
   end(): void {

@@ -1,15 +1,18 @@
 import type { Micros, Usage } from "../../../core/events.ts";
 import { type Ending, type Signal, type ToolEnd, type ToolStart, wrap } from "../../../core/signals.ts";
-import { idOf, type PrintedRun, type Step } from "../../../logs/printed/run.ts";
+import { idOf, type PrintedRun, type Step } from "../../../core/agent/printed.ts";
 
 type Time = Micros | undefined;
+type Thread = Partial<Pick<PrintedRun, "sessionId" | "cwd">>;
 
 /** One prompt of `codex exec --json`, in any of its shapes. */
 export class CodexTurn {
   /** The thread's usage so far, earlier processes included. */
   total: Usage | undefined;
   readonly #steps: Step[] = [];
-  readonly #tools: (ToolStart | ToolEnd)[] = [];
+  #key: string | undefined;
+  #hasTools = false;
+  #hasCalls = false;
   /** What it said last, if that was no tool call. */
   #last: Ending | undefined;
 
@@ -22,10 +25,11 @@ export class CodexTurn {
   }
 
   get hasWork(): boolean {
-    return this.#tools.length > 0 || this.#last !== undefined;
+    return this.#hasTools || this.#last !== undefined;
   }
 
   tell(at: Time, ...signals: Signal[]): void {
+    this.#hasCalls ||= signals[0]?.type === "llm.end";
     this.#steps.push({ at, signals });
   }
 
@@ -39,23 +43,34 @@ export class CodexTurn {
 
   tool(at: Time, signal: ToolStart | ToolEnd): void {
     this.#last = undefined;
-    this.#tools.push(signal);
+    this.#hasTools = true;
     this.tell(at, signal);
   }
 
+  /** Takes out the steps so far. */
+  release(thread: Thread): PrintedRun {
+    this.#key ??= idOf([this.#steps, this.#place]);
+    return { ...this.#take(thread, this.#key), mayGoOn: true };
+  }
+
   /** Without `given`, the stream stopped short. */
-  finish(thread: Partial<Pick<PrintedRun, "sessionId" | "cwd">>, at: Time, given?: Ending): PrintedRun {
-    const steps = this.#steps;
-    const runKey = idOf([steps, this.total ?? this.#place, this.#last, given]);
-    // Each process numbers its items from 0.
-    for (const tool of this.#tools) tool.id = `${runKey}/${tool.id}`;
-    const isCounted = this.total || steps.some(({ signals }) => signals[0]?.type === "llm.end");
-    if (!isCounted && this.hasWork) this.tell(at, { type: "gap", reason: "usage_not_printed" });
+  finish(thread: Thread, at: Time, given?: Ending): PrintedRun {
+    this.#key ??= idOf([this.#steps, this.total ?? this.#place, this.#last, given]);
+    if (!this.total && !this.#hasCalls && this.hasWork) this.tell(at, { type: "gap", reason: "usage_not_printed" });
     const ending: Ending = { output: this.#last?.output, ...(given ?? { inferred: "end_not_recorded" }) };
     this.tell(at, { type: "turn.end", stop: "first", ...ending }, { type: "run.end", ...ending });
-    for (const step of steps) step.runKey = runKey;
-    const totals = this.total && { session: { "": { usage: this.total } } };
-    return { agent: "codex", ...thread, sessionId: thread.sessionId ?? `unnamed-${runKey}`, steps, totals };
+    return { ...this.#take(thread, this.#key), totals: this.total && { session: { "": { usage: this.total } } } };
+  }
+
+  #take({ sessionId, cwd }: Thread, runKey: string): PrintedRun {
+    const steps = this.#steps.splice(0);
+    for (const step of steps) {
+      step.runKey = runKey;
+      const [signal] = step.signals;
+      // Each process numbers its items from 0.
+      if (signal?.type === "tool.start" || signal?.type === "tool.end") signal.id = `${runKey}/${signal.id}`;
+    }
+    return { agent: "codex", sessionId: sessionId ?? `unnamed-${runKey}`, cwd, steps };
   }
 
   /** The end of a turn in versions that print nothing after the answer. */

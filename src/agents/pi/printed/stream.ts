@@ -1,11 +1,10 @@
 /** What `pi --mode json` prints: a header that names the session, then events with no session and few times. */
 import { textOf } from "../../../classification/fields.ts";
 import { isObject } from "../../../core/json.ts";
-import type { Unwrapped } from "../../../logs/envelope.ts";
-import { type Fields, idOf } from "../../../logs/printed/run.ts";
+import { type Fields, idOf, type PrintedHook, type PrintedHooks } from "../../../core/agent/printed.ts";
 
 /** Turns one input's events into payloads as an extension would have posted them. */
-export class PiStream {
+export class PiStream implements PrintedHooks {
   #sessionId: string | undefined;
   #hasHeader = false;
   #hasBegun = false;
@@ -15,8 +14,7 @@ export class PiStream {
   /** When the latest reply ended, in milliseconds, which is when its tools start. */
   #repliedAt: number | undefined;
 
-  /** Gives `undefined` for a record that belongs to no such stream. */
-  read(event: Fields): Unwrapped[] | undefined {
+  read(event: Fields): PrintedHook[] | undefined {
     const { type } = event;
     if (type === "session" && typeof event.id === "string" && typeof event.cwd === "string") {
       const unfinished = this.end();
@@ -49,8 +47,7 @@ export class PiStream {
     return [...this.end(time), this.#hook(event, time)];
   }
 
-  /** Gives up what still waits. */
-  end(time?: number): Unwrapped[] {
+  end(time?: number): PrintedHook[] {
     const held = this.#opening ?? [];
     this.#opening = undefined;
     return held.map((event) => this.#hook(event, time));
@@ -67,7 +64,7 @@ export class PiStream {
     return type === "message_start" || type === "message_end" ? sum(timestamp, 0) : undefined;
   }
 
-  #hook(event: Fields, time: unknown): Unwrapped {
+  #hook(event: Fields, time: unknown): PrintedHook {
     const printed = event.type === "message_start" && { printed: true };
     return { agent: "pi", time, payload: { ...event, ...printed, session_id: this.#sessionId } };
   }
