@@ -1,8 +1,12 @@
-import { join } from "node:path";
+import { dirname, resolve } from "node:path";
+import { messageOf } from "../core/diagnostics.ts";
 import type { ScopeEvent } from "../core/events.ts";
 import { ContentScreen } from "../pipeline/content-screen.ts";
+import type { ReplayState } from "../replay/plan.ts";
+import type { ReplaySnapshot } from "../replay-logs.ts";
 import type { Snapshot } from "../scopes/index.ts";
 import { privateDirectory, StateError } from "../state/directory.ts";
+import { batchStatePath } from "../state/layout.ts";
 import { lockState } from "../state/lock.ts";
 import { readIfPresent, removeDrafts, replaceFileSync } from "../state/private-file.ts";
 import { readStored } from "../state/stored-json.ts";
@@ -11,42 +15,58 @@ import type { OutputFlags } from "./flags/output.ts";
 const FORMAT = 1;
 
 /** What `--state` carries from one run of a command to the next. */
-export interface Carried<Own> {
+export interface Carried {
   readonly format: number;
   snapshot?: Snapshot;
   /** The ATOF file that it has been writing, which the next run appends to. */
   atof?: string;
   /** The events of open sessions, for the tree and the page. */
   readonly waiting: Record<"tree" | "page", Record<string, ScopeEvent[]>>;
-  own?: Own;
+  /** What `replay` has read. */
+  own?: ReplayState;
 }
 
-export interface BatchState<Own> {
-  readonly carried: Carried<Own>;
-  save(): void;
+export interface BatchState {
+  readonly carried: Carried;
+  readonly restore: ReplaySnapshot | undefined;
+  /** Gives the error, if it fails. */
+  save(engine: { snapshot(): ReplaySnapshot }): Error | undefined;
 }
 
 /** Each command has a folder of its own, so one directory can serve both, and a gateway too. It stays locked until exit. */
-export function openBatchState<Own>(
+export function openBatchState(
   directory: string,
   command: string,
-  { content, mask }: OutputFlags,
-): BatchState<Own> {
-  const folder = privateDirectory(directory, command);
+  { content, mask, atof }: OutputFlags,
+): BatchState {
+  const path = batchStatePath(directory, command);
+  const folder = privateDirectory(dirname(path));
   const lock = lockState(folder);
   process.once("exit", () => lock.release());
   removeDrafts(folder);
-  const path = join(folder, "state.json");
-  const stored = readStored<Carried<Own>>(path, FORMAT);
+  const stored = readStored<Carried>(path, FORMAT);
   if (!stored && readIfPresent(path) !== undefined) {
     throw new StateError(`${path} is damaged. Delete it to start again, which sends everything once more.`);
   }
-  const carried = stored ?? { format: FORMAT, waiting: { tree: {}, page: {} } };
+  const carried: Carried = stored ?? { format: FORMAT, waiting: { tree: {}, page: {} } };
   // The pipeline screens the snapshot. These events go past it, straight to the outputs.
   const screen = new ContentScreen({ content, mask: { patterns: mask } });
   for (const sessions of Object.values(carried.waiting)) {
     for (const [key, events] of Object.entries(sessions))
       sessions[key] = events.map((event) => screen.event(event));
   }
-  return { carried, save: () => replaceFileSync(path, JSON.stringify(carried)) };
+  return {
+    carried,
+    restore: carried.snapshot && { ...carried.snapshot, replayed: carried.own },
+    save(engine) {
+      try {
+        const { replayed: own, ...snapshot } = engine.snapshot();
+        if (atof !== undefined && atof !== "-") carried.atof = resolve(atof);
+        replaceFileSync(path, JSON.stringify({ ...carried, snapshot, own }));
+        return undefined;
+      } catch (error) {
+        return new Error(`cannot save the state: ${messageOf(error)}`);
+      }
+    },
+  };
 }

@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import type { Command } from "commander";
 import { messageOf } from "../core/diagnostics.ts";
 import type { SessionRef } from "../core/signals.ts";
@@ -6,14 +5,14 @@ import type { Normalizer } from "../normalizer.ts";
 import { type Outputs, openOutputs } from "../outputs/outputs.ts";
 import type { PipelineOptions } from "../pipeline/options.ts";
 import type { Stats } from "../pipeline/pipeline.ts";
-import type { BatchState } from "./batch-state.ts";
+import { openBatchState } from "./batch-state.ts";
 import { EXIT, exit, exitCodeOf, Failure } from "./exit.ts";
 import { addOutputFlags, type OutputFlags } from "./flags/output.ts";
 import { BATCH_HEAP, limitHeap } from "./heap-limits.ts";
 import type { NamedInput } from "./inputs.ts";
 import { watchSignals } from "./interruption.ts";
 import { Progress } from "./ui/progress.ts";
-import { type Place, Summary } from "./ui/summary.ts";
+import { Summary } from "./ui/summary.ts";
 import { write } from "./ui/terminal.ts";
 
 export interface BatchFlags extends OutputFlags {
@@ -32,43 +31,36 @@ type Engine = Pick<Normalizer, "ready" | "shutdown" | "stats" | "snapshot"> & {
   readonly found?: readonly SessionRef[];
 };
 
-export interface BatchOptions<E extends Engine, Own> {
+export interface BatchOptions<E extends Engine> {
   readonly command: string;
   readonly flags: BatchFlags;
   readonly inputs: readonly NamedInput[];
   create(options: PipelineOptions): E;
   describeProgress(stats: Stats): string;
   /** The message for work that made no scope, unless that is no failure. */
-  whyEmpty(batch: Batch<E, Own>): string | undefined;
+  whyEmpty?(batch: Batch<E>): string | undefined;
 }
 
-export interface Batch<E extends Engine = Engine, Own = unknown> {
+export interface Batch<E extends Engine> {
   readonly engine: E;
   readonly outputs: Outputs;
   readonly summary: Summary;
   readonly progress: Progress;
-  /** With `--state`. What the command leaves in `carried.own` is saved if the work succeeds. */
-  readonly state?: BatchState<Own>;
-  /** Where the record being ingested came from, for the engine's diagnostics. */
-  place?: Place;
   /** Waits until the outputs have room. After `false`, nothing more may be ingested. */
   mayContinue(): Promise<boolean>;
 }
 
 /** Runs a command that feeds an engine and ends: outputs, state, progress, signals, the summary and the exit code. */
-export async function runBatch<E extends Engine, Own = never>(
-  options: BatchOptions<E, Own>,
-  work: (batch: Batch<E, Own>) => Promise<void>,
+export async function runBatch<E extends Engine>(
+  options: BatchOptions<E>,
+  work: (batch: Batch<E>) => Promise<void>,
 ): Promise<never> {
   const { command, flags, inputs } = options;
   limitHeap(BATCH_HEAP);
   const signals = watchSignals();
   const summary = new Summary(flags);
-  const state =
-    flags.state === undefined
-      ? undefined
-      : (await import("./batch-state.ts")).openBatchState<Own>(flags.state, command, flags);
-  let batch: Batch<E, Own> | undefined;
+  const state = flags.state === undefined ? undefined : openBatchState(flags.state, command, flags);
+  let batch: Batch<E> | undefined;
   const progress = new Progress(!flags.quiet && !flags.json, () =>
     batch ? options.describeProgress(batch.engine.stats()) : "",
   );
@@ -84,15 +76,14 @@ export async function runBatch<E extends Engine, Own = never>(
     const engine = options.create({
       ...outputs.options,
       exporters: [...outputs.options.exporters, summary.exporter],
-      restore: state?.carried.snapshot,
-      onDiagnostic: (diagnostic) =>
-        summary.add({ ...diagnostic, input: batch?.place?.input, line: batch?.place?.line }),
+      restore: state?.restore,
+      onDiagnostic: (problem) => summary.add(problem),
     });
     const mayContinue = async (): Promise<boolean> => {
       await engine.ready();
       return !signals.failure() && !outputs.allBroken();
     };
-    batch = { engine, outputs, summary, progress, state, mayContinue };
+    batch = { engine, outputs, summary, progress, mayContinue };
   } catch (error) {
     outputs.settle(false);
     throw new Failure(messageOf(error), EXIT.unusable);
@@ -105,11 +96,11 @@ export async function runBatch<E extends Engine, Own = never>(
 
   const stats = batch.engine.stats();
   failure ??= signals.failure();
-  const whyEmpty = stats.scopes.session + stats.openScopes === 0 ? options.whyEmpty(batch) : undefined;
+  const whyEmpty = stats.scopes.session + stats.openScopes === 0 ? options.whyEmpty?.(batch) : undefined;
   if (whyEmpty) failure ??= new Failure(whyEmpty, EXIT.unusable);
   const lost = summary.exportFailure();
   // The state moves on only when everything has arrived, so that the next run sends it again.
-  if (state && failure === undefined && !lost) failure = save(state, batch.engine, flags);
+  if (state && failure === undefined && !lost) failure = state.save(batch.engine);
   summary.hints.push(...outputs.settle(failure === undefined && !(state && lost)));
   if (lost) failure ??= new Failure(lost, EXIT.failed);
 
@@ -118,15 +109,4 @@ export async function runBatch<E extends Engine, Own = never>(
   process.stderr.write(notes);
   if (result) await write(stream, result);
   return exit(failure === undefined ? 0 : exitCodeOf(failure));
-}
-
-function save(state: BatchState<unknown>, engine: Engine, { atof }: BatchFlags): Failure | undefined {
-  try {
-    state.carried.snapshot = engine.snapshot();
-    if (atof !== undefined && atof !== "-") state.carried.atof = resolve(atof);
-    state.save();
-    return undefined;
-  } catch (error) {
-    return new Failure(`cannot save the state: ${messageOf(error)}`, EXIT.failed);
-  }
 }

@@ -1,6 +1,11 @@
 /** The thread that `read-ahead.ts` starts. It waits for a plan, and posts the reader's batches and then `undefined`. */
 import { on } from "node:events";
 import { workerData } from "node:worker_threads";
+import { builtInAgents } from "../agents/registry.ts";
+import { fileInput } from "../logs/input.ts";
+import type { ReplayPlan } from "../replay/plan.ts";
+import { readLogs } from "../replay/reader.ts";
+import { readPastSessions } from "../transcripts/past-reader.ts";
 import { tuneForTwoThreads } from "./heap-limits.ts";
 import type { ThreadData } from "./read-ahead.ts";
 
@@ -10,8 +15,8 @@ const MAX_UNTAKEN = 8;
 const { reader, port } = workerData as ThreadData;
 const read =
   reader === "logs"
-    ? (await import("../replay/reader.ts")).readLogFiles
-    : (await import("../transcripts/past-reader.ts")).readPastSessions;
+    ? (plan: ReplayPlan) => readLogs(builtInAgents, plan.paths.map(fileInput), plan)
+    : readPastSessions;
 
 const messages = on(port, "message");
 const [plan] = (await messages.next()).value;

@@ -1,4 +1,4 @@
-import { createReadStream } from "node:fs";
+import { createReadStream, type Stats, statSync } from "node:fs";
 import { finished } from "node:stream/promises";
 import { messageOf } from "../core/diagnostics.ts";
 import { InputError } from "../core/input-error.ts";
@@ -6,7 +6,7 @@ import { InputError } from "../core/input-error.ts";
 /** Bytes as they are stored, and what to call them in messages. */
 export interface Input {
   readonly name: string;
-  /** Absent for standard input. */
+  /** Absent for a stream. */
   readonly path?: string;
   /** Called when reading starts. */
   open(): AsyncIterable<Buffer>;
@@ -14,6 +14,28 @@ export interface Input {
 
 export function fileInput(path: string): Input {
   return { name: path, path, open: () => createReadStream(path, { highWaterMark: 256 * 1024 }) };
+}
+
+export function streamInput(name: string, stream: AsyncIterable<Uint8Array | string>): Input {
+  return {
+    name,
+    async *open(): AsyncGenerator<Buffer> {
+      for await (const chunk of stream) yield Buffer.from(chunk);
+    },
+  };
+}
+
+export interface NamedInput extends Input {
+  readonly stats: Stats;
+}
+
+/** Throws `InputError` at once for a path that is missing. */
+export function existingFile(path: string): NamedInput {
+  try {
+    return { ...fileInput(path), stats: statSync(path) };
+  } catch (error) {
+    throw new InputError(`cannot read ${path}: ${messageOf(error)}`);
+  }
 }
 
 /** The same input, whose reading `onBytes` hears of. */

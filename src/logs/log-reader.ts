@@ -7,8 +7,8 @@ import type { Unwrapped } from "./envelope.ts";
 import { type Input, readBytes } from "./input.ts";
 import { type Flaw, JsonScanner, type Place } from "./json-scanner.ts";
 import { uselessKindOf } from "./other-inputs.ts";
-import { type LogRecord, type ReadOptions, UNFINISHED, UNTIMED } from "./records.ts";
 import { MAX_HELD_BYTES } from "./printed/held-runs.ts";
+import { type LogRecord, type ReadOptions, UNFINISHED, UNTIMED } from "./records.ts";
 import { Shapes } from "./shapes.ts";
 
 const FLAWS: Record<Flaw, string> = {
@@ -27,6 +27,9 @@ const MAX_WAITING_BYTES = 2 ** 20;
 const HEAD_BYTES = 512;
 const TOO_LONG = `more than ${MAX_HELD_BYTES / 2 ** 20} MiB of a run came before its totals, so it was traced in pieces; its tokens add up, but may be shared unevenly among its calls`;
 const NOT_ENDED = "its last run has not ended, and is left for the next time; --close ends it";
+
+export const isUtcOffset = (text: string): boolean =>
+  /^[+\-ZU]/i.test(text) && parseTime(`2000-01-01T00:00:00${text}`) !== undefined;
 
 /** Yields one input's records in its own order, in batches that are never empty. Some may be `UNTIMED`. */
 export async function* readLog(input: Input, options: ReadOptions): AsyncGenerator<LogRecord[]> {

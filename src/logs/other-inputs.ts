@@ -1,8 +1,8 @@
 /** Says what an input seems to be, when it is something that cannot be replayed. */
-import { isObject } from "../core/json.ts";
-import type { Fields } from "../core/agent/printed.ts";
 
 import type { Agent } from "../core/agent/agent.ts";
+import type { Fields } from "../core/agent/printed.ts";
+import { isObject } from "../core/json.ts";
 
 /** These have copied the hooks of an agent that we know, and differ from it only in where they keep their files. */
 const OTHER_HOME = /^\.(gemini|qwen|copilot|cursor|factory|kiro|codebuddy|qoder|augment)$/;
@@ -26,7 +26,8 @@ export function otherAgentOf(agents: readonly Agent[], payload: Fields): string 
   const innermostHome = String(payload.transcript_path ?? payload.transcriptPath)
     .split(/[\\/]/)
     .findLast((folder) => OTHER_HOME.test(folder) || agents.some(({ home }) => home?.path[0] === folder));
-  const byField = "cursor_version" in payload ? "cursor" : "initial_prompt" in payload ? "copilot" : undefined;
+  const byField =
+    "cursor_version" in payload ? "cursor" : "initial_prompt" in payload ? "copilot" : undefined;
   const name = byField ?? OTHER_HOME.exec(innermostHome ?? "")?.[1];
   return name && spelledAsOurs(agents, name);
 }
@@ -68,18 +69,9 @@ const OTHER_AGENTS: Kinds = [
       ("parentUuid" in record &&
         ("systemPayload" in record || (isObject(record.message) && "parts" in record.message))),
   ],
-  [
-    "Gemini CLI",
-    (record) => "projectHash" in record || (record.type === "init" && "session_id" in record),
-  ],
-  [
-    "Copilot CLI",
-    ({ type, data }) => type === "session.start" && isObject(data) && "producer" in data,
-  ],
-  [
-    "OpenCode",
-    (record) => "sessionID" in record || (isObject(record.info) && "projectID" in record.info),
-  ],
+  ["Gemini CLI", (record) => "projectHash" in record || (record.type === "init" && "session_id" in record)],
+  ["Copilot CLI", ({ type, data }) => type === "session.start" && isObject(data) && "producer" in data],
+  ["OpenCode", (record) => "sessionID" in record || (isObject(record.info) && "projectID" in record.info)],
 ];
 
 /** Judged by one of the first records. */

@@ -56,3 +56,5 @@ export interface ReadOptions {
 
 /** The time of records in an input that has shown no time yet. It sorts last, and is replaced after merging. */
 export const UNTIMED = Number.POSITIVE_INFINITY;
+
+export type Place = Pick<LogProblem, "input" | "line">;

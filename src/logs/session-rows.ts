@@ -1,12 +1,13 @@
 /** An agent's session file that cannot be opened where it lies: it is piped, gzipped or laid out anew. */
+
+import type { Agent } from "../core/agent/agent.ts";
+import type { OnRun } from "../core/agent/printed.ts";
 import type { Micros } from "../core/events.ts";
 import type { Observation } from "../core/signals.ts";
 import { Claims } from "../transcripts/claims.ts";
 import { asText, type Row, type RowReader, recorded } from "../transcripts/format.ts";
 import { FORMATS } from "../transcripts/formats.ts";
 import type { AgentName } from "../transcripts/homes.ts";
-import type { Agent } from "../core/agent/agent.ts";
-import type { OnRun } from "../core/agent/printed.ts";
 
 /** Scopes are written this many observations behind the reading, so that later rows can still correct them. */
 const HELD_BACK = 512;

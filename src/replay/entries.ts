@@ -1,24 +1,29 @@
 /** Turns a replay's records into masked entries. */
 
-import type { Place, Problem } from "../cli/ui/summary.ts";
+import type { Agent } from "../core/agent/agent.ts";
+import type { PrintedRun } from "../core/agent/printed.ts";
 import { messageOf } from "../core/diagnostics.ts";
 import type { SessionRef } from "../core/signals.ts";
-import { AGENT_NAMES, AgentRouter } from "../logs/agent-router.ts";
+import { AgentRouter } from "../logs/agent-router.ts";
 import { EventOrder } from "../logs/event-order.ts";
 import { RunPlayer } from "../logs/printed/player.ts";
-import type { PrintedRun } from "../logs/printed/run.ts";
-import type { LogRecord } from "../logs/records.ts";
+import type { LogRecord, Place } from "../logs/records.ts";
 import { type HookEntry, Intake, type IntakeCounts } from "../pipeline/intake.ts";
 import type { Portion } from "../transcripts/past-reader.ts";
 import { HookPacker, type LoggedHook } from "./logged-hooks.ts";
-import type { Reading, ReplayPlan, ReplayState } from "./reader.ts";
-
-export const UNDECIDED = "agent_undetected";
-export const UNKNOWN_AGENT = "unknown_agent";
-export const ASK_FOR_AGENT = `name it with --agent (${AGENT_NAMES.join(", ")})`;
+import {
+  type Problem,
+  type Reading,
+  type ReplayPlan,
+  type ReplayState,
+  UNDECIDED,
+  UNKNOWN_AGENT,
+} from "./plan.ts";
 
 /** A printed session stays open this far back, in case a later input resumes it. */
 const MAX_OPEN_PRINTED = 1000;
+const UNORDERED =
+  "its session's logs are one for each event, with no times or prompt ids, so its work cannot be placed in its runs";
 
 export class ReplayEntries {
   inferredTimes = 0;
@@ -37,37 +42,38 @@ export class ReplayEntries {
   #portionCounts: IntakeCounts | undefined;
   #place: Place | undefined;
 
-  constructor(plan: ReplayPlan, report: (problem: Problem) => void) {
+  constructor(agents: readonly Agent[], plan: ReplayPlan, report: (problem: Problem) => void) {
     const { content, mask, earlier } = plan;
+    const names = agents.map(({ name }) => name).join(", ");
     this.#plan = plan;
     this.#report = report;
     this.#player = new RunPlayer(earlier?.totals);
     this.#intake = new Intake({
+      agents,
       content,
       mask,
       onDiagnostic: (found) => report({ ...found, input: this.#place?.input, line: this.#place?.line }),
     });
     this.#order = new EventOrder({
       onHook: (hook) => void this.#items.push(this.#packer.pack(hook, hook)),
-      onUnordered: (place) =>
-        this.#say(
-          place,
-          "order_unknown",
-          "its session's logs are one for each event, with no times or prompt ids, so its work cannot be placed in its runs",
-          false,
-        ),
+      onUnordered: (place) => this.#say(place, "order_unknown", UNORDERED, false),
     });
     this.#router = new AgentRouter({
+      agents,
       agent: plan.agent,
       known: earlier?.agents,
       onRecord: (agent, record) => this.#classify(agent, record),
       onUndecided: (place) =>
-        this.#say(place, UNDECIDED, `its session does not show which agent wrote it; ${ASK_FOR_AGENT}`),
+        this.#say(
+          place,
+          UNDECIDED,
+          `its session does not show which agent wrote it; name it with --agent (${names})`,
+        ),
       onUnknown: (agent, place) =>
         this.#say(
           place,
           UNKNOWN_AGENT,
-          `it is of the agent "${this.#intake.masker.text(agent)}", and there are rules only for ${AGENT_NAMES.join(", ")}`,
+          `it is of the agent "${this.#intake.masker.text(agent)}", and there are rules only for ${names}`,
         ),
     });
   }
@@ -99,8 +105,11 @@ export class ReplayEntries {
   }
 
   /** Whether no other input has told of a session file's session, whose calls would then count twice. */
-  readonly isUntold = (sessionId: string, input: string): boolean =>
-    this.#printed.has(sessionId) ? this.#passOver(sessionId, input) : this.#isUnhooked(sessionId, input);
+  isUntold(sessionId: string, input: string): boolean {
+    return this.#printed.has(sessionId)
+      ? this.#passOver(sessionId, input)
+      : this.#isUnhooked(sessionId, input);
+  }
 
   endHooks(): void {
     this.#router.end();
@@ -128,7 +137,7 @@ export class ReplayEntries {
     // A secret that stands as a session's id must not be stored.
     const isPlain = (id: string): boolean => this.#intake.masker.text(id) === id;
     return {
-      agents: this.#router.known().filter(([id, agent]) => isPlain(id) && AGENT_NAMES.includes(agent)),
+      agents: this.#router.known().filter(([id]) => isPlain(id)),
       totals: this.#player.snapshot().filter(([id]) => isPlain(id)),
     };
   }

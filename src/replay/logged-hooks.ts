@@ -1,7 +1,7 @@
 /** A replay's classified hooks, in a form that is cheap to copy between threads. */
 
-import type { Place } from "../cli/ui/summary.ts";
 import { type PackedObservation, packObservation, unpackObservation } from "../core/packing.ts";
+import type { Place } from "../logs/records.ts";
 import type { HookEntry } from "../pipeline/intake.ts";
 
 /** A session's hooks share one of these, and a shared object is copied once for the whole batch. */

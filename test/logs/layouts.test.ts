@@ -87,7 +87,7 @@ test("an array on one line is streamed", async () => {
     yield Buffer.from("[");
     for (;;) yield record;
   }
-  const batches = readHookLogs([{ name: "endless", open: endless }], { onProblem: () => {} });
+  const batches = readHookLogs([{ name: "endless", open: endless }], { agents: [], onProblem: () => {} });
   expect((await batches.next()).value[0].payload).toEqual(hook(1));
   await batches.return(undefined);
 });

@@ -31,7 +31,12 @@ export async function read(
   const problems: string[] = [];
   let copies = 0;
   const onProblem = ({ line, code }: LogProblem) => problems.push(`${line} ${code}`);
-  for await (const batch of readHookLogs(inputs, { agents: builtInAgents, onProblem, onCopy: () => copies++, ...options })) {
+  for await (const batch of readHookLogs(inputs, {
+    agents: builtInAgents,
+    onProblem,
+    onCopy: () => copies++,
+    ...options,
+  })) {
     records.push(...batch);
   }
   return { records, payloads: records.map((record) => record.payload), problems, copies };

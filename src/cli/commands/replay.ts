@@ -1,21 +1,32 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseTime } from "../../core/time.ts";
-import { expandJournal } from "../../replay/journal-inputs.ts";
-import type { Reading, ReplayPlan } from "../../replay/reader.ts";
-import type { ReplayFlags } from "../../replay/work.ts";
-import { AGENT_NAMES } from "../../transcripts/homes.ts";
-import { addBatchFlags } from "../batch.ts";
-import { EXIT, Failure } from "../exit.ts";
-import { directoryAt, inputAt, readableTwice, sizeOf } from "../inputs.ts";
+import { builtInAgents } from "../../agents/registry.ts";
+import type { Micros } from "../../core/events.ts";
+import { InputError } from "../../core/input-error.ts";
+import { isUtcOffset } from "../../logs/log-reader.ts";
+import { inputsAt } from "../../replay/inputs.ts";
+import type { Reading, ReplayPlan } from "../../replay/plan.ts";
+import { createReplay, type ReplayOptions } from "../../replay-logs.ts";
+import { addBatchFlags, type BatchFlags, runBatch } from "../batch.ts";
+import { directoryAt, inputAt, sizeOf } from "../inputs.ts";
 import { threadedReader } from "../read-ahead.ts";
+import { counted } from "../ui/terminal.ts";
+
+interface ReplayFlags extends BatchFlags, Pick<ReplayOptions, "agent" | "utcOffset" | "shiftToNow"> {
+  readonly agentHome?: string;
+}
+
+/** How far back Jaeger's search looks by default. */
+const LOOKBACK: Micros = 3600e6;
+const TOO_OLD = "These traces are over an hour old: widen the search's lookback, or use --shift-to-now.";
 
 export function define(command: Command): void {
+  const names = builtInAgents.map(({ name }) => name);
   command
     .argument(
       "<logs...>",
       "hook logs, printed JSON streams or session files; a gateway's state directory; - for standard input",
     )
-    .addOption(new Option("--agent <name>", "the agent of records that name none").choices(AGENT_NAMES))
+    .addOption(new Option("--agent <name>", "the agent of records that name none").choices(names))
     .option("--agent-home <dir>", "add model calls and true outcomes from the transcripts there", directoryAt)
     .option("--utc-offset <offset>", "the zone of times that name none, such as +01:00", checkOffset)
     .addOption(
@@ -27,25 +38,34 @@ export function define(command: Command): void {
 }
 
 function checkOffset(offset: string): string {
-  if (/^[+\-ZU]/i.test(offset) && parseTime(`2000-01-01T00:00:00${offset}`) !== undefined) return offset;
+  if (isUtcOffset(offset)) return offset;
   throw new InvalidArgumentError("Write it as +01:00, -08:00 or Z.");
 }
 
 async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
-  if (paths.indexOf("-") !== paths.lastIndexOf("-")) {
-    throw new Failure("standard input can be read only once", EXIT.unusable);
-  }
-  const inputs = paths
-    .flatMap(expandJournal)
-    .map(inputAt)
-    .map((input) => (flags.shiftToNow ? readableTwice(input) : input));
-  const folder = inputs.find(({ stats }) => stats.isDirectory());
-  if (folder) {
-    const advice = "name the files in it, or read an agent's home with `turnscope import --agent-home`";
-    throw new Failure(`cannot read ${folder.name}: it is a folder with no journal; ${advice}`, EXIT.unusable);
-  }
-  // The thread opens the inputs by their paths, and starts up while this one loads the engine.
+  if (paths.indexOf("-") !== paths.lastIndexOf("-"))
+    throw new InputError("standard input can be read only once");
+  const { agent, agentHome: transcripts, utcOffset, shiftToNow } = flags;
+  const keepsState = flags.state !== undefined;
+  const settings = { agent, transcripts, utcOffset, shiftToNow, resumable: keepsState && !flags.close };
+  const inputs = paths.flatMap((path) => (path === "-" ? inputAt(path) : inputsAt(path)));
+  // The thread opens the inputs by their paths.
   const read = paths.includes("-") ? undefined : threadedReader<ReplayPlan, Reading>("logs", sizeOf(inputs));
-  const { replayInputs } = await import("../../replay/work.ts");
-  await replayInputs(inputs, flags, read);
+
+  await runBatch(
+    {
+      command: "replay",
+      flags,
+      inputs,
+      create: (options) => createReplay(inputs, { ...options, ...settings }, keepsState),
+      describeProgress: ({ hooks }) => counted(hooks, "hook"),
+    },
+    async ({ engine, progress, summary, mayContinue }) => {
+      summary.tally = engine.tally;
+      progress.expect(sizeOf(inputs) * (shiftToNow ? 2 : 1));
+      await engine.run({ read, mayContinue, onBytes: (bytes) => progress.advance(bytes) });
+      const isOld = (engine.lastTime() ?? 0) < Date.now() * 1000 - LOOKBACK;
+      if (flags.otlp !== undefined && !shiftToNow && isOld) summary.hints.push(TOO_OLD);
+    },
+  );
 }

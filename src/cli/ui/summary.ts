@@ -1,16 +1,12 @@
-import { type Diagnostic, MAX_EXAMPLES } from "../../core/diagnostics.ts";
+import { MAX_EXAMPLES } from "../../core/diagnostics.ts";
 import type { Micros, Role } from "../../core/events.ts";
 import type { Exporter } from "../../exporters/exporter.ts";
 import { traceIdOf } from "../../exporters/otel/ids.ts";
 import { UnpricedModels } from "../../exporters/unpriced.ts";
-import type { LogProblem } from "../../logs/records.ts";
 import type { Stats } from "../../pipeline/pipeline.ts";
+import type { Problem, ReplayTally } from "../../replay/plan.ts";
 import type { OutputFlags } from "../flags/output.ts";
 import { counted, printable } from "./terminal.ts";
-
-/** A diagnostic, with its place when it has one. */
-export type Problem = Diagnostic & Partial<LogProblem>;
-export type Place = Pick<LogProblem, "input" | "line">;
 
 interface Cause {
   readonly code: string;
@@ -34,11 +30,7 @@ const ROLES: readonly [Role, string][] = [
 
 /** Collects what a batch command says when it ends. */
 export class Summary {
-  /** Records that another input held too. */
-  copies = 0;
-  /** Records that an earlier run with the same state has read. */
-  readBefore = 0;
-  inferredTimes = 0;
+  tally = (): ReplayTally => ({ copies: 0, readBefore: 0, inferredTimes: 0 });
   /** The figures that the command ends with. */
   table?: { since?: Micros; text(): string; json(): unknown };
   /** Advice for people, which the JSON form leaves out. */
@@ -79,10 +71,6 @@ export class Summary {
     else cause.examples.push({ message: text, count, input: input && printable(input), line });
   }
 
-  has(code: string): boolean {
-    return this.#causes.has(code);
-  }
-
   /** Why some output did not arrive, in one line. */
   exportFailure(): string | undefined {
     const failures = [...this.#causes.values()].filter(isExportFailure).flatMap((cause) => cause.examples);
@@ -98,15 +86,8 @@ export class Summary {
     if (this.#flags.json) {
       const { hooks, repeats, ignored, marks, scopes, masked, cut } = stats;
       const skipped = problems.reduce((sum, cause) => sum + (cause.skipped ? cause.count : 0), 0);
-      const counts = {
-        hooks,
-        repeats,
-        ignored,
-        copies: this.copies,
-        read_before: this.readBefore,
-        skipped,
-        inferred_times: this.inferredTimes,
-      };
+      const { copies, readBefore: read_before, inferredTimes: inferred_times } = this.tally();
+      const counts = { hooks, repeats, ignored, copies, read_before, skipped, inferred_times };
       const traces = { traces: this.#traces, trace_ids: this.#traceIds };
       const error = failure && printable(failure);
       const unpriced = this.#unpriced
@@ -133,12 +114,13 @@ export class Summary {
 
   #describeWork({ hooks, repeats, marks, scopes, masked, cut, openSessions }: Stats): string[] {
     const made = ROLES.filter(([role]) => scopes[role]).map(([role, noun]) => counted(scopes[role], noun));
+    const { copies, readBefore, inferredTimes } = this.tally();
     const hasNoHooks = hooks === 0 && made.length > 0;
     const source = this.table ? "Imported" : hasNoHooks ? "Read" : counted(hooks, "hook");
     const lines = [
       `${source}: ${[...made, ...(this.table ? [] : [counted(marks, "mark")])].join(", ") || "nothing new"}`,
     ];
-    if (this.readBefore > 0) lines.push(`Read before: ${counted(this.readBefore, "record")}`);
+    if (readBefore > 0) lines.push(`Read before: ${counted(readBefore, "record")}`);
     if (openSessions > 0) lines.push(`Still open: ${counted(openSessions, "session")}; --close ends them`);
     const skipped = [...this.#causes.values()].filter((cause) => cause.skipped);
     if (skipped.length > 0) {
@@ -146,10 +128,9 @@ export class Summary {
         `Skipped: ${skipped.map(({ code, count }) => `${counted(count, "record")} (${code})`).join(", ")}`,
       );
     }
-    if (this.copies > 0)
-      lines.push(`Counted once: ${counted(this.copies, "record")} that another input also holds`);
+    if (copies > 0) lines.push(`Counted once: ${counted(copies, "record")} that another input also holds`);
     if (repeats > 0) lines.push(`Counted once: ${counted(repeats, "repeated hook")}`);
-    if (this.inferredTimes > 0) lines.push(`Inferred: the time of ${counted(this.inferredTimes, "hook")}`);
+    if (inferredTimes > 0) lines.push(`Inferred: the time of ${counted(inferredTimes, "hook")}`);
     if (masked > 0) lines.push(`Masked: ${counted(masked, "secret")}`);
     if (cut > 0) lines.push(`Cut: ${counted(cut, "oversized value")}`);
     if (!this.table) lines.push(...this.#priceNotes());

@@ -75,4 +75,7 @@ function withCalls(spent: Map<string, Spent>, steps: readonly Step[]): Map<strin
   return spent;
 }
 
-const stepOf = ({ subagentId, ...call }: Spent): Step => ({ subagentId, signals: [{ type: "llm.end", ...call }] });
+const stepOf = ({ subagentId, ...call }: Spent): Step => ({
+  subagentId,
+  signals: [{ type: "llm.end", ...call }],
+});

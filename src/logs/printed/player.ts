@@ -1,6 +1,6 @@
+import { idOf, type PrintedRun, type SpendByModel, type Step } from "../../core/agent/printed.ts";
 import type { Micros } from "../../core/events.ts";
 import { type LlmEnd, type Observation, type Signal, wrap } from "../../core/signals.ts";
-import { idOf, type PrintedRun, type SpendByModel, type Step } from "../../core/agent/printed.ts";
 import { settleRun } from "./totals.ts";
 
 /** Each session's totals, as its latest run printed them. */

@@ -1,7 +1,8 @@
 /** Makes a printed run's model calls add up to the totals that the agent printed after them. */
+
+import type { PrintedRun, SpendByModel } from "../../core/agent/printed.ts";
 import type { LlmEnd } from "../../core/signals.ts";
 import { addSpend, NO_SPEND, type Spend, spendWithout } from "../../core/spend.ts";
-import type { PrintedRun, SpendByModel } from "../../core/agent/printed.ts";
 
 const sumOf = (parts: readonly Partial<Spend>[]): Spend =>
   parts.reduce<Spend>(
@@ -81,7 +82,10 @@ export interface Settlement {
 }
 
 /** `before` is the session's totals as its previous run printed them. */
-export function settleRun({ steps: own, earlier = [], totals = {}, model }: PrintedRun, before?: SpendByModel): Settlement {
+export function settleRun(
+  { steps: own, earlier = [], totals = {}, model }: PrintedRun,
+  before?: SpendByModel,
+): Settlement {
   const steps = [...earlier, ...own];
   const callsOf = (some: typeof steps): LlmEnd[] =>
     some.flatMap(({ signals }) => signals.filter((signal) => signal.type === "llm.end"));

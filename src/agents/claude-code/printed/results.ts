@@ -1,9 +1,9 @@
 /** The `result` with which Claude Code ends each prompt. */
 import { z } from "zod";
 import { amount, count, flag, lenient, quantity, text } from "../../../classification/fields.ts";
+import type { Fields, SpendByModel, Totals } from "../../../core/agent/printed.ts";
 import { type Ending, wrap } from "../../../core/signals.ts";
 import { addSpend } from "../../../core/spend.ts";
-import type { Fields, SpendByModel, Totals } from "../../../core/agent/printed.ts";
 import { anthropicSpending } from "../../../models/usage.ts";
 
 /** Totals and `init` mark a model's long context, and replies do not. */

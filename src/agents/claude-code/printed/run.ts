@@ -1,10 +1,10 @@
 /** One prompt of `claude -p`, from its `init` to its `result`. */
 import { spawnedOf } from "../../../classification/claude-code/table.ts";
 import { outcomeOfStatus, text, textOf } from "../../../classification/fields.ts";
+import { type Fields, idOf, type PrintedRun, type Step, type Totals } from "../../../core/agent/printed.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { type Ending, wrap } from "../../../core/signals.ts";
-import { type Fields, idOf, type PrintedRun, type Step, type Totals } from "../../../core/agent/printed.ts";
 import { plainModel, readResult } from "./results.ts";
 import { blocksOf, PrintedThread } from "./thread.ts";
 

@@ -1,8 +1,9 @@
 /** What `claude -p` prints with `--output-format stream-json` or `json`. */
+
+import type { Fields, OnRun, PrintedStream } from "../../../core/agent/printed.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { parseTime } from "../../../core/time.ts";
-import type { Fields, OnRun, PrintedStream } from "../../../core/agent/printed.ts";
 import { ClaudeRun } from "./run.ts";
 
 const MESSAGE_TYPES = new Set(["system", "assistant", "user", "result", "stream_event"]);

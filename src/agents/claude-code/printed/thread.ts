@@ -1,14 +1,13 @@
 /** The model calls and tools that Claude Code printed for its main thread, or for one subagent. */
 import { outcomeOfUnrun, spawnedOf, spawnsOf } from "../../../classification/claude-code/table.ts";
-import { count, text, textOf } from "../../../classification/fields.ts";
-import { replyOf } from "../../../classification/pi/messages.ts";
+import { count, replyOf, text, textOf } from "../../../classification/fields.ts";
+import type { Fields, Step } from "../../../core/agent/printed.ts";
 import type { Json, JsonObject, Micros, Outcome } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { asObject, type LlmEnd, type Signal, wrap } from "../../../core/signals.ts";
-import type { Fields, Step } from "../../../core/agent/printed.ts";
 import { anthropicSpending } from "../../../models/usage.ts";
 
-interface Reply {
+interface PrintedReply {
   readonly step: Step;
   readonly end: LlmEnd;
   usage: Fields;
@@ -31,7 +30,7 @@ export class PrintedThread {
   readonly #place: Pick<Step, "subagentId" | "subagentType">;
   /** The names of the calls that have no result yet. */
   readonly #openTools = new Map<string, string | undefined>();
-  #reply: Reply | undefined;
+  #reply: PrintedReply | undefined;
   /** The next request was sent no earlier. */
   lastAt: Time;
   /** Printed only with `--include-partial-messages`. */
@@ -120,7 +119,7 @@ export class PrintedThread {
     this.tell(at, { type: "tool.end", id, name, spawned: spawnedOf(name, details), ...ending });
   }
 
-  #call(at: Time, fields: Partial<LlmEnd>): Pick<Reply, "step" | "end"> {
+  #call(at: Time, fields: Partial<LlmEnd>): Pick<PrintedReply, "step" | "end"> {
     const since = this.requestedAt ?? this.lastAt;
     const startSupposed = this.requestedAt === undefined;
     const end: LlmEnd = { type: "llm.end", provider: "anthropic", startSupposed, ...fields };

@@ -7,7 +7,10 @@ export const printed: PrintedOutput = {
   streams: (onRun) => [new CodexStream(onRun), new LegacyCodexStream(onRun)],
   sessionHeader(row) {
     // The rollouts of 2025 have no envelope.
-    const header = row.type === undefined && "instructions" in row ? row : row.type === "session_meta" && row.payload;
-    return isObject(header) ? { id: header.id, cwd: header.cwd, forkedFrom: header.forked_from_id } : undefined;
+    const header =
+      row.type === undefined && "instructions" in row ? row : row.type === "session_meta" && row.payload;
+    return isObject(header)
+      ? { id: header.id, cwd: header.cwd, forkedFrom: header.forked_from_id }
+      : undefined;
   },
 };

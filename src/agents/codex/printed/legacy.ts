@@ -1,10 +1,10 @@
 /** What `codex exec --json` printed up to 0.43: its settings, the prompt, and then events as `{id, msg}`. */
 import { codexUsage } from "../../../classification/codex/table.ts";
 import { outcomeOfExit, text } from "../../../classification/fields.ts";
+import type { Fields, OnRun, PrintedStream } from "../../../core/agent/printed.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { asObject, type Ending, type ToolEnd, type ToolStart, wrap } from "../../../core/signals.ts";
-import type { Fields, OnRun, PrintedStream } from "../../../core/agent/printed.ts";
 import { CodexTurn } from "./turn.ts";
 
 function toolOf(event: Fields): ToolStart | ToolEnd | undefined {

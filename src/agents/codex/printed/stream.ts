@@ -1,10 +1,10 @@
 /** What `codex exec --json` prints. It holds no prompt, model or time, and usage only as the thread's running total. */
 import { codexUsage } from "../../../classification/codex/table.ts";
 import { count, outcomeOfExit, outcomeOfStatus, text, textOf } from "../../../classification/fields.ts";
+import type { Fields, OnRun, PrintedStream } from "../../../core/agent/printed.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { asObject, type Ending, type ToolEnd, type ToolStart, wrap } from "../../../core/signals.ts";
-import type { Fields, OnRun, PrintedStream } from "../../../core/agent/printed.ts";
 import { CodexTurn } from "./turn.ts";
 
 type Call = Pick<ToolStart, "name" | "input">;

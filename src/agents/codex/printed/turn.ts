@@ -1,6 +1,6 @@
+import { idOf, type PrintedRun, type Step } from "../../../core/agent/printed.ts";
 import type { Micros, Usage } from "../../../core/events.ts";
 import { type Ending, type Signal, type ToolEnd, type ToolStart, wrap } from "../../../core/signals.ts";
-import { idOf, type PrintedRun, type Step } from "../../../core/agent/printed.ts";
 
 type Time = Micros | undefined;
 type Thread = Partial<Pick<PrintedRun, "sessionId" | "cwd">>;
@@ -56,10 +56,14 @@ export class CodexTurn {
   /** Without `given`, the stream stopped short. */
   finish(thread: Thread, at: Time, given?: Ending): PrintedRun {
     this.#key ??= idOf([this.#steps, this.total ?? this.#place, this.#last, given]);
-    if (!this.total && !this.#hasCalls && this.hasWork) this.tell(at, { type: "gap", reason: "usage_not_printed" });
+    if (!this.total && !this.#hasCalls && this.hasWork)
+      this.tell(at, { type: "gap", reason: "usage_not_printed" });
     const ending: Ending = { output: this.#last?.output, ...(given ?? { inferred: "end_not_recorded" }) };
     this.tell(at, { type: "turn.end", stop: "first", ...ending }, { type: "run.end", ...ending });
-    return { ...this.#take(thread, this.#key), totals: this.total && { session: { "": { usage: this.total } } } };
+    return {
+      ...this.#take(thread, this.#key),
+      totals: this.total && { session: { "": { usage: this.total } } },
+    };
   }
 
   #take({ sessionId, cwd }: Thread, runKey: string): PrintedRun {

@@ -1,7 +1,7 @@
 /** What `pi --mode json` prints: a header that names the session, then events with no session and few times. */
 import { textOf } from "../../../classification/fields.ts";
-import { isObject } from "../../../core/json.ts";
 import { type Fields, idOf, type PrintedHook, type PrintedHooks } from "../../../core/agent/printed.ts";
+import { isObject } from "../../../core/json.ts";
 
 /** Turns one input's events into payloads as an extension would have posted them. */
 export class PiStream implements PrintedHooks {
