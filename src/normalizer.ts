@@ -15,51 +15,26 @@ import {
 import { Pipeline, type Stats, type TrafficSink } from "./pipeline/pipeline.ts";
 import { type Runs, watchRuns } from "./pipeline/run-watch.ts";
 import type { Snapshot } from "./scopes/index.ts";
-import type { FollowState } from "./transcripts/follow-state.ts";
-import { type FollowerOptions, TranscriptFollower } from "./transcripts/follower.ts";
-import { HOMES_OPTION } from "./transcripts/formats.ts";
-import { type AgentHomes, agentHomes } from "./transcripts/homes.ts";
+import { followerOf } from "./transcripts/follower.ts";
+import { TRANSCRIPTS_OPTION, type TranscriptsOption } from "./transcripts/sources.ts";
 
 export interface NormalizerOptions extends PipelineOptions {
   /**
    * Joins hooks with the agents' own files, which adds model calls and true outcomes. `true` reads each agent's
    * own home. A directory stands for every agent's home. By default no file is read.
    */
-  readonly transcripts?: boolean | string | AgentHomes;
+  readonly transcripts?: TranscriptsOption;
   /** `false` keeps our clock out of it, so that only the hooks' own times close silent scopes. For replays. */
   readonly timers?: boolean;
 }
 
-const directory = z.string().min(1);
 export const NORMALIZER_OPTIONS = {
   ...PIPELINE_OPTIONS,
   timers: z.boolean().optional(),
-  transcripts: z.union([z.boolean(), directory, HOMES_OPTION]).optional(),
+  transcripts: TRANSCRIPTS_OPTION.optional(),
 };
 
-export function followerOf(
-  pipeline: Pipeline,
-  {
-    transcripts,
-    restore,
-    isHeld,
-  }: Pick<NormalizerOptions, "transcripts"> & {
-    readonly restore?: Pick<Snapshot, "followed">;
-    readonly isHeld?: FollowerOptions["isHeld"];
-  },
-  deliver = (entry: Entry): void => pipeline.apply(entry),
-): TranscriptFollower | undefined {
-  if (!transcripts) return undefined;
-  return new TranscriptFollower(pipeline, {
-    homes:
-      typeof transcripts === "object"
-        ? transcripts
-        : agentHomes(transcripts === true ? undefined : transcripts),
-    deliver,
-    isHeld,
-    restore: restore?.followed as FollowState[] | undefined,
-  });
-}
+export { followerOf };
 
 /** What the caller knows about a hook. */
 export interface HookContext {

@@ -18,9 +18,14 @@ export interface Bookmark {
   finishedAt?: number[];
   /** Whether each session that it was forked from was in the home, when that was first asked. */
   sources?: Record<string, boolean>;
+  /** Of a session that is rewritten in place: the hashes of the keys that have been passed on. */
+  keys?: string[];
   /** The trace already says that it could not be read. */
   wasUnreadable?: boolean;
 }
+
+/** By path. */
+export type Bookmarks = Record<string, Bookmark>;
 
 export const bookmarkAt = (start: number): Bookmark => ({ start, step: 0, taken: 0 });
 

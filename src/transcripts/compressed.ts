@@ -1,4 +1,4 @@
-/** Codex compresses a rollout that has been idle for a week, and unpacks it again when the thread is resumed. */
+/** An agent may compress a session that has long been idle, and unpack it again when it is resumed. */
 import { readSync } from "node:fs";
 import { createRequire } from "node:module";
 import { messageOf } from "../core/diagnostics.ts";

@@ -1,16 +1,16 @@
 /** What a session's hooks have shown, by which its rows are lined up with them. */
 import type { Micros } from "../core/events.ts";
 import type { Observation, SessionRef, Signal } from "../core/signals.ts";
-import type { Bookmark } from "./bookmark.ts";
+import type { Bookmarks } from "./bookmark.ts";
 
 const MAX_RUN_KEYS = 64;
-const SLOW_START_HOOK = 1e6;
+export const SECOND = 1e6;
 
 /** All that must be kept of a followed session. It holds no content. */
 export interface FollowState {
   readonly session: SessionRef;
   mainPath?: string;
-  readonly bookmarks: Record<string, Bookmark>;
+  readonly bookmarks: Bookmarks;
   /** Rows from before this are history, which an earlier trace may hold. */
   readonly from: Micros;
   /** An earlier life of the session has been traced, so rows just before `from` may be that one's. */
@@ -44,7 +44,7 @@ export function startOf({ at, signals, timeInferred }: Observation): Micros | un
   const start = signals.find((signal) => signal.type === "session.start");
   if (!start || timeInferred) return undefined;
   // A new session has no history, so a slow hook must not hide its first rows.
-  return start.once ? at - SLOW_START_HOOK : at;
+  return start.once ? at - SECOND : at;
 }
 
 export function newFollowState(

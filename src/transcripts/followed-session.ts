@@ -1,13 +1,15 @@
 import type { Micros } from "../core/events.ts";
 import type { Observation } from "../core/signals.ts";
-import type { FollowState } from "./follow-state.ts";
-import { statOf, storedPath } from "./home-directory.ts";
+import type { Entry, HookEntry } from "../pipeline/intake.ts";
+import { bookmarkAt } from "./bookmark.ts";
+import { type FollowState, SECOND, startOf } from "./follow-state.ts";
+import { statOf } from "./home-directory.ts";
 import { SessionFiles } from "./session-files.ts";
+import type { Source, Track, TrackContext } from "./source.ts";
 import { announcedBy } from "./subagent-roll.ts";
-import type { FileContext, TranscriptFile } from "./transcript-file.ts";
 
 const MILLISECOND = 1e3;
-const SECOND = 1e6;
+const LONG_FILE_BYTES = 4 * 2 ** 20;
 
 export interface Limit {
   readonly until: Micros;
@@ -17,61 +19,51 @@ export interface Limit {
   readonly boundary?: Observation;
 }
 
-export type Pass = (observation: Observation, file: TranscriptFile) => void;
-
 /**
  * Passes on a session's rows so that they stay just behind its hooks. Hooks then shape the tree, and rows add
  * to it or fill its gaps. Where the agent names its runs, this works even if the two are on different clocks.
  */
 export class FollowedSession {
   readonly state: FollowState;
-  readonly context: FileContext;
+  readonly source: Source;
   readonly files: SessionFiles;
-  /** Without one there is nothing to wait for. */
-  readonly hasHome: boolean;
-  /** On the clock of arrivals. */
-  nextPollAt: Micros = 0;
-  hooksSinceRead = 0;
-  /** While a long stretch is filled in: the rows since the engine last heard how far, and the times up to and before them. */
-  progress = { rows: 0, latest: 0, earlier: 0 };
 
-  constructor(state: FollowState, context: FileContext) {
+  constructor(state: FollowState, source: Source, context: TrackContext) {
     this.state = state;
-    this.context = context;
-    this.hasHome = context.home.paths.some(statOf);
-    this.files = new SessionFiles(context, state.bookmarks);
+    this.source = source;
+    this.files = new SessionFiles(source, context, state.bookmarks);
     for (const path of Object.keys(state.bookmarks)) this.files.add(path);
   }
 
-  get main(): TranscriptFile | undefined {
+  get main(): Track | undefined {
     return this.files.files.get(this.state.mainPath ?? "");
   }
 
   /** Looks for files that have appeared or grown. */
   refresh(): void {
-    const { state, files } = this;
-    const { home } = this.context;
+    const { state, source, files } = this;
     files.refresh();
-    // Hooks may give no path, and Codex moves a rollout when it is archived.
-    if (!this.main || (!this.main.peek() && this.main.problem && this.main.bytesRead === 0)) {
-      state.mainPath = home.find(state.session.sessionId) ?? state.mainPath;
+    // Hooks may give no path, and a file may be moved when its session is archived.
+    if (!this.main || (!this.main.peek() && this.main.problem && !this.main.isBegun)) {
+      state.mainPath = source.find(state.session.sessionId) ?? state.mainPath;
     }
     if (state.mainPath === undefined) return;
     files.add(state.mainPath);
-    for (const path of home.format.relatedFiles?.(state.mainPath) ?? []) files.add(path);
+    for (const path of source.related?.(state.mainPath) ?? []) files.add(path);
   }
 
-  read(limit: Limit, pass: Pass): void {
+  protected passRows(
+    limit: Limit,
+    pass: (observation: Observation, bookmark: Entry["bookmark"]) => void,
+  ): void {
     for (let head = this.files.peek(); head; head = this.files.peek()) {
       const { file, observation } = head;
       const verdict = this.#judge(observation, limit);
       if (verdict === "wait") return;
-      file.take();
+      const taken = file.take();
       if (verdict === "history") continue;
       this.#addSubagentFile(observation);
-      this.progress.rows++;
-      this.progress.latest = Math.max(this.progress.latest, observation.at);
-      pass(observation, file);
+      pass(observation, { path: file.path, ...taken });
     }
   }
 
@@ -108,21 +100,43 @@ export class FollowedSession {
   /** Where hooks name no runs, a prompt's row can be told from a missed run's only by being just before its hook. */
   #isPromptOf(row: Observation, hook: Observation | undefined): boolean {
     if (!hook || hook.runKey !== undefined || row.signals[0]?.type !== "run.start") return false;
-    // pi writes it after the turn's start, though in the same millisecond.
+    // It may be written after the turn's start, though in the same millisecond.
     if (hook.signals[0]?.type === "turn.start") return row.at > hook.at - 2 * MILLISECOND;
     return row.at > this.state.hookAt && row.at > hook.at - SECOND && hook.signals[0]?.type === "run.start";
   }
 
   #addSubagentFile(observation: Observation): void {
-    const { home } = this.context;
     const id = announcedBy(observation);
     if (id === undefined || this.state.mainPath === undefined) return;
-    const path = home.format.subagentFile?.(id, this.state.mainPath, (name) => home.find(name));
-    if (path && statOf(storedPath(path))) this.files.add(path);
+    const path = this.source.ofSubagent?.(id, this.state.mainPath);
+    if (path) this.files.add(path);
+  }
+
+  addNamedFile({ observation, heardAt, transcriptPath }: HookEntry, isSliced: boolean): void {
+    const { files, state } = this;
+    const path = transcriptPath === undefined ? undefined : this.source.locate?.(transcriptPath);
+    if (path === undefined || files.files.has(path)) return;
+    if (observation.subagentId === undefined) state.mainPath ??= path;
+    // A resumed session's file is all history if nothing was written since, and need not be read at all.
+    const stats = startOf(observation) === observation.at ? statOf(path) : undefined;
+    const isLive = heardAt !== undefined || (isSliced && (stats?.size ?? 0) > LONG_FILE_BYTES);
+    if (stats && stats.mtimeMs * 1000 <= observation.at && isLive)
+      state.bookmarks[path] = bookmarkAt(stats.size);
+    files.add(path);
+  }
+
+  retimed(hook: HookEntry): HookEntry {
+    const { hookAt } = this.state;
+    this.refresh();
+    const { observation } = hook;
+    const found = this.#timeOf(observation) ?? (hookAt === 0 ? this.main?.peek()?.at : undefined);
+    const at = found === undefined && hookAt === 0 ? observation.at : Math.max(found ?? 0, hookAt + 1);
+    // Silence is still measured on the made-up clock, on which there is none.
+    return { ...hook, heardAt: hook.heardAt ?? observation.at, observation: { ...observation, at } };
   }
 
   /** The time of the row that matches a hook which has none of its own. */
-  timeOf(hook: Observation): Micros | undefined {
+  #timeOf(hook: Observation): Micros | undefined {
     const [signal] = hook.signals;
     if (!signal) return undefined;
     const idOf = (of: object): unknown =>

@@ -1,11 +1,11 @@
 /** What the two ends of a file say about it. */
 import { readSync } from "node:fs";
+import type { Row, SessionLines } from "../core/agent/transcripts.ts";
 import type { Micros } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 import { parseTime } from "../core/time.ts";
 import { Unpacker } from "./compressed.ts";
-import type { Row } from "./format.ts";
-import { type HomeDirectory, type OpenFile, UnreadableError } from "./home-directory.ts";
+import { type OpenFile, UnreadableError, withFile } from "./home-directory.ts";
 import { parseRow } from "./rows.ts";
 
 export interface Glance {
@@ -31,14 +31,13 @@ const USUAL_HEAD_ROWS = 16;
 const LAST_WINDOW = 32 * 1024 * 1024;
 const UNPACKED_WINDOW = 4 * 1024 * 1024;
 
-/** Throws `UnreadableError`. */
-export function glance(home: HomeDirectory, path: string): Glance {
-  return home.withFile(path, (file) => {
+/** With the agent's `format`, no more rows are parsed than it needs. Throws `UnreadableError`. */
+export function glance(path: string, format?: SessionLines): Glance {
+  return withFile(path, (file) => {
     const ends = file.isCompressed ? unpackedEnds(file) : plainEnds(file);
-    const rows = firstRows(
-      ends,
-      (some) => Boolean(home.format.identify(path, some)?.cwd) && some.some(timeOf),
-    );
+    const tellAll = (some: Row[]): boolean =>
+      some.some(timeOf) && (format ? Boolean(format.identify(path, some)?.cwd) : some.some((row) => row.cwd));
+    const rows = firstRows(ends, tellAll);
     return {
       firstRows: rows,
       bytes: ends.size,

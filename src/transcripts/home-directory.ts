@@ -12,8 +12,8 @@ import {
   statSync,
 } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
+import type { SessionLines } from "../core/agent/transcripts.ts";
 import { parseJson } from "../core/json.ts";
-import type { TranscriptFormat } from "./format.ts";
 
 const MAX_JSON_BYTES = 1 << 20;
 const COMPRESSED = ".zst";
@@ -41,13 +41,13 @@ interface Listing {
 /** The directories that hold one agent's sessions. A transcript is known by its plain name, even while compressed. */
 export class HomeDirectory {
   readonly paths: readonly string[];
-  readonly format: TranscriptFormat;
+  readonly format: SessionLines;
   readonly #isGuarded: boolean;
   readonly #listings = new Map<string, Listing>();
   #realPaths: string[] = [];
 
   /** A path from a hook is untrusted, so a guarded home opens nothing outside itself. */
-  constructor(paths: readonly string[], format: TranscriptFormat, isGuarded: boolean) {
+  constructor(paths: readonly string[], format: SessionLines, isGuarded: boolean) {
     this.paths = paths.map((path) => resolve(path));
     this.format = format;
     this.#isGuarded = isGuarded;
@@ -82,26 +82,8 @@ export class HomeDirectory {
     return [...this.#walk()].flatMap(([{ unreadable }, isStray]) => (isStray ? [] : unreadable));
   }
 
-  /** Runs `use` on the open file. Throws `UnreadableError`. */
   withFile<Result>(path: string, use: (file: OpenFile) => Result): Result {
-    let descriptor: number | undefined;
-    try {
-      const stored = storedPath(path);
-      const real = realpathSync.native(stored);
-      if (this.#isGuarded && !this.#holds(path, real))
-        throw new UnreadableError("it is outside the agent's home");
-      // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-      descriptor = openSync(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
-      const stats = fstatSync(descriptor);
-      if (!stats.isFile()) throw new UnreadableError("it is not a regular file");
-      return use({ descriptor, size: stats.size, isCompressed: stored.endsWith(COMPRESSED) });
-    } catch (error) {
-      const { code } = error as NodeJS.ErrnoException;
-      if (!code) throw error;
-      throw new UnreadableError(code === "ENOENT" ? MISSING : `it cannot be read (${code})`);
-    } finally {
-      if (descriptor !== undefined) closeSync(descriptor);
-    }
+    return withFile(path, use, (real) => !this.#isGuarded || this.#holds(path, real));
   }
 
   readonly readJson = (path: string): unknown => {
@@ -139,7 +121,7 @@ export class HomeDirectory {
       seen.add(identity);
       return this.#list(folder, stats.mtimeMs);
     };
-    // The latest names first, since Codex files its rollouts by date.
+    // The latest names first, since some agents file their sessions by date.
     const waiting = this.#sessionFolders().reverse();
     for (let folder = waiting.pop(); folder !== undefined; folder = waiting.pop()) {
       const listing = visit(folder);
@@ -185,14 +167,39 @@ export class HomeDirectory {
   }
 }
 
+/** Runs `use` on the open file. Throws `UnreadableError`. */
+export function withFile<Result>(
+  path: string,
+  use: (file: OpenFile) => Result,
+  mayOpen = (_real: string) => true,
+): Result {
+  let descriptor: number | undefined;
+  try {
+    const stored = storedPath(path);
+    const real = realpathSync.native(stored);
+    if (!mayOpen(real)) throw new UnreadableError("it is outside the agent's home");
+    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    descriptor = openSync(real, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
+    const stats = fstatSync(descriptor);
+    if (!stats.isFile()) throw new UnreadableError("it is not a regular file");
+    return use({ descriptor, size: stats.size, isCompressed: stored.endsWith(COMPRESSED) });
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (!code) throw error;
+    throw new UnreadableError(code === "ENOENT" ? MISSING : `it cannot be read (${code})`);
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
 export const plainPath = (path: string): string =>
   path.endsWith(COMPRESSED) ? path.slice(0, -COMPRESSED.length) : path;
 
-/** The file on disk. Codex has both for a moment, and appends only to the plain one. */
+/** The file on disk. An agent that compresses it has both for a moment, and appends only to the plain one. */
 export const storedPath = (path: string): string =>
   existsSync(path) || !existsSync(path + COMPRESSED) ? path : path + COMPRESSED;
 
-export const isBelow = (path: string, folder: string): boolean =>
+const isBelow = (path: string, folder: string): boolean =>
   path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 
 export function realPathOf(path: string): string | undefined {

@@ -1,58 +1,42 @@
-import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import type { Agent } from "../core/agent/agent.ts";
 
-const HOMES = {
-  pi: { variable: "PI_CODING_AGENT_DIR", path: [".pi", "agent"] },
-  codex: { variable: "CODEX_HOME", path: [".codex"] },
-  "claude-code": { variable: "CLAUDE_CONFIG_DIR", path: [".claude"] },
-} as const;
+/** The directory, or the directories, of each agent whose files may be read, by the agent's name. */
+export type AgentHomes = Partial<Record<string, string | readonly string[]>>;
 
-export type AgentName = keyof typeof HOMES;
-export const AGENT_NAMES = Object.keys(HOMES) as readonly AgentName[];
-
-/** The directory, or the directories, of each agent whose files may be read. */
-export type AgentHomes = Partial<Record<AgentName, string | readonly string[]>>;
-
-const userHome = (env: NodeJS.ProcessEnv): string => env.HOME || homedir();
+export const userHome = (env: NodeJS.ProcessEnv): string => env.HOME || homedir();
 
 const expand = (path: string, env: NodeJS.ProcessEnv): string =>
   resolve(path.replace(/^~(?=$|\/)/, () => userHome(env)));
 
 /** Where the agent keeps its settings and sessions. */
-export function agentHome(agent: AgentName, env: NodeJS.ProcessEnv = process.env): string {
-  const { variable, path } = HOMES[agent];
-  const moved = env[variable];
-  return moved ? expand(moved, env) : join(userHome(env), ...path);
+export function homeOf({ name, home }: Pick<Agent, "name" | "home">, env = process.env): string {
+  if (!home) throw new Error(`The agent ${name} has no home.`);
+  const moved = env[home.variable];
+  return moved ? expand(moved, env) : join(userHome(env), ...home.path);
 }
 
 /** Each agent's own home and the other places that hold its sessions, or `directory` for all of them. */
-export function agentHomes(directory?: string, env: NodeJS.ProcessEnv = process.env): AgentHomes {
-  const placesOf = (agent: AgentName): string | string[] => {
-    const home = directory ?? agentHome(agent, env);
-    const others = [
-      agent === "pi" && sessionDirSetting(home),
-      directory === undefined && placeInEnvironment(agent, env),
-    ].flatMap((path) => (path ? [expand(path, env)] : []));
-    return others.length === 0 ? home : [home, ...others];
-  };
-  return Object.fromEntries(AGENT_NAMES.map((agent) => [agent, placesOf(agent)]));
-}
-
-function placeInEnvironment(agent: AgentName, env: NodeJS.ProcessEnv): string | undefined {
-  if (agent === "pi") return env.PI_CODING_AGENT_SESSION_DIR;
-  if (agent !== "claude-code" || env.CLAUDE_CONFIG_DIR) return undefined;
-  // Some versions of Claude Code 1.0 kept their home here.
-  const older = join(env.XDG_CONFIG_HOME || join(userHome(env), ".config"), "claude");
-  return existsSync(older) ? older : undefined;
-}
-
-function sessionDirSetting(home: string): string | undefined {
-  try {
-    const { sessionDir } = JSON.parse(readFileSync(join(home, "settings.json"), "utf8"));
-    return typeof sessionDir === "string" ? sessionDir : undefined;
-  } catch {
-    // pi too goes on without settings that it cannot read.
-    return undefined;
+export function agentHomes(agents: readonly Agent[], directory?: string, env = process.env): AgentHomes {
+  const homes: AgentHomes = {};
+  for (const agent of agents) {
+    const home = directory ?? (agent.home && homeOf(agent, env));
+    if (home === undefined || !agent.transcripts) continue;
+    const places = agent.transcripts.otherPlaces?.(home, directory === undefined ? env : undefined) ?? [];
+    const others = places.flatMap((path) => (path ? [expand(path, env)] : []));
+    homes[agent.name] = others.length === 0 ? home : [home, ...others];
   }
+  return homes;
 }
+
+// The forms by name, until their callers are given agents.
+const HOMES = {
+  pi: { variable: "PI_CODING_AGENT_DIR", path: [".pi", "agent"] },
+  codex: { variable: "CODEX_HOME", path: [".codex"] },
+  "claude-code": { variable: "CLAUDE_CONFIG_DIR", path: [".claude"] },
+} as const;
+export type AgentName = keyof typeof HOMES;
+export const AGENT_NAMES = Object.keys(HOMES) as readonly AgentName[];
+export const agentHome = (name: AgentName, env = process.env): string =>
+  homeOf({ name, home: HOMES[name] }, env);

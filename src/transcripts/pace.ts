@@ -1,5 +1,5 @@
 /** A read was put off, because its slice of work is used up. Doing the same step again goes on from there. */
-export class ReadPutOff extends Error {}
+class ReadPutOff extends Error {}
 
 /** Passing on this much takes a few milliseconds. */
 const SLICE_BYTES = 64 * 1024;

@@ -2,16 +2,14 @@
 import { basename } from "node:path";
 import type { Micros } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
+import { LineSplitter } from "../core/lines.ts";
 import { parseTime } from "../core/time.ts";
-import { LineSplitter } from "../logs/lines.ts";
-import type { Bookmark } from "./bookmark.ts";
+import type { Bookmark, Bookmarks } from "./bookmark.ts";
 import { FileBytes } from "./file-bytes.ts";
 import { type HomeDirectory, UnreadableError } from "./home-directory.ts";
 import { parseRow } from "./rows.ts";
 
-type Bookmarks = Record<string, Bookmark>;
-
-/** Codex moves a rollout when its thread is archived, and a project folder may be renamed. */
+/** A file may be moved when its session is archived, and a project folder may be renamed. */
 export function movedBookmarks(earlier: Bookmarks, paths: readonly string[]): Bookmarks {
   const arrived = new Map(paths.filter((path) => !earlier[path]).map((path) => [basename(path), path]));
   const stayed = new Set(paths);

@@ -1,18 +1,22 @@
 /** The first half of an import: past sessions in, masked observations out. Memory follows one session, not the sum. */
+
+import { builtInAgents } from "../agents/registry.ts";
+import type { Agent } from "../core/agent/agent.ts";
 import { type Diagnostic, WaitingDiagnostics } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
 import { type PackedObservation, packObservation } from "../core/packing.ts";
 import { type Observation, type SessionRef, sessionKey, wrap } from "../core/signals.ts";
 import { Intake, type IntakeCounts, type IntakeOptions } from "../pipeline/intake.ts";
-import type { Bookmark } from "./bookmark.ts";
+import type { Bookmarks } from "./bookmark.ts";
 import { Claims, type SavedClaims } from "./claims.ts";
 import { recorded } from "./format.ts";
-import { openHomes } from "./formats.ts";
-import { type HomeDirectory, storedPath } from "./home-directory.ts";
+import { storedPath } from "./home-directory.ts";
 import type { AgentHomes } from "./homes.ts";
-import { addSteps, movedBookmarks, wasPassedOver } from "./past-bookmarks.ts";
-import { type PastSession, yieldsNothing } from "./past-sessions.ts";
+import { movedBookmarks, wasPassedOver } from "./past-bookmarks.ts";
+import { yieldsNothing } from "./past-sessions.ts";
 import { SessionFiles } from "./session-files.ts";
+import type { PastSession, Source } from "./source.ts";
+import { openHomes } from "./sources.ts";
 import { SubagentRoll } from "./subagent-roll.ts";
 
 /** A portion ends at either, since an observation may hold a tool's whole result and several portions wait at once. */
@@ -22,7 +26,8 @@ const HELD_BACK = 512;
 
 /** What an import remembers for the next. It holds no content. */
 export interface ImportState {
-  readonly sessions: Record<string, { bytes: number; closed: boolean; bookmarks: Record<string, Bookmark> }>;
+  /** Release 0.1.0 kept no stamp, and went by the bytes. */
+  readonly sessions: Record<string, { stamp?: string; bytes: number; closed: boolean; bookmarks: Bookmarks }>;
   readonly claims: SavedClaims;
 }
 
@@ -54,13 +59,16 @@ export interface Portion {
   readonly state?: ImportState;
 }
 
-export function* readPastSessions(plan: PastPlan): Generator<Portion> {
+export function* readPastSessions(
+  plan: PastPlan,
+  agents: readonly Agent[] = builtInAgents,
+): Generator<Portion> {
   const { sessions, content, mask, openAfter, earlier } = plan;
-  const homes = openHomes(plan.homes);
+  const sources = openHomes(plan.homes, agents);
   const known = structuredClone(earlier?.sessions ?? {});
   const claims = new Claims(earlier?.claims);
   const diagnostics = new WaitingDiagnostics();
-  const intake = new Intake({ content, mask, onDiagnostic: diagnostics.add });
+  const intake = new Intake({ agents, content, mask, onDiagnostic: diagnostics.add });
   const { report } = intake;
 
   for (const [index, past] of sessions.entries()) {
@@ -68,8 +76,8 @@ export function* readPastSessions(plan: PastPlan): Generator<Portion> {
     const key = sessionKey(session);
     const mayGoOn = openAfter !== undefined && past.lastAt > openAfter;
     const before = known[key] ?? { bytes: 0, closed: false, bookmarks: {} };
-    const isNew =
-      before.bytes !== past.bytes || !(before.closed || mayGoOn) || wasPassedOver(before.bookmarks);
+    const { stamp = String(before.bytes) } = before;
+    const isNew = stamp !== past.stamp || !(before.closed || mayGoOn) || wasPassedOver(before.bookmarks);
     const observations: PackedObservation[] = [];
     let [read, reported] = [0, 0];
 
@@ -82,15 +90,17 @@ export function* readPastSessions(plan: PastPlan): Generator<Portion> {
 
     if (isNew) {
       const bookmarks = movedBookmarks(before.bookmarks, past.paths);
-      known[key] = { bytes: past.bytes, closed: !mayGoOn, bookmarks };
-      const home = homes.get(past.agent) as HomeDirectory;
-      addSteps(bookmarks, before.bytes, home);
+      const noted = { stamp: past.stamp, bytes: past.bytes, closed: !mayGoOn, bookmarks };
+      known[key] = noted;
+      const source = sources.get(past.agent) as Source;
+      source.upgrade?.(bookmarks, before.bytes);
       // Where subagents are filed with their session, its reader sees for itself which are missing.
-      const roll = home.format.relatedFiles ? undefined : new SubagentRoll();
+      const roll = source.related ? undefined : new SubagentRoll();
       const silent = new Set(past.paths);
       const files = new SessionFiles(
+        source,
         {
-          home,
+          isPast: true,
           report,
           claim: claims.forSession(key),
           onRead: (bytes) => (read += bytes),
@@ -107,8 +117,10 @@ export function* readPastSessions(plan: PastPlan): Generator<Portion> {
         if (observations.length === PORTION.observations || read - reported >= PORTION.bytes)
           yield portion(Math.min(read, past.bytes));
       }
-      for (const { path, problem, bytesRead } of files.files.values()) {
-        const message = `${bytesRead > 0 ? "The rest of " : ""}${storedPath(path)} was skipped: ${problem}.`;
+      for (const { path, problem, isBegun } of files.files.values()) {
+        const message = `${isBegun ? "The rest of " : ""}${storedPath(path)} was skipped: ${problem}.`;
+        // With no size to go by, only a stamp that differs has it tried again.
+        if (problem && past.bytes === 0) noted.stamp = stamp;
         if (problem) report({ code: "transcript_unavailable", message });
         else if (silent.has(path) && !mayGoOn) report(yieldsNothing(path));
       }

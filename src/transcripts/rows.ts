@@ -1,8 +1,17 @@
 /** What a line of a transcript holds, whichever agent wrote it. */
+import type { Agent } from "../core/agent/agent.ts";
+import type { LinesAgent, Row } from "../core/agent/transcripts.ts";
 import { parseJson } from "../core/json.ts";
-import type { Line } from "../logs/lines.ts";
+import type { Line } from "../core/lines.ts";
 
 const MAX_TORN_STARTS = 8;
+
+export const keepsLines = (agent: Agent): agent is Agent & LinesAgent =>
+  agent.transcripts !== undefined && "reader" in agent.transcripts;
+
+/** The first agent whose session files may begin with these rows. */
+export const agentOfRows = (rows: readonly Row[], agents: readonly Agent[]): LinesAgent | undefined =>
+  agents.filter(keepsLines).find(({ transcripts }) => transcripts.recognises(rows));
 
 /** An agent that was killed in mid-line starts its next row on the same line when it resumes. */
 export function parseRow(line: string): unknown {

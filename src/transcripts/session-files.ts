@@ -1,37 +1,39 @@
+import { ResponseIds } from "../core/agent/response-ids.ts";
 import type { Observation } from "../core/signals.ts";
-import { type Bookmark, bookmarkAt } from "./bookmark.ts";
+import { type Bookmarks, bookmarkAt } from "./bookmark.ts";
 import { MISSING } from "./home-directory.ts";
-import { ResponseIds } from "./response-ids.ts";
-import { type FileContext, TranscriptFile } from "./transcript-file.ts";
+import type { Source, Track, TrackContext } from "./source.ts";
 
-export interface Head {
-  readonly file: TranscriptFile;
+interface Head {
+  readonly file: Track;
   readonly observation: Observation;
 }
 
 /** The files of one session, merged by time. Each file keeps its own order. */
 export class SessionFiles {
-  readonly files = new Map<string, TranscriptFile>();
-  readonly #context: FileContext;
-  readonly #bookmarks: Record<string, Bookmark>;
+  readonly files = new Map<string, Track>();
+  readonly #source: Source;
+  readonly #context: TrackContext;
+  readonly #bookmarks: Bookmarks;
   /** Each file's place in `files`, which settles ties. */
-  readonly #ranks = new Map<TranscriptFile, number>();
+  readonly #ranks = new Map<Track, number>();
   /** What each file with more to give would give next, the earliest last. Finished subagents cost nothing. */
   #heads: Head[] = [];
   /** Files whose head is not known. */
-  readonly #unread = new Set<TranscriptFile>();
+  readonly #unread = new Set<Track>();
 
-  /** `bookmarks`, by path, is kept up to date. */
-  constructor(context: FileContext, bookmarks: Record<string, Bookmark>) {
+  /** `bookmarks` is kept up to date. */
+  constructor(source: Source, context: TrackContext, bookmarks: Bookmarks) {
+    this.#source = source;
     this.#context = { ...context, responseIds: new ResponseIds() };
     this.#bookmarks = bookmarks;
   }
 
-  add(path: string): TranscriptFile {
+  add(path: string): Track {
     let file = this.files.get(path);
     if (!file) {
       this.#bookmarks[path] ??= bookmarkAt(0);
-      file = new TranscriptFile(path, this.#context, this.#bookmarks[path]);
+      file = this.#source.open(path, this.#context, this.#bookmarks[path]);
       this.files.set(path, file);
       this.#ranks.set(file, this.files.size);
       this.#unread.add(file);
@@ -68,19 +70,19 @@ export class SessionFiles {
   }
 
   /** The files that hold more than could be read, each named once. One that never existed holds nothing. */
-  newlyUnreadable(): TranscriptFile[] {
+  newlyUnreadable(): Track[] {
     const files = [...this.files.values()].filter(
-      ({ problem, bytesRead, bookmark }) =>
-        problem && !bookmark.wasUnreadable && (problem !== MISSING || bytesRead > 0),
+      ({ problem, isBegun, bookmark }) =>
+        problem && !bookmark.wasUnreadable && (problem !== MISSING || isBegun),
     );
     for (const { bookmark } of files) bookmark.wasUnreadable = true;
     return files;
   }
 
-  #enqueue(file: TranscriptFile): void {
+  #enqueue(file: Track): void {
     const observation = file.peek();
     if (!observation) return;
-    const rankOf = (other: TranscriptFile): number => this.#ranks.get(other) ?? 0;
+    const rankOf = (other: Track): number => this.#ranks.get(other) ?? 0;
     const later = this.#heads.findLastIndex(
       (other) => (other.observation.at - observation.at || rankOf(other.file) - rankOf(file)) > 0,
     );

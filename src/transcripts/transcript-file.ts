@@ -1,30 +1,18 @@
 import { hash } from "node:crypto";
-import { messageOf, type Report } from "../core/diagnostics.ts";
-import type { Micros } from "../core/events.ts";
+import type { RowReader } from "../core/agent/transcripts.ts";
+import { messageOf } from "../core/diagnostics.ts";
 import { isObject, parseJson } from "../core/json.ts";
+import { type Line, LineSplitter } from "../core/lines.ts";
 import type { Observation } from "../core/signals.ts";
 import { parseTime } from "../core/time.ts";
-import { type Line, LineSplitter } from "../logs/lines.ts";
 import { type Bookmark, bookmarkAt, Cursor } from "./bookmark.ts";
 import { type Chunk, FileBytes } from "./file-bytes.ts";
-import { type ReaderContext, type RowReader, recorded } from "./format.ts";
+import { recorded } from "./format.ts";
 import { type HomeDirectory, plainPath, statOf, storedPath } from "./home-directory.ts";
 import { mayHoldUsage, parseRow } from "./rows.ts";
+import { Track, type TrackContext } from "./source.ts";
 
-export interface FileContext {
-  readonly home: HomeDirectory;
-  readonly report: Report;
-  readonly claim?: (id: string) => boolean;
-  readonly responseIds?: ReaderContext["responseIds"];
-  /** A time after which no row has been passed on, for a bookmark with no step. */
-  readonly notReached?: () => Micros;
-  /** Gives the most that the next read may take. It may throw to put the read off, and nothing is lost by that. */
-  readonly beforeRead?: () => number;
-  /** Hears how many more bytes have been read. */
-  readonly onRead?: (bytes: number) => void;
-  /** Sees every observation as it is read, those taken in an earlier reading too. */
-  readonly onObservation?: (observation: Observation, path: string) => void;
-}
+type FileContext = TrackContext & { readonly home: HomeDirectory };
 
 /** One pass over a file, from its bookmark's start. */
 interface Reading {
@@ -38,12 +26,8 @@ interface Reading {
   pausedAt?: number;
 }
 
-/** The observations of one file, which may still be growing. It is read only as far as they are asked for. */
-export class TranscriptFile {
-  readonly path: string;
-  readonly bookmark: Bookmark;
-  /** Why the latest attempt to read it failed. */
-  problem: string | undefined;
+/** The observations of one JSON Lines file. */
+export class TranscriptFile extends Track {
   readonly #context: FileContext;
   #current: Reading | undefined;
   /** Gaps, and what a pause produces, depend on when we looked, so they have no place for the bookmark. */
@@ -56,16 +40,14 @@ export class TranscriptFile {
   #earlyGap: string | undefined;
 
   constructor(path: string, context: FileContext, bookmark: Bookmark) {
-    this.path = path;
-    this.bookmark = bookmark;
+    super(path, bookmark);
     this.#context = context;
   }
 
-  get bytesRead(): number {
-    return this.#current?.bytes.offset ?? this.bookmark.start;
+  get isBegun(): boolean {
+    return (this.#current?.bytes.offset ?? this.bookmark.start) > 0;
   }
 
-  /** Lets the next `peek` look for rows that have been written since. */
   refresh(): void {
     this.#atEnd = false;
   }
@@ -80,14 +62,18 @@ export class TranscriptFile {
     return this.#queue[this.#next]?.observation;
   }
 
-  take(): void {
+  take(): Bookmark {
     const taken = this.#queue[this.#next++];
-    if (!taken?.place) return;
+    if (!taken?.place) return this.bookmark;
     Object.assign(this.bookmark, taken.place);
     this.bookmark.latest = Math.max(this.bookmark.latest ?? 0, taken.observation.at);
+    return this.bookmark;
   }
 
-  /** The first observation still to come that fits. Everything before it is held in memory. */
+  recall(taken: Bookmark): void {
+    Object.assign(this.bookmark, { step: undefined }, taken);
+  }
+
   lookAhead(fits: (observation: Observation) => boolean): Observation | undefined {
     for (let index = this.#next; ; index++) {
       while (index === this.#queue.length && !this.#atEnd) this.#readChunk();
@@ -96,8 +82,7 @@ export class TranscriptFile {
     }
   }
 
-  /** Declares that the agent has stopped writing. Call it when `peek` finds nothing. */
-  finish(): void {
+  override finish(): void {
     const { bookmark } = this;
     const { rows, splitter, hasEarlyRow } = this.#reading;
     if (this.problem || rows === 0 || bookmark.finishedAt?.at(-1) === rows) return;
@@ -115,7 +100,7 @@ export class TranscriptFile {
   /** Begun late, since a recovery may still move the bookmark. */
   get #reading(): Reading {
     const { path, bookmark } = this;
-    const { home, claim = () => true, responseIds } = this.#context;
+    const { home, claim, responseIds } = this.#context;
     this.#current ??= {
       bytes: new FileBytes(path, home, bookmark),
       splitter: new LineSplitter(),

@@ -1,11 +1,13 @@
 /** A large input is read on a second thread. Blank lines make a recording large without changing what it says. */
+
 import { spawnSync } from "node:child_process";
 import { appendFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { builtInAgents } from "../../src/agents/registry.ts";
 import { checkAtof } from "../../src/atof/atof-checker.ts";
-import { createImport } from "../../src/import-sessions.ts";
+import { createImport } from "../../src/transcripts/importer.ts";
 import { readPastSessions } from "../../src/transcripts/past-reader.ts";
 import { recordings } from "../support/recordings.ts";
 import { tokensOf, tokensOfTruth } from "../support/truth.ts";
@@ -56,9 +58,11 @@ test("long rows make short portions, so that few of them wait in memory", () => 
       row("user", at, text) + row("assistant", at, [{ type: "text", text }]),
     );
   }
-  const { plan } = createImport({ homes: { "claude-code": home }, exporters: [] });
+  const { plan } = createImport({ homes: { "claude-code": home }, exporters: [] }, builtInAgents);
 
-  const sizes = [...readPastSessions(plan)].map(({ observations }) => JSON.stringify(observations).length);
+  const sizes = [...readPastSessions(plan, builtInAgents)].map(
+    ({ observations }) => JSON.stringify(observations).length,
+  );
 
   expect(sizes.reduce((sum, size) => sum + size)).toBeGreaterThan(200 * text.length);
   expect(Math.max(...sizes)).toBeLessThan(3 * 2 ** 20);

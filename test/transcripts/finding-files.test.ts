@@ -10,6 +10,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { builtInAgents } from "../../src/agents/registry.ts";
 import { agentHomes } from "../../src/transcripts/homes.ts";
 import { scratch } from "../cli/running.ts";
 import { trace } from "../support/recordings.ts";
@@ -42,7 +43,7 @@ describe("links", () => {
     symlinkSync(target, join(target, "loop"));
     symlinkSync(home, join(target, "home"));
     writeFileSync(join(home, "history.jsonl"), '{"display":"hi"}\n');
-    await expectWhole(CLAUDE, { homes: agentHomes(home) });
+    await expectWhole(CLAUDE, { homes: agentHomes(builtInAgents, home) });
   });
 
   test("a linked project folder is joined with hooks", async () => {
@@ -62,7 +63,7 @@ describe("links", () => {
   test("a link that leads nowhere is named", async () => {
     const { home, project, target } = linkedHome();
     rmSync(target, { recursive: true });
-    const { diagnostics } = await imported({ homes: agentHomes(home) });
+    const { diagnostics } = await imported({ homes: agentHomes(builtInAgents, home) });
     expect(diagnostics).toMatchObject([{ message: expect.stringContaining(project) }]);
   });
 });
@@ -76,8 +77,10 @@ describe("other places", () => {
     const HOME = scratch();
     for (const place of places) cpSync(CLAUDE.home, join(HOME, place), { recursive: true });
     const env = { HOME, XDG_CONFIG_HOME: XDG_CONFIG_HOME && join(HOME, XDG_CONFIG_HOME) };
-    await expectWhole(CLAUDE, { homes: agentHomes(undefined, env) });
-    expect(agentHomes(undefined, { ...env, CLAUDE_CONFIG_DIR: "/moved" })["claude-code"]).toBe("/moved");
+    await expectWhole(CLAUDE, { homes: agentHomes(builtInAgents, undefined, env) });
+    expect(agentHomes(builtInAgents, undefined, { ...env, CLAUDE_CONFIG_DIR: "/moved" })["claude-code"]).toBe(
+      "/moved",
+    );
   });
 
   test.each(["variable", "setting"])("pi's session folder is found by its %s", async (way) => {
@@ -86,7 +89,7 @@ describe("other places", () => {
     cpSync(path, join(HOME, "moved", basename(path)));
     mkdirSync(join(HOME, ".pi/agent"), { recursive: true });
     if (way === "setting") writeFileSync(join(HOME, ".pi/agent/settings.json"), '{"sessionDir":"~/moved"}');
-    const homes = agentHomes(undefined, {
+    const homes = agentHomes(builtInAgents, undefined, {
       HOME,
       PI_CODING_AGENT_SESSION_DIR: way === "variable" ? "~/moved" : "",
     });
@@ -97,7 +100,7 @@ describe("other places", () => {
   test("a backup beside the usual folders is no session", async () => {
     const home = changedHome(CLAUDE);
     cpSync(mainFileOf(home), join(home, "backups/before-compaction.jsonl"));
-    await expectWhole(CLAUDE, { homes: agentHomes(home) });
+    await expectWhole(CLAUDE, { homes: agentHomes(builtInAgents, home) });
   });
 
   test("a rollout that is archived between two imports is not sent again", async () => {
@@ -126,7 +129,7 @@ describe.each([PI, CODEX, CLAUDE])("a session file of $agent that is given", (lo
 describe("a file that yields nothing", () => {
   test.each([PI, CODEX, CLAUDE])("is named if it should be a session of $agent", async (log) => {
     const home = changedHome(log, () => [{ kind: "from a later version" }]);
-    const { diagnostics } = await imported({ homes: agentHomes(home) });
+    const { diagnostics } = await imported({ homes: agentHomes(builtInAgents, home) });
     expect(diagnostics.map(({ code, message }) => `${code} ${message.split(" ")[0]}`).sort()).toEqual(
       filesIn(home)
         .map((path) => `transcript_empty ${path}`)
@@ -139,7 +142,7 @@ describe("a file that yields nothing", () => {
     async (text) => {
       const home = changedHome(CLAUDE);
       writeFileSync(join(dirname(mainFileOf(home)), "other.jsonl"), text);
-      await expectWhole(CLAUDE, { homes: agentHomes(home) });
+      await expectWhole(CLAUDE, { homes: agentHomes(builtInAgents, home) });
     },
   );
 });

@@ -1,10 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { builtInAgents } from "../../agents/registry.ts";
 import type { Micros } from "../../core/events.ts";
 import { parseTime } from "../../core/time.ts";
 import { usageTable } from "../../exporters/usage-table.ts";
 import { renderUsage } from "../../exporters/usage-text.ts";
-import { createImport } from "../../import-sessions.ts";
-import { AGENT_NAMES, type AgentName, agentHomes } from "../../transcripts/homes.ts";
+import { agentHomes } from "../../transcripts/homes.ts";
+import { createImport } from "../../transcripts/importer.ts";
 import { type PastPlan, type Portion, readPastSessions } from "../../transcripts/past-reader.ts";
 import { addBatchFlags, type BatchFlags, runBatch } from "../batch.ts";
 import { directoryAt } from "../inputs.ts";
@@ -12,7 +13,7 @@ import { threadedReader } from "../read-ahead.ts";
 import { counted } from "../ui/terminal.ts";
 
 interface ImportFlags extends BatchFlags {
-  readonly agent?: AgentName;
+  readonly agent?: string;
   readonly agentHome?: string;
   readonly since?: Micros;
   readonly project?: string;
@@ -24,7 +25,11 @@ const SPAN_UNITS = { m: 60e6, h: 3600e6, d: 86_400e6, w: 604_800e6 };
 
 export function define(command: Command): void {
   command
-    .addOption(new Option("--agent <name>", "only this agent's sessions").choices(AGENT_NAMES))
+    .addOption(
+      new Option("--agent <name>", "only this agent's sessions").choices(
+        builtInAgents.map(({ name }) => name),
+      ),
+    )
     .option("--agent-home <dir>", "read this directory instead of the agents' own homes", directoryAt)
     .option(
       "--since <when>",
@@ -59,8 +64,10 @@ function firstWithContent({ content, atof }: ImportFlags, firstInTree: number): 
 
 async function importPast(flags: ImportFlags): Promise<void> {
   const { agent, since, project } = flags;
-  const all = agentHomes(flags.agentHome);
-  const homes = agent ? { [agent]: all[agent] } : all;
+  const homes = agentHomes(
+    builtInAgents.filter(({ name }) => name === (agent ?? name)),
+    flags.agentHome,
+  );
   const table = usageTable(since);
   const filtered = since !== undefined || project !== undefined;
 
@@ -70,27 +77,30 @@ async function importPast(flags: ImportFlags): Promise<void> {
       flags,
       inputs: [],
       create: (options) =>
-        createImport({
-          ...options,
-          exporters: [...options.exporters, table],
-          homes,
-          since: since === undefined ? undefined : new Date(since / 1000),
-          project,
-          resumable: flags.state !== undefined && !flags.close,
-        }),
+        createImport(
+          {
+            ...options,
+            exporters: [...options.exporters, table],
+            homes,
+            since: since === undefined ? undefined : new Date(since / 1000),
+            project,
+            resumable: flags.state !== undefined && !flags.close,
+          },
+          builtInAgents,
+        ),
       describeProgress: ({ scopes }) => counted(scopes.session, "session"),
       whyEmpty: ({ engine }) => {
-        if (engine.sessions.length > 0 || (filtered && engine.unfiltered > 0)) return undefined;
+        if (engine.plan.sessions.length > 0 || (filtered && engine.found.length > 0)) return undefined;
         return `no session was found in ${[...new Set(Object.values(homes).flat())].join(", ")}`;
       },
     },
     async ({ engine, progress, summary, outputs, mayContinue }) => {
-      const { sessions } = engine;
+      const { sessions } = engine.plan;
       summary.table = { since, json: () => table.rows(), text: () => renderUsage(table.rows()) };
       const bytes = sessions.reduce((sum, session) => sum + session.bytes, 0);
       progress.expect(bytes);
       if (sessions.length === 0)
-        summary.hints.push(`None of ${counted(engine.unfiltered, "session")} passes the filters.`);
+        summary.hints.push(`None of ${counted(engine.found.length, "session")} passes the filters.`);
       if (outputs.tree && sessions.length > TREES_SHOWN) {
         summary.hints.push(
           `The trees are those of the latest ${TREES_SHOWN} sessions; --html FILE shows all.`,
@@ -102,8 +112,8 @@ async function importPast(flags: ImportFlags): Promise<void> {
         firstWithContent: firstWithContent(flags, outputs.tree ? firstShown : sessions.length),
         keepsState: flags.state !== undefined,
       };
-      const read = threadedReader<PastPlan, Portion>("transcripts", bytes) ?? readPastSessions;
-      for await (const portion of read(plan)) {
+      const read = threadedReader<PastPlan, Portion>("transcripts", bytes);
+      for await (const portion of read?.(plan) ?? readPastSessions(plan, engine.agents)) {
         if (!(await mayContinue())) return;
         if (outputs.tree) outputs.tree.shown = portion.index >= firstShown;
         progress.advance(portion.bytes);

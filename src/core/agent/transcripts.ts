@@ -1,1 +1,97 @@
-export type Transcripts = object;
+import type { Micros } from "../events.ts";
+import type { Observation } from "../signals.ts";
+import type { ResponseIds } from "./response-ids.ts";
+
+/** An agent's own record of its sessions: files that only grow, or anything else. */
+export type Transcripts = (SessionLines | SessionStore) & {
+  /** Further directories that hold its sessions. There is no `env` when the user has named the home. */
+  otherPlaces?(home: string, env?: NodeJS.ProcessEnv): (string | undefined)[];
+};
+
+/** Sessions that are rewritten in place, in a database or in whole documents. What either method throws is reported. */
+export interface SessionStore {
+  /** It is asked often while a session is followed, and may then leave out all but `wantedId`. */
+  list(home: string, wantedId?: string): Iterable<StoredSession>;
+  /** All of one session, its subagents included, in any order. It is asked again whenever the stamp changes. */
+  read(home: string, sessionId: string): Iterable<StoredStep>;
+}
+
+export interface StoredSession {
+  readonly id: string;
+  /** Changes whenever the session does, and not when it is moved. */
+  readonly stamp: string;
+  readonly lastAt: Micros;
+  readonly cwd?: string;
+}
+
+export interface StoredStep extends Omit<Observation, "source"> {
+  /** The same in every reading. A key is passed on once, as its last step has it, so leave out what is not settled. */
+  readonly key: string;
+}
+
+/** Sessions in JSON Lines files, to which rows are only added. */
+export interface SessionLines {
+  /** The folders of its home that hold sessions. */
+  readonly folders: readonly string[];
+  /** The agent can be told to keep them in any folder. */
+  readonly isMovable?: boolean;
+  /** How many folders lie between a home and such a file. Default: two. */
+  depthOf?(path: string): number;
+  /** Whether one of its session files begins so. No hook log may pass, and nothing that the agent prints. */
+  recognises(firstRows: readonly Row[]): boolean;
+  /** Whether a file that begins so is of no session, and is passed over with no warning. */
+  isBookkeeping?(firstRows: readonly Row[]): boolean;
+  /** The session or thread id in a file's name, for hooks and rows that give no path. */
+  idInName(name: string): string | undefined;
+  identify(path: string, firstRows: readonly Row[]): FileIdentity | undefined;
+  /** Further files of the session whose main file this is. They need not exist. */
+  relatedFiles?(path: string): string[];
+  /** The file of a subagent that `relatedFiles` does not list. `find` looks up an id in the whole home. */
+  subagentFile?(id: string, mainPath: string, find: (id: string) => string | undefined): string | undefined;
+  /** Lines that are large and say nothing that we use, recognised without parsing them. */
+  readonly skipLine?: RegExp;
+  reader(context: ReaderContext): RowReader;
+}
+
+export interface LinesAgent {
+  readonly name: string;
+  readonly transcripts: SessionLines;
+}
+
+export type Row = Readonly<Record<string, unknown>>;
+export type Emit = (observation: Observation) => void;
+
+/** Reads one file's rows in order. Rows are taken by their shape, and unknown ones are passed over. */
+export interface RowReader {
+  read(row: Row): void;
+  /** The file ends here for now. Tells what is known so far, in a way that later rows can still correct. */
+  pause(): void;
+  /** Nothing more will come, so whatever is open was cut off. */
+  finish(): void;
+}
+
+/** What one file is, judged from its first rows. */
+export interface FileIdentity {
+  readonly sessionId: string;
+  /** False for a subagent's file. */
+  readonly isMain: boolean;
+  readonly cwd?: string;
+  /** A subagent's own id, which its subagents may give as their session's. */
+  readonly threadId?: string;
+}
+
+export interface ReaderContext {
+  readonly path: string;
+  readonly emit: Emit;
+  /** A small JSON file under the agent's home, if it can be read. */
+  readonly readJson: (path: string) => unknown;
+  /** False if another session has used this id, which makes the row a copy of that session's. */
+  readonly claim: (id: string) => boolean;
+  /**
+   * Whether the home holds the session that this file was forked from, given its id or its recorded path. If not, the
+   * copied calls are the fork's to keep, each if `claim` grants it. The answer for a file never changes.
+   */
+  readonly hasSource: (idOrPath: string) => boolean;
+  /** Shared by the readers of one session's files. */
+  readonly responseIds?: ResponseIds;
+}

@@ -1,12 +1,14 @@
 /** Pairs one thread's requests with their replies, and tells each call once it is over. */
+
+import { ResponseIds } from "../../../core/agent/response-ids.ts";
+import type { Row } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import type { LlmEnd } from "../../../core/signals.ts";
-import { asText, CUT_OFF, promptMessages, type Row } from "../../../transcripts/format.ts";
-import { ResponseIds } from "../../../transcripts/response-ids.ts";
+import { asText, CUT_OFF, promptMessages } from "../../../transcripts/format.ts";
 import {
   endOfFailure,
   type Failure,
-  Reply,
+  RecordedReply,
   type Request,
   requestIdOf,
   responseIdOf,
@@ -20,7 +22,7 @@ export type TellCall = (at: Micros, since: Micros, end: LlmEnd) => void;
 
 export class CallLog {
   /** The reply that more rows may yet add to. */
-  reply: Reply | undefined;
+  reply: RecordedReply | undefined;
   /** The prompt that the next request carries. */
   unsentPrompt: string | undefined;
   readonly #tell: TellCall;
@@ -39,10 +41,10 @@ export class CallLog {
   }
 
   /** With no request row, the call is dated from `since`. */
-  begin(first: { row: Row; message: Row; at: Micros }, since: Micros): Reply {
+  begin(first: { row: Row; message: Row; at: Micros }, since: Micros): RecordedReply {
     const request = this.#request ?? { at: since, supposed: true, input: this.#takePrompt() };
     this.#request = undefined;
-    this.reply = new Reply(request, first, this.#standingOf(first.row, first.message));
+    this.reply = new RecordedReply(request, first, this.#standingOf(first.row, first.message));
     return this.reply;
   }
 

@@ -1,11 +1,11 @@
 /** Assembles Claude Code's model calls, each of which is spread over a request row and a row per content block. */
-import { textOf } from "../../../classification/fields.ts";
-import { replyOf } from "../../../classification/pi/messages.ts";
+import { replyOf, textOf } from "../../../classification/fields.ts";
+import type { Row } from "../../../core/agent/transcripts.ts";
 import type { JsonObject, Micros, Outcome } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import type { LlmEnd } from "../../../core/signals.ts";
 import { anthropicInnerCalls, anthropicSpending } from "../../../models/usage.ts";
-import { asText, type Row } from "../../../transcripts/format.ts";
+import { asText } from "../../../transcripts/format.ts";
 
 export interface Request {
   readonly id?: string;
@@ -52,7 +52,7 @@ export function endOfFailure(request: Request, failure: Failure): LlmEnd {
 export type Standing = "own" | "shared" | "unbilled";
 
 /** One response of the model, as far as its rows have been read. */
-export class Reply {
+export class RecordedReply {
   readonly request: Request;
   readonly toolCalls: JsonObject[] = [];
   at: Micros;

@@ -1,8 +1,9 @@
 /** The ways in which Claude Code copies rows: into a fork or a resume, into a subagent, and within one file. */
 import { textOf } from "../../../classification/fields.ts";
+import type { ReaderContext, Row } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
-import { asText, type ReaderContext, type Row } from "../../../transcripts/format.ts";
+import { asText } from "../../../transcripts/format.ts";
 import { blocksOf, responseIdOf } from "./calls.ts";
 
 /** Whether a reply is counted in another session. If a fork's source is gone, the first fork keeps its calls. */

@@ -1,10 +1,11 @@
 /** What Claude Code records beside the conversation: its own model calls, and what the session has cost. */
 import { z } from "zod";
 import { amount, count } from "../../../classification/fields.ts";
+import type { ReaderContext, Row } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { anthropicSpending } from "../../../models/usage.ts";
-import { asText, type ReaderContext, type Row, recorded } from "../../../transcripts/format.ts";
+import { asText, recorded } from "../../../transcripts/format.ts";
 
 const runningCost = z.object({
   totalCostUSD: amount,

@@ -2,10 +2,11 @@
 import { z } from "zod";
 import { taskEndsOf, typedText } from "../../../classification/claude-code/prompts.ts";
 import { count, lenient, text, textOf } from "../../../classification/fields.ts";
+import type { ReaderContext, Row, RowReader } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { parseTime } from "../../../core/time.ts";
-import { asText, type ReaderContext, type Row, type RowReader } from "../../../transcripts/format.ts";
+import { asText } from "../../../transcripts/format.ts";
 import { blocksOf } from "./calls.ts";
 import { InheritedRows, isCopiedReply, RepeatedRows } from "./copies.ts";
 import { recordsCompactions } from "./files.ts";

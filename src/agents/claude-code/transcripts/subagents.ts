@@ -2,9 +2,10 @@
 import { z } from "zod";
 import type { TaskEnd } from "../../../classification/claude-code/prompts.ts";
 import { text } from "../../../classification/fields.ts";
+import type { ReaderContext, Row } from "../../../core/agent/transcripts.ts";
 import type { Micros, Outcome } from "../../../core/events.ts";
 import { type Ending, type ToolEnd, wrap } from "../../../core/signals.ts";
-import { asText, type ReaderContext, type Row, recorded } from "../../../transcripts/format.ts";
+import { asText, recorded } from "../../../transcripts/format.ts";
 import { hasOwnFile, subagentIdOf } from "./files.ts";
 import { ClaudeThread } from "./thread.ts";
 

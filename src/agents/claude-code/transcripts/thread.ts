@@ -1,5 +1,6 @@
 import { outcomeOfUnrun, spawnedOf, spawnsOf, taskOf } from "../../../classification/claude-code/table.ts";
 import { textOf } from "../../../classification/fields.ts";
+import type { Emit, ReaderContext, Row } from "../../../core/agent/transcripts.ts";
 import type { Json, Micros, Outcome } from "../../../core/events.ts";
 import {
   asObject,
@@ -9,17 +10,9 @@ import {
   type ToolEnd,
   wrap,
 } from "../../../core/signals.ts";
-import {
-  asText,
-  CUT_OFF,
-  type Emit,
-  type Place,
-  type ReaderContext,
-  type Row,
-  recorded,
-} from "../../../transcripts/format.ts";
+import { asText, CUT_OFF, type Place, recorded } from "../../../transcripts/format.ts";
 import { CallLog, type TellCall } from "./call-log.ts";
-import { blocksOf, type Failure, type Reply, type Request } from "./calls.ts";
+import { blocksOf, type Failure, type RecordedReply, type Request } from "./calls.ts";
 
 export interface Prompt {
   readonly at: Micros;
@@ -62,7 +55,7 @@ export class ClaudeThread {
   #state: "idle" | "working" | "stopped" = "idle";
   /** Requests that rows of an earlier time may still follow. */
   readonly #held: Request[] = [];
-  #lastReply: Reply | undefined;
+  #lastReply: RecordedReply | undefined;
   #lastAt: Micros = 0;
   /** The latest row that may have caused a request, though it did no work. */
   #nudgedAt: Micros = 0;
@@ -156,7 +149,7 @@ export class ClaudeThread {
     return Math.max(this.#lastAt, this.#nudgedAt < answeredAt ? this.#nudgedAt : 0) || answeredAt;
   }
 
-  #toolUse(reply: Reply, block: Row, at: Micros): void {
+  #toolUse(reply: RecordedReply, block: Row, at: Micros): void {
     const [id, name] = [asText(block.id), asText(block.name)];
     if (id === undefined || this.#openTools.has(id)) return;
     const input = asObject(block.input, "input");

@@ -1,9 +1,9 @@
 /** Until September 2025 a rollout is a header and bare items, with no times, turns, model or usage. */
 import { isInjected } from "../../../classification/codex/prompts.ts";
 import { textOf } from "../../../classification/fields.ts";
+import type { Emit, Row, RowReader } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import { parseTime } from "../../../core/time.ts";
-import type { Emit, Row, RowReader } from "../../../transcripts/format.ts";
 import { readItem } from "./items.ts";
 import { durationOf } from "./results.ts";
 import { CodexThread } from "./thread.ts";

@@ -1,4 +1,4 @@
-import { replyOf } from "../../../classification/pi/messages.ts";
+import { replyOf } from "../../../classification/fields.ts";
 import { billingOf } from "../../../core/billing.ts";
 import type { JsonObject, Micros } from "../../../core/events.ts";
 import type { LlmEnd } from "../../../core/signals.ts";
@@ -13,7 +13,7 @@ export interface ModelCall {
   readonly end: LlmEnd;
 }
 
-interface Reply {
+interface PendingReply {
   readonly since: Micros;
   lastItemAt: Micros;
   answer?: string;
@@ -28,7 +28,7 @@ interface Counted {
   at: Micros;
   readonly fields: Metered & Pick<LlmEnd, "provider">;
   readonly tier: string | undefined;
-  reply: Reply | undefined;
+  reply: PendingReply | undefined;
   /** Until about 0.60 a call's count is written before its reply. */
   readonly awaitsReply: boolean;
 }
@@ -44,7 +44,7 @@ export class CodexCalls {
   inputAt: Micros = 0;
   /** False so far if the version or the provider gives no usage. */
   isMetered = false;
-  #uncounted: Reply | undefined;
+  #uncounted: PendingReply | undefined;
   #counted: Counted | undefined;
 
   get hasUncountedReply(): boolean {
@@ -121,7 +121,7 @@ export class CodexCalls {
     this.#uncounted = undefined;
   }
 
-  #reply(at: Micros): Reply {
+  #reply(at: Micros): PendingReply {
     const awaiting = this.#counted?.awaitsReply ? this.#counted : undefined;
     // An item after a tool's result is a retry's: the stream before it broke, and was never counted.
     if (this.#uncounted?.overtaken) this.dropReply();

@@ -1,5 +1,6 @@
+import type { ReaderContext, Row } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
-import { asText, type ReaderContext, type Row } from "../../../transcripts/format.ts";
+import { asText } from "../../../transcripts/format.ts";
 import { CopyBoundary, type RolloutRow, timeInId } from "./copy-boundary.ts";
 
 const isReply = ({ type, role, call_id }: Row): boolean =>

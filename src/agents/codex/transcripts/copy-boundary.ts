@@ -1,6 +1,7 @@
+import type { Row } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import { parseTime } from "../../../core/time.ts";
-import { asText, type Row } from "../../../transcripts/format.ts";
+import { asText } from "../../../transcripts/format.ts";
 
 /** A copy is written with no pause this long, and a model takes longer to reply. */
 const PAUSE = 1e6;

@@ -1,8 +1,9 @@
 import { codexUsage } from "../../../classification/codex/table.ts";
+import { ResponseIds } from "../../../core/agent/response-ids.ts";
+import type { Row } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
-import { asText, type Row } from "../../../transcripts/format.ts";
-import { ResponseIds } from "../../../transcripts/response-ids.ts";
+import { asText } from "../../../transcripts/format.ts";
 import type { Metered } from "./calls.ts";
 
 const totalOf = (info: Row): string => JSON.stringify(info.total_token_usage ?? info.last_token_usage);

@@ -1,6 +1,7 @@
 import { textOf } from "../../../classification/fields.ts";
+import type { Row } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
-import { asText, type Row } from "../../../transcripts/format.ts";
+import { asText } from "../../../transcripts/format.ts";
 import type { CodexThread } from "./thread.ts";
 
 /** Reads one item of the conversation as the model sees it. */

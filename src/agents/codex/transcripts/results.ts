@@ -1,10 +1,11 @@
 /** What a Codex rollout says about how a tool call went. */
 import { isSpawnTool } from "../../../classification/codex/table.ts";
 import { outcomeOfExit, outcomeOfStatus, textOf } from "../../../classification/fields.ts";
+import type { Row } from "../../../core/agent/transcripts.ts";
 import type { JsonObject, Micros, Outcome } from "../../../core/events.ts";
 import { isObject, parseJson } from "../../../core/json.ts";
 import { asObject, type ToolEnd, wrap } from "../../../core/signals.ts";
-import { asText, type Row } from "../../../transcripts/format.ts";
+import { asText } from "../../../transcripts/format.ts";
 
 export type Result = Pick<ToolEnd, "outcome" | "exitCode" | "output" | "error" | "scriptedOutcome">;
 

@@ -1,16 +1,11 @@
 /** The rows of a rollout since September 2025: each has a time, a type and a payload. */
 import { isInjected } from "../../../classification/codex/prompts.ts";
 import { textOf } from "../../../classification/fields.ts";
+import type { ReaderContext, Row, RowReader } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { parseTime } from "../../../core/time.ts";
-import {
-  asText,
-  type ReaderContext,
-  type Row,
-  type RowReader,
-  recorded,
-} from "../../../transcripts/format.ts";
+import { asText, recorded } from "../../../transcripts/format.ts";
 import { CopiedHistory } from "./copies.ts";
 import { TokenCounts } from "./counts.ts";
 import { readItem } from "./items.ts";

@@ -1,8 +1,9 @@
 import { isInjected, typedText } from "../../../classification/codex/prompts.ts";
+import type { Emit, Row } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import { type Ending, type Signal, wrap } from "../../../core/signals.ts";
 import { isWebSearch } from "../../../models/usage.ts";
-import { type Emit, type Place, type Row, recorded } from "../../../transcripts/format.ts";
+import { type Place, recorded } from "../../../transcripts/format.ts";
 import { CodexCalls, type Metered } from "./calls.ts";
 import { inputOfCall, nameOfCall } from "./results.ts";
 import { CodexTools } from "./tools.ts";

@@ -1,9 +1,10 @@
 import { isSpawnTool, spawnedOf } from "../../../classification/codex/table.ts";
 import { textOf } from "../../../classification/fields.ts";
+import type { Emit, Row } from "../../../core/agent/transcripts.ts";
 import type { JsonObject, Micros, Outcome } from "../../../core/events.ts";
 import { type ToolEnd, wrap } from "../../../core/signals.ts";
 import { parseTime } from "../../../core/time.ts";
-import { CUT_OFF, type Emit, type Place, type Row, recorded } from "../../../transcripts/format.ts";
+import { CUT_OFF, type Place, recorded } from "../../../transcripts/format.ts";
 import { callOfItem, durationOf, polledBy, type Result, resultOfOutput, stillRunning } from "./results.ts";
 
 export interface ToolRequest {

@@ -2,11 +2,11 @@
 import { readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { piUsage, type Spending, spendingOf } from "../../../classification/pi/messages.ts";
+import type { Row } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { isNothing, type Spend, spendWithout } from "../../../core/spend.ts";
 import { parseTime } from "../../../core/time.ts";
-import type { Row } from "../../../transcripts/format.ts";
 import { entriesOf, statOf } from "../../../transcripts/home-directory.ts";
 import { parseRow } from "../../../transcripts/rows.ts";
 

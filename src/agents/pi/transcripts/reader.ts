@@ -1,5 +1,4 @@
 /** pi's session files. They mark neither runs nor attempts, so those are inferred from the order of messages. */
-import { basename } from "node:path";
 import { outcomeOfExit, textOf } from "../../../classification/fields.ts";
 import {
   callEndOf,
@@ -11,21 +10,12 @@ import {
   toolUsageOf,
 } from "../../../classification/pi/messages.ts";
 import { typedPrompt } from "../../../classification/pi/prompts.ts";
+import type { Emit, ReaderContext, Row, RowReader } from "../../../core/agent/transcripts.ts";
 import type { Micros, Outcome } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { asObject, type Ending, type Signal, wrap } from "../../../core/signals.ts";
 import { parseTime } from "../../../core/time.ts";
-import {
-  asText,
-  CUT_OFF,
-  type Emit,
-  promptMessages,
-  type ReaderContext,
-  type Row,
-  type RowReader,
-  recorded,
-  type TranscriptFormat,
-} from "../../../transcripts/format.ts";
+import { asText, CUT_OFF, promptMessages, recorded } from "../../../transcripts/format.ts";
 import { PiChildren } from "./children.ts";
 
 const UNMARKED = "not_marked_in_transcript";
@@ -33,7 +23,7 @@ const UNMARKED = "not_marked_in_transcript";
 const NEXT_TURN_WITHIN = 300e6;
 const PURPOSES: Readonly<Record<string, string>> = { cache_warm: "cache_warming" };
 
-class PiReader implements RowReader {
+export class PiReader implements RowReader {
   readonly #emit: Emit;
   readonly #context: ReaderContext;
   readonly #children: PiChildren;
@@ -263,19 +253,3 @@ class PiReader implements RowReader {
     this.#emit(recorded(this.#lastAt, { runKey: this.#runKey, since }, ...signals));
   }
 }
-
-const idInName = (name: string): string | undefined => /^[^_]+_(.+)\.jsonl$/.exec(name)?.[1];
-
-export const piFormat: TranscriptFormat = {
-  folders: ["sessions"],
-  idInName,
-
-  identify(path, rows) {
-    const header = rows.find((row) => row.type === "session");
-    const isPi = header || rows.some((row) => row.type === "message" && isObject(row.message));
-    const sessionId = asText(header?.id) ?? idInName(basename(path));
-    return isPi && sessionId ? { sessionId, isMain: true, cwd: asText(header?.cwd) } : undefined;
-  },
-
-  reader: (context) => new PiReader(context),
-};

@@ -1,0 +1,124 @@
+/** Sessions that are rewritten in place. Each is read whole when its stamp changes, and its steps are told apart by key. */
+import { hash } from "node:crypto";
+import type { SessionStore, StoredSession } from "../core/agent/transcripts.ts";
+import { messageOf } from "../core/diagnostics.ts";
+import type { Observation } from "../core/signals.ts";
+import { type Bookmark, bookmarkAt } from "./bookmark.ts";
+import { recorded } from "./format.ts";
+import { MISSING, statOf } from "./home-directory.ts";
+import { type PastSession, type Source, Track, type TrackContext } from "./source.ts";
+
+/** With the session's id, it names the session's one track, wherever the store lies. */
+const PREFIX = "session ";
+
+type Listed = StoredSession & { readonly home: string };
+
+export function storeSource(agent: string, paths: readonly string[], store: SessionStore): Source {
+  /** Of a session that two homes hold, the later copy counts. */
+  function list(onError: (error: unknown, home: string) => void, wantedId?: string): Map<string, Listed> {
+    const found: Listed[] = [];
+    for (const home of paths.filter(statOf)) {
+      try {
+        for (const session of store.list(home, wantedId)) found.push({ ...session, home });
+      } catch (error) {
+        onError(error, home);
+      }
+    }
+    return new Map(found.sort((a, b) => a.lastAt - b.lastAt).map((session) => [session.id, session]));
+  }
+
+  /** An import lists the store once, and not again for each session. */
+  let all: Map<string, Listed> | undefined;
+  function lookUp(id: string, isFinal: boolean): Listed {
+    const problems: unknown[] = [];
+    const note = (error: unknown): number => problems.push(error);
+    if (isFinal) all ??= list(note);
+    const session = all?.get(id) ?? list(note, id).get(id);
+    if (!session) throw problems[0] ?? new Error(MISSING);
+    return session;
+  }
+
+  return {
+    paths,
+    sessions(report): PastSession[] {
+      const found = list((error, home) =>
+        report({ code: "transcript_unavailable", message: `${home} was skipped: ${messageOf(error)}.` }),
+      );
+      return [...found.values()].map(({ id, stamp, lastAt, cwd }) => ({
+        ...{ agent, sessionId: id, paths: [PREFIX + id] },
+        ...{ cwd, stamp, bytes: 0, firstAt: lastAt, lastAt },
+      }));
+    },
+    find: (id) => PREFIX + id,
+    open: (path, context, bookmark) =>
+      new StoredTrack(path, bookmark, {
+        ...context,
+        store,
+        lookUp: () => lookUp(path.slice(PREFIX.length), context.isPast === true),
+      }),
+  };
+}
+
+type StoreContext = TrackContext & { readonly store: SessionStore; lookUp(): Listed };
+
+class StoredTrack extends Track {
+  readonly #context: StoreContext;
+  /** The earliest last. */
+  #waiting: { key: string; observation: Observation }[] = [];
+  #stamp: string | undefined;
+  #isFresh = false;
+
+  constructor(path: string, bookmark: Bookmark, context: StoreContext) {
+    super(path, bookmark);
+    this.#context = context;
+  }
+
+  get isBegun(): boolean {
+    return this.#stamp !== undefined;
+  }
+
+  refresh(): void {
+    this.#isFresh = false;
+  }
+
+  peek(): Observation | undefined {
+    return this.lookAhead(() => true);
+  }
+
+  take(): Bookmark {
+    const taken = { ...bookmarkAt(0), keys: this.#waiting.splice(-1).map(({ key }) => key) };
+    this.recall(taken);
+    return taken;
+  }
+
+  recall({ keys = [] }: Bookmark): void {
+    this.bookmark.keys ??= [];
+    this.bookmark.keys.push(...keys);
+  }
+
+  lookAhead(fits: (observation: Observation) => boolean): Observation | undefined {
+    if (!this.#isFresh) this.#read();
+    return this.#waiting.findLast(({ observation }) => fits(observation))?.observation;
+  }
+
+  #read(): void {
+    const { store, lookUp, beforeRead, onObservation } = this.#context;
+    beforeRead?.();
+    this.#isFresh = true;
+    try {
+      const { id, home, stamp } = lookUp();
+      this.problem = undefined;
+      if (stamp === this.#stamp) return;
+      const steps = new Map<string, Observation>();
+      for (const step of store.read(home, id))
+        steps.set(hash("sha1", step.key).slice(0, 12), recorded(step.at, step, ...step.signals));
+      for (const observation of steps.values()) onObservation?.(observation, this.path);
+      for (const key of this.bookmark.keys ?? []) steps.delete(key);
+      const fresh = [...steps].map(([key, observation]) => ({ key, observation }));
+      this.#waiting = fresh.sort((a, b) => a.observation.at - b.observation.at).reverse();
+      this.#stamp = stamp;
+    } catch (error) {
+      this.problem = messageOf(error);
+    }
+  }
+}
