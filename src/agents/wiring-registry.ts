@@ -1,7 +1,8 @@
-/** The agents that `run`, `install` and `doctor` offer. The root export loads none of this. */
+/** The agents that `run`, `install`, `doctor` and `verify` offer. The root export loads none of this. */
 import type { WiredAgent } from "../wiring/installation.ts";
 import { claudeCode } from "./claude-code/wired.ts";
 import { codex } from "./codex/wired.ts";
+import { executor } from "./pi/recovery/executor.ts";
 import { pi } from "./pi/wired.ts";
 
-export const wiredAgents: readonly WiredAgent[] = [pi, codex, claudeCode];
+export const wiredAgents: readonly WiredAgent[] = [{ ...pi, executor }, codex, claudeCode];

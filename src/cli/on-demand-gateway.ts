@@ -2,14 +2,13 @@
 import { builtInAgents } from "../agents/registry.ts";
 import { startOnDemand } from "../hosting/on-demand.ts";
 import { exit, exitWith } from "./exit.ts";
-import { policyOf } from "./flags/policy.ts";
 import { GATEWAY_HEAP, limitHeap } from "./heap-limits.ts";
 import { watchSignals } from "./interruption.ts";
 
 async function serve(state: string): Promise<void> {
   limitHeap(GATEWAY_HEAP);
   const signals = watchSignals();
-  const local = await startOnDemand(state, { builtInAgents, policyOf });
+  const local = await startOnDemand(state, builtInAgents);
   // The starter may have given up waiting.
   process.send?.("listening", () => {});
 

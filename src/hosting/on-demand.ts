@@ -2,20 +2,16 @@
 import { readdirSync, rmSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { restoredOutputs } from "../outputs/stored.ts";
-import type { PolicyFile } from "../policy/file/schema.ts";
+import { policyOf } from "../policy/file/rules.ts";
 import { onDemandPidPath, statePath } from "../state/layout.ts";
 import { PRIVATE, readIfPresent } from "../state/private-file.ts";
 import { readOnDemand } from "../wiring/on-demand.ts";
 import { type Hosting, type LocalGateway, startGateway } from "./local-gateway.ts";
 
-export interface OnDemandHosting extends Pick<Hosting, "builtInAgents"> {
-  policyOf(file: PolicyFile | undefined): Promise<Hosting["policy"]>;
-}
-
 /** `outdated` resolves when `install` or `uninstall` changes its settings. */
 export async function startOnDemand(
   state: string,
-  { builtInAgents, policyOf }: OnDemandHosting,
+  builtInAgents: Hosting["builtInAgents"],
 ): Promise<LocalGateway & { readonly outdated: Promise<void> }> {
   const path = statePath(state, "onDemandSettings");
   const text = readIfPresent(path);
@@ -27,7 +23,7 @@ export async function startOnDemand(
   const local = await startGateway(
     { ...restoredOutputs(settings.flags), state },
     { socket: statePath(state, "socket"), port: settings.extraPort ?? settings.port, dispensable: "port" },
-    { builtInAgents, policy: await policyOf(settings.policy), prices: settings.prices },
+    { builtInAgents, policy: policyOf(settings.policy), prices: settings.prices },
   );
   for (const earlier of readdirSync(state).map((name) => join(state, name))) {
     if (earlier.startsWith(onDemandPidPath(state))) rmSync(earlier);

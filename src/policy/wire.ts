@@ -32,5 +32,3 @@ export const FAULT_CAUSES: Readonly<Record<FaultOrigin, string>> = {
 export function faultReason(origin: FaultOrigin, cause: string = FAULT_CAUSES[origin]): string {
   return `Turnscope blocked this call because nothing judged it (${origin}): ${cause}`;
 }
-
-export { hookDenial } from "../core/agent/policy.ts";

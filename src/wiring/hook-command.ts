@@ -2,9 +2,10 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { hookDenial } from "../core/agent/policy.ts";
 import type { Files } from "../core/agent/wiring.ts";
 import { packageFile } from "../core/package-files.ts";
-import { FAULT_ORIGINS, hookDenial } from "../policy/wire.ts";
+import { FAULT_ORIGINS } from "../policy/wire.ts";
 import { SEAL } from "./files/seal.ts";
 import {
   attributesHeader,

@@ -27,7 +27,7 @@ function toPort(text: string): number {
 
 async function install(agent: string, flags: InstallFlags, command: Command): Promise<void> {
   const [chosen, others] = choose(agent);
-  const { file, warnings } = await givenPolicy(
+  const { file, warnings } = givenPolicy(
     flags,
     chosen.map(({ name }) => name),
   );

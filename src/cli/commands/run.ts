@@ -3,13 +3,14 @@ import { type Command, Option } from "commander";
 import { wiredAgents } from "../../agents/wiring-registry.ts";
 import type { Launch } from "../../core/agent/wiring.ts";
 import { RunSlot } from "../../hosting/run-slot.ts";
+import { policyOf } from "../../policy/file/rules.ts";
 import { defaultStateDirectory } from "../../state/directory.ts";
 import { folderFiles } from "../../wiring/installation.ts";
 import { planRun, type RunPlan } from "../../wiring/run/plan.ts";
 import { commandLine } from "../../wiring/shell.ts";
 import { type Ending, endLike, runAgent } from "../agent-process.ts";
 import { EXIT, Failure } from "../exit.ts";
-import { announcedPolicy, policyOf } from "../flags/policy.ts";
+import { announcedPolicy } from "../flags/policy.ts";
 import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "../flags/proxy.ts";
 import { addWiringFlags, type WiringFlags } from "../flags/wiring.ts";
 import { privateGateway, sharedGateway } from "../run-gateway.ts";
@@ -48,7 +49,7 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
     );
   const command = named === agent.name ? agent.wiring.command : named;
   const state = resolve(flags.state ?? defaultStateDirectory());
-  const policy = flags.policy === false ? false : await announcedPolicy(flags, [agent.name]);
+  const policy = flags.policy === false ? false : announcedPolicy(flags, [agent.name]);
   const plan = await planRun(agent, { ...flags, command, args, policy, upstreams: upstreamsOf(flags, {}) });
   const { proxy } = plan;
   warnOfUnjudgedModels(plan.rules, proxy?.upstreams);
@@ -72,7 +73,7 @@ async function host(plan: RunPlan, flags: RunFlags, state: string): Promise<Endi
             agent: agent.name,
             state,
             slot,
-            policy: await policyOf(rules),
+            policy: policyOf(rules),
             proxy: proxy?.upstreams,
           })
         : sharedGateway(flags.gateway, flags, state);

@@ -3,12 +3,13 @@ import { builtInAgents } from "../../agents/registry.ts";
 import type { GatewayStats } from "../../gateway/recording/stats.ts";
 import { type LocalGateway, startGateway } from "../../hosting/local-gateway.ts";
 import { chosenOutputs } from "../../outputs/table.ts";
+import { policyOf } from "../../policy/file/rules.ts";
 import { stateDirectory } from "../../state/directory.ts";
 import { socketPath } from "../../state/socket.ts";
 import { tokenPath } from "../../state/token.ts";
 import { EXIT, exit, Failure } from "../exit.ts";
 import { addOutputFlags, type OutputFlags } from "../flags/output.ts";
-import { announcedPolicy, POLICY_FLAG, policyOf } from "../flags/policy.ts";
+import { announcedPolicy, POLICY_FLAG } from "../flags/policy.ts";
 import { toPort } from "../flags/port.ts";
 import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "../flags/proxy.ts";
 import { GATEWAY_HEAP, limitHeap } from "../heap-limits.ts";
@@ -50,10 +51,10 @@ function times(unit: number): (text: string) => number {
 }
 
 async function serve(flags: ServeFlags): Promise<void> {
-  const rules = await announcedPolicy(flags);
+  const rules = announcedPolicy(flags);
   const proxy = upstreamsOf(flags);
   warnOfUnjudgedModels(rules, proxy);
-  const policy = await policyOf(rules);
+  const policy = policyOf(rules);
   limitHeap(GATEWAY_HEAP);
   const signals = watchSignals();
   // Installed agents post to the socket, but not every file system that suits a server can hold one.

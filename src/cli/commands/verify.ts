@@ -1,36 +1,52 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { builtInAgents } from "../../agents/registry.ts";
+import { wiredAgents } from "../../agents/wiring-registry.ts";
 import { InputError } from "../../core/input-error.ts";
+import { hasOutput } from "../../outputs/table.ts";
+import { type Host, repair, traceChecks } from "../../recovery/hosted.ts";
 import { type Plan, timeoutSchema } from "../../recovery/plan.ts";
 import { readPlan } from "../../recovery/plan-file.ts";
 import { failuresOf, type VerifyOptions, verify } from "../../recovery/verifier.ts";
-import { EXIT, exit, Failure } from "../exit.ts";
-import { addOutputFlags } from "../flags/output.ts";
+import { installedPolicy } from "../../wiring/gate.ts";
+import { EXIT, exit } from "../exit.ts";
+import { addOutputFlags, type OutputFlags } from "../flags/output.ts";
+import { announcedPolicy } from "../flags/policy.ts";
 import { inputAt } from "../inputs.ts";
 import { watchSignals } from "../interruption.ts";
-import { maskAlso, printable, write } from "../ui/terminal.ts";
-import { type Report, reportAsJson, reportAsText } from "../ui/verify-report.ts";
-import type { RepairFlags } from "../verify-gateway.ts";
+import { counted, maskAlso, printable, write } from "../ui/terminal.ts";
+import { type Report, reportAsJson, reportAsText, stepAsText } from "../ui/verify-report.ts";
 
-interface VerifyFlags extends RepairFlags {
+interface VerifyFlags extends OutputFlags {
   readonly base?: string;
   readonly checkTimeout?: number;
-  readonly repair?: "pi";
+  readonly repair?: string;
+  readonly maxRepairs?: number;
+  readonly repairTimeout?: number;
+  readonly model?: string;
+  readonly policy?: string;
+  readonly reset?: boolean;
 }
+
+const REPAIRERS = wiredAgents.filter(({ executor }) => executor).map(({ name }) => name);
+const WHO = REPAIRERS.join(" or ");
 
 const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 export function define(command: Command): void {
   command
-    .argument("[plan]", "the checks, as JSON; - for standard input. With --repair, pi can propose them")
+    .argument("[plan]", `the checks, as JSON; - for standard input. With --repair, ${WHO} can propose them`)
     .option("--base <ref>", "run failed checks on this commit too, to tell old failures from new ones")
     .option("--check-timeout <time>", "for checks that name none (default: 30m)", toMilliseconds)
     .addOption(
-      new Option("--repair <agent>", "hand the failures to an agent, and verify again").choices(["pi"]),
+      new Option("--repair <agent>", "hand the failures to an agent, and verify again").choices(REPAIRERS),
     )
     .option("--max-repairs <count>", "the bound, which holds across restarts (default: 3)", toCount)
     .option("--repair-timeout <time>", "how long one repair may take (default: 8h)", toMilliseconds)
-    .option("--model <pattern>", "the model that pi uses")
-    .option("--policy <file>", "rules for pi's tool calls (default: those that pi was installed with)")
+    .option("--model <pattern>", `the model that ${WHO} uses`)
+    .option(
+      "--policy <file>",
+      `rules for ${WHO}'s tool calls (default: those that ${WHO} was installed with)`,
+    )
     .option("--reset", "forget earlier repairs of this checkout; you vouch that their commands have stopped")
     .option("--state <dir>", "where the journal of repairs is kept");
   addOutputFlags(command, "live").hook("preAction", refuseUnusedFlags).action(run);
@@ -48,23 +64,20 @@ function toMilliseconds(text: string): number {
   throw new InvalidArgumentError("Write a number and its unit, such as 90s, 30m or 8h, up to 596h.");
 }
 
-const isTraced = ({ atof, otlp, html }: VerifyFlags): boolean => (atof ?? otlp ?? html) !== undefined;
-
 function refuseUnusedFlags(command: Command): void {
   const flags = command.opts<VerifyFlags>();
   if (flags.repair) return;
   const { maxRepairs, repairTimeout, model, policy, reset, state, attr, prices, content } = flags;
   if ((maxRepairs ?? repairTimeout ?? model ?? policy ?? reset ?? state) !== undefined) {
-    throw new Failure(
-      "--max-repairs, --repair-timeout, --model, --policy, --reset and --state need --repair pi",
-      EXIT.unusable,
+    throw new InputError(
+      `--max-repairs, --repair-timeout, --model, --policy, --reset and --state need --repair ${WHO}`,
     );
   }
-  if (!isTraced(flags) && (attr || prices || content || command.getOptionValueSource("tracePer") === "cli")) {
-    throw new Failure(
-      "--attr, --content, --prices and --trace-per need --atof, --otlp or --html",
-      EXIT.unusable,
-    );
+  if (
+    !hasOutput(flags) &&
+    (attr || prices || content || command.getOptionValueSource("tracePer") === "cli")
+  ) {
+    throw new InputError("--attr, --content, --prices and --trace-per need --atof, --otlp or --html");
   }
 }
 
@@ -76,7 +89,7 @@ async function run(path: string | undefined, flags: VerifyFlags): Promise<void> 
   process.on("SIGHUP", () => signals.failure() ?? process.kill(process.pid, "SIGTERM"));
   const cancellation = new AbortController();
   void signals.cutShort(new Promise(() => {})).then(() => cancellation.abort());
-  // The first signal waits for the agent to settle. Left alone, pi still aborts its run.
+  // The first signal waits for the agent to settle. Left alone, it still aborts its run.
   void signals.repeated.then(() => exit(signals.failure()?.exitCode ?? EXIT.failed));
   const options = { base: flags.base, checkTimeoutMs: flags.checkTimeout, signal: cancellation.signal };
   const report = await reportOf(plan, options, flags).catch((error: unknown) => {
@@ -98,9 +111,30 @@ async function planAt(path: string): Promise<Plan> {
   throw new InputError(`${input.name} is not a valid plan, so no check was run`);
 }
 
+const say = (line: string): boolean => process.stderr.write(`${printable(line)}\n`);
+
+function onUndelivered(count: number): void {
+  say(`turnscope: ${counted(count, "event")} did not reach an output`);
+  process.exitCode = EXIT.failed;
+}
+
 async function reportOf(plan: Plan | undefined, options: VerifyOptions, flags: VerifyFlags): Promise<Report> {
-  if (flags.repair) return (await import("../verify-gateway.ts")).repair(plan, options, flags);
-  if (!plan) throw new Failure("name a plan, or have pi propose one with --repair pi", EXIT.unusable);
-  if (!isTraced(flags)) return verify(plan, options);
-  return (await import("../verify-gateway.ts")).traceChecks(plan, options, flags);
+  const host: Host = { outputs: flags, builtInAgents, onUndelivered };
+  const agent = wiredAgents.find(({ name }) => name === flags.repair);
+  if (!agent?.executor) {
+    if (!plan) throw new InputError(`name a plan, or have ${WHO} propose one with --repair ${WHO}`);
+    return hasOutput(flags) ? traceChecks(plan, options, host) : verify(plan, options);
+  }
+  const { model, maxRepairs, reset, repairTimeout: repairTimeoutMs } = flags;
+  const rules = announcedPolicy(flags, [agent.name]) ?? installedPolicy(agent);
+  const tell = flags.quiet || flags.json ? undefined : say;
+  return repair(
+    {
+      ...{ ...options, plan, model, rules, maxRepairs, repairTimeoutMs, reset },
+      executorOf: agent.executor,
+      onStart: ({ atof }) => atof && tell?.(`Writing ATOF to ${atof}`),
+      onStep: (kind) => tell?.(stepAsText(kind, agent.name)),
+    },
+    host,
+  );
 }

@@ -1,9 +1,9 @@
-/** `--policy` and `--on-fault`. The policy's code is loaded only for a command that has one. */
+/** `--policy` and `--on-fault`. */
 import { type Command, Option } from "commander";
+import { readPolicyFile, unmatchedNames } from "../../api/policy.ts";
+import { InputError } from "../../core/input-error.ts";
 import type { PolicyFile } from "../../policy/file/schema.ts";
-import type { Policy } from "../../policy/types.ts";
 import type { OnFault } from "../../policy/wire.ts";
-import { EXIT, Failure } from "../exit.ts";
 import { printable } from "../ui/terminal.ts";
 
 export interface PolicyFlags {
@@ -33,34 +33,20 @@ export function addGateFlags(command: Command): Command {
 }
 
 /** Throws for an unusable file. `agents` are those that will post, by default all. */
-export async function givenPolicy(
-  { policy: path, gateway }: PolicyFlags,
-  agents?: string[],
-): Promise<GivenPolicy> {
+export function givenPolicy({ policy: path, gateway }: PolicyFlags, agents?: string[]): GivenPolicy {
   if (typeof path !== "string") return { warnings: [] };
   if (gateway !== undefined) {
-    throw new Failure(
+    throw new InputError(
       "with --gateway, that gateway's own policy judges the calls; --on-fault block insists on one",
-      EXIT.unusable,
     );
   }
-  const { readPolicyFile, unmatchedNames } = await import("../../api/policy.ts");
   const file = readPolicyFile(path);
   return { file, warnings: unmatchedNames(file, agents).map((note) => `${path}: ${note}`) };
 }
 
 /** For a command that starts a gateway: the same, with its warnings printed. */
-export async function announcedPolicy(
-  flags: PolicyFlags,
-  agents?: string[],
-): Promise<PolicyFile | undefined> {
-  const { file, warnings } = await givenPolicy(flags, agents);
+export function announcedPolicy(flags: PolicyFlags, agents?: string[]): PolicyFile | undefined {
+  const { file, warnings } = givenPolicy(flags, agents);
   for (const warning of warnings) process.stderr.write(`warning: ${printable(warning)}\n`);
   return file;
-}
-
-export async function policyOf(file: PolicyFile | undefined): Promise<Policy | undefined> {
-  if (!file) return undefined;
-  const { compileRules, createPolicy } = await import("../../api/policy.ts");
-  return createPolicy(compileRules(file));
 }

@@ -2,7 +2,7 @@
 import type { Command } from "commander";
 import { PROVIDERS } from "../../gateway/proxy/providers.ts";
 import type { Upstreams } from "../../gateway/proxy/upstreams.ts";
-import type { PolicyFile } from "../../policy/file/schema.ts";
+import { judgesModels, type PolicyFile } from "../../policy/file/schema.ts";
 import { toGatewayUrl } from "./wiring.ts";
 
 export interface ProxyFlags {
@@ -26,7 +26,7 @@ export function upstreamsOf(flags: ProxyFlags, usual: Upstreams = PROVIDERS): Up
 }
 
 export function warnOfUnjudgedModels(rules: PolicyFile | undefined, upstreams: Upstreams | undefined): void {
-  if (upstreams || !(rules?.allowedModels ?? rules?.rules?.some(({ model }) => model !== undefined))) return;
+  if (upstreams || !rules || !judgesModels(rules)) return;
   process.stderr.write(
     "warning: the policy's rules about models do nothing without the --proxy of run or serve\n",
   );

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import type { StepKind } from "../../core/agent/recovery.ts";
 import type { SupervisionResult } from "../../recovery/supervisor.ts";
 import type { CheckResult, Verification } from "../../recovery/verifier.ts";
 import { counted, masked, printable } from "./terminal.ts";
@@ -6,6 +7,15 @@ import { counted, masked, printable } from "./terminal.ts";
 export type Report = Verification | SupervisionResult;
 
 const SHOWN_LINES = 20;
+
+export function stepAsText(kind: StepKind | "verify", agent: string): string {
+  return {
+    plan: `Asking ${agent} for a plan`,
+    verify: "Running the checks",
+    repair: `Handing the failures to ${agent}`,
+    reconcile: `Asking ${agent}, read-only, what the repair left behind`,
+  }[kind];
+}
 
 export function reportAsJson(report: Report): string {
   return `${JSON.stringify(report, (_key, value) => (typeof value === "string" ? masked(value) : value))}\n`;

@@ -67,5 +67,5 @@ export interface ExecutorOptions {
   readonly gate: ToolHolder;
 }
 
-/** Throws if the agent is not installed. */
+/** Throws `InputError` if the agent is not installed. */
 export type ExecutorFactory = (options: ExecutorOptions, model: string | undefined) => Executor;

@@ -1,7 +1,8 @@
 /** Turns a policy file's rules into guardrails and rewrites. */
 import type { Json, JsonObject } from "../../core/events.ts";
 import { allowedModels, allowedTools } from "../allow-lists.ts";
-import type { Guardrail, ModelCall, PolicyOptions, Rewrite, ToolCall } from "../types.ts";
+import { createPolicy } from "../policy.ts";
+import type { Guardrail, ModelCall, Policy, PolicyOptions, Rewrite, ToolCall } from "../types.ts";
 import { changeAt, textsAt } from "./argument-paths.ts";
 import { matching, Pattern, watched } from "./patterns.ts";
 import { type FileRule, type PolicyFile, ruleName } from "./schema.ts";
@@ -35,6 +36,10 @@ export function compileRules(file: PolicyFile): Required<Omit<PolicyOptions, "ti
     ],
     timeoutMs: file.timeoutMs,
   };
+}
+
+export function policyOf(file: PolicyFile | undefined): Policy | undefined {
+  return file && createPolicy(compileRules(file));
 }
 
 function compile(rule: FileRule, index: number): CompiledRule {

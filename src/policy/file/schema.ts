@@ -71,3 +71,7 @@ export const policyFileSchema = z.strictObject({
 export type PolicyFile = z.output<typeof policyFileSchema>;
 
 export const ruleName = (rule: FileRule, index: number): string => rule.name ?? `rules[${index}]`;
+
+export function judgesModels({ allowedModels, rules }: PolicyFile): boolean {
+  return allowedModels !== undefined || rules.some(({ model }) => model !== undefined);
+}

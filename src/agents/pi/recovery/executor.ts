@@ -14,6 +14,7 @@ import type {
   ToolHolder,
 } from "../../../core/agent/recovery.ts";
 import { messageOf } from "../../../core/diagnostics.ts";
+import { InputError } from "../../../core/input-error.ts";
 import { packageFile } from "../../../core/package-files.ts";
 import { checkOptions } from "../../../pipeline/options.ts";
 import { killGroup, tailOf } from "../../../recovery/check-process.ts";
@@ -67,8 +68,13 @@ export function piExecutor(options: PiExecutorOptions): Executor {
   };
 }
 
-export const executor: ExecutorFactory = (options, model) =>
-  piExecutor({ ...options, args: model === undefined ? [] : ["--model", model] });
+export const executor: ExecutorFactory = (options, model) => {
+  try {
+    return piExecutor({ ...options, args: model === undefined ? [] : ["--model", model] });
+  } catch (error) {
+    throw new InputError(messageOf(error));
+  }
+};
 
 async function launch(
   step: Step,
