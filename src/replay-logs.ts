@@ -81,8 +81,18 @@ export function createReplay(
   const inputs = shiftToNow ? given.map(readableTwice) : given;
   const replayed = (options.restore as ReplaySnapshot | undefined)?.replayed;
   const earlier = replayed ?? (keepsState ? {} : undefined);
+  const ownAgents = options.agents?.map(({ name }) => name);
   const paths = inputs.map(({ name }) => name);
-  const plan: ReplayPlan = { paths, content, mask, agent, utcOffset, earlier, awaitsMore: resumable };
+  const plan: ReplayPlan = {
+    paths,
+    content,
+    mask,
+    agent,
+    ownAgents,
+    utcOffset,
+    earlier,
+    awaitsMore: resumable,
+  };
   let feed: Feed | undefined;
   const pipeline = new Pipeline({
     ...options,

@@ -2,8 +2,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { checkAtof } from "../src/atof/atof-checker.ts";
 import { eventsOf, scratch, turnscope } from "./cli/running.ts";
+import { checkAtof } from "./support/check-atof.ts";
 
 const CASES = "fixtures/cases";
 

@@ -6,8 +6,8 @@ import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { checkAtof } from "../src/atof/atof-checker.ts";
 import { scratch, turnscope } from "./cli/running.ts";
+import { checkAtof } from "./support/check-atof.ts";
 
 const run = (example, options) =>
   promisify(execFile)(process.execPath, [resolve("examples", example)], options);

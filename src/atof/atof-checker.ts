@@ -67,12 +67,6 @@ export class AtofChecker {
     if (json !== "") this.#check(parseJson(json));
   }
 
-  /** Takes the next line, already parsed. */
-  addEvent(event: unknown): void {
-    this.#line++;
-    this.#check(event);
-  }
-
   /** Call it once, after the last line. */
   finish(): CheckResult {
     for (const scope of this.#scopes.values()) {
@@ -187,19 +181,4 @@ export class AtofChecker {
 /** NaN when a time is invalid, which fails every comparison. */
 function gap(from: Point, to: Point): number {
   return (to.time ?? Number.NaN) - (from.time ?? Number.NaN);
-}
-
-/**
- * Checks a whole stream, given as text, as lines or as parsed events.
- *
- * @example
- * expect(checkAtof(readFileSync("trace.atof.jsonl", "utf8")).violations).toEqual([]);
- */
-export function checkAtof(stream: string | Iterable<unknown>): CheckResult {
-  const checker = new AtofChecker();
-  for (const item of typeof stream === "string" ? stream.split("\n") : stream) {
-    if (typeof item === "string") checker.addLine(item);
-    else checker.addEvent(item);
-  }
-  return checker.finish();
 }

@@ -1,15 +1,16 @@
 import type { Command } from "commander";
 import { messageOf } from "../core/diagnostics.ts";
+import { InputError } from "../core/input-error.ts";
 import type { SessionRef } from "../core/signals.ts";
+import type { NamedInput } from "../logs/input.ts";
 import type { Normalizer } from "../normalizer.ts";
 import { type Outputs, openOutputs } from "../outputs/outputs.ts";
 import type { PipelineOptions } from "../pipeline/options.ts";
 import type { Stats } from "../pipeline/pipeline.ts";
 import { openBatchState } from "./batch-state.ts";
-import { EXIT, exit, exitCodeOf, Failure } from "./exit.ts";
+import { exit, exitCodeOf } from "./exit.ts";
 import { addOutputFlags, type OutputFlags } from "./flags/output.ts";
 import { BATCH_HEAP, limitHeap } from "./heap-limits.ts";
-import type { NamedInput } from "./inputs.ts";
 import { watchSignals } from "./interruption.ts";
 import { Progress } from "./ui/progress.ts";
 import { Summary } from "./ui/summary.ts";
@@ -86,7 +87,7 @@ export async function runBatch<E extends Engine>(
     batch = { engine, outputs, summary, progress, mayContinue };
   } catch (error) {
     outputs.settle(false);
-    throw new Failure(messageOf(error), EXIT.unusable);
+    throw new InputError(messageOf(error));
   }
 
   let failure = await signals.cutShort(work(batch)).catch((error: unknown) => error);
@@ -97,12 +98,12 @@ export async function runBatch<E extends Engine>(
   const stats = batch.engine.stats();
   failure ??= signals.failure();
   const whyEmpty = stats.scopes.session + stats.openScopes === 0 ? options.whyEmpty?.(batch) : undefined;
-  if (whyEmpty) failure ??= new Failure(whyEmpty, EXIT.unusable);
+  if (whyEmpty) failure ??= new InputError(whyEmpty);
   const lost = summary.exportFailure();
   // The state moves on only when everything has arrived, so that the next run sends it again.
   if (state && failure === undefined && !lost) failure = state.save(batch.engine);
   summary.hints.push(...outputs.settle(failure === undefined && !(state && lost)));
-  if (lost) failure ??= new Failure(lost, EXIT.failed);
+  if (lost) failure ??= new Error(lost);
 
   const { result, notes } = summary.render(stats, failure === undefined ? undefined : messageOf(failure));
   const stream = flags.atof === "-" ? process.stderr : process.stdout;

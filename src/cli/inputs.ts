@@ -2,18 +2,11 @@ import { fstatSync, statSync } from "node:fs";
 import { InvalidArgumentError } from "commander";
 import { existingFile, type NamedInput } from "../logs/input.ts";
 
-export type { NamedInput };
-
 /** `-` is standard input. Throws `InputError` at once for a path that is missing. */
 export function inputAt(path: string): NamedInput {
   return path === "-"
     ? { name: "stdin", open: () => process.stdin, stats: fstatSync(0) }
     : existingFile(path);
-}
-
-/** In bytes as stored, or `NaN` if a pipe is among them. */
-export function sizeOf(inputs: readonly NamedInput[]): number {
-  return inputs.reduce((sum, { stats }) => sum + (stats.isFile() ? stats.size : Number.NaN), 0);
 }
 
 /** Parses a flag that names a directory, so that a mistyped one is not taken for an empty one. */

@@ -5,7 +5,7 @@ import { builtInAgents } from "../agents/registry.ts";
 import { fileInput } from "../logs/input.ts";
 import type { ReplayPlan } from "../replay/plan.ts";
 import { readLogs } from "../replay/reader.ts";
-import { readPastSessions } from "../transcripts/past-reader.ts";
+import { type PastPlan, readPastSessions } from "../transcripts/past-reader.ts";
 import { tuneForTwoThreads } from "./heap-limits.ts";
 import type { ThreadData } from "./read-ahead.ts";
 
@@ -16,7 +16,7 @@ const { reader, port } = workerData as ThreadData;
 const read =
   reader === "logs"
     ? (plan: ReplayPlan) => readLogs(builtInAgents, plan.paths.map(fileInput), plan)
-    : readPastSessions;
+    : (plan: PastPlan) => readPastSessions(plan, builtInAgents);
 
 const messages = on(port, "message");
 const [plan] = (await messages.next()).value;

@@ -1,5 +1,5 @@
 import { closeSync, ftruncateSync, openSync, readSync } from "node:fs";
-import { LineSplitter } from "../logs/lines.ts";
+import { LineSplitter } from "../core/lines.ts";
 
 const CHUNK_BYTES = 2 ** 20;
 

@@ -1,10 +1,8 @@
 import { detectAgent, sessionIdOf } from "../classification/detection.ts";
-import type { Agent } from "../core/agent/agent.ts";
 import { otherAgentOf, spelledAsOurs } from "./other-inputs.ts";
-import type { LogRecord } from "./records.ts";
+import type { LogRecord, ReadOptions } from "./records.ts";
 
-export interface RouterOptions {
-  readonly agents: readonly Agent[];
+export interface RouterOptions extends Pick<ReadOptions, "agents" | "ownAgents"> {
   /** The agent of records whose envelope names none. With it, nothing is detected. */
   readonly agent?: string;
   /** Sessions whose agent an earlier reading found. */
@@ -23,7 +21,7 @@ const MAX_SESSIONS = 100_000;
 /** Gives each record its session's agent. A session's records wait, in order, until one of them tells. */
 export class AgentRouter {
   readonly #options: RouterOptions;
-  readonly #rules: ReadonlyMap<string | undefined, Agent>;
+  readonly #names: ReadonlySet<string>;
   readonly #held = new Map<string | undefined, LogRecord[]>();
   #heldBytes = 0;
   #agents: Map<string | undefined, string>;
@@ -31,7 +29,7 @@ export class AgentRouter {
 
   constructor(options: RouterOptions) {
     this.#options = options;
-    this.#rules = new Map(options.agents.map((agent) => [agent.name, agent]));
+    this.#names = new Set(options.agents.map(({ name }) => name));
     this.#agents = new Map(options.known);
   }
 
@@ -59,7 +57,7 @@ export class AgentRouter {
 
   /** The sessions of agents that there are rules for. */
   known(): [session: string, agent: string][] {
-    return [...this.#agents].filter(([, agent]) => this.#rules.has(agent)) as [string, string][];
+    return [...this.#agents].filter(([, agent]) => this.#names.has(agent)) as [string, string][];
   }
 
   end(): void {
@@ -68,15 +66,15 @@ export class AgentRouter {
 
   /** `--agent` outranks a guess, but not what shows that a session is another agent's. */
   #unnamed({ payload }: LogRecord, known: string | undefined): string | undefined {
-    const { agents, agent } = this.#options;
-    if (known !== undefined) return this.#rules.has(known) ? (agent ?? known) : known;
+    const { agents, ownAgents, agent } = this.#options;
+    if (known !== undefined) return this.#names.has(known) ? (agent ?? known) : known;
     const guess = agent ?? detectAgent(agents, payload);
-    // An agent that names no home may keep its files anywhere.
-    return guess && !this.#rules.get(guess)?.home ? guess : (otherAgentOf(agents, payload) ?? guess);
+    // A user's own agent may keep its files anywhere.
+    return guess && ownAgents?.includes(guess) ? guess : (otherAgentOf(agents, payload) ?? guess);
   }
 
   #pass(agent: string, record: LogRecord): void {
-    if (this.#rules.has(agent)) this.#options.onRecord(agent, record);
+    if (this.#names.has(agent)) this.#options.onRecord(agent, record);
     else this.#options.onUnknown(agent, record);
   }
 

@@ -38,6 +38,11 @@ export function existingFile(path: string): NamedInput {
   }
 }
 
+/** In bytes as stored, or `NaN` if a pipe is among them. */
+export function sizeOf(inputs: readonly NamedInput[]): number {
+  return inputs.reduce((sum, { stats }) => sum + (stats.isFile() ? stats.size : Number.NaN), 0);
+}
+
 /** The same input, whose reading `onBytes` hears of. */
 export function metered(input: Input, onBytes: (bytes: number) => void): Input {
   return {

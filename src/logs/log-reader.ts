@@ -25,7 +25,7 @@ const TIME_IN_LABEL =
 /** How much of a log's untimed beginning waits for a first real time to be dated from. */
 const MAX_WAITING_BYTES = 2 ** 20;
 const HEAD_BYTES = 512;
-const TOO_LONG = `more than ${MAX_HELD_BYTES / 2 ** 20} MiB of a run came before its totals, so it was traced in pieces; its tokens add up, but may be shared unevenly among its calls`;
+const TOO_LONG = `more than ${MAX_HELD_BYTES / 2 ** 20} MiB of a run came before its totals, so it was traced in pieces; its tokens add up, but some may be given as a sum`;
 const NOT_ENDED = "its last run has not ended, and is left for the next time; --close ends it";
 
 export const isUtcOffset = (text: string): boolean =>

@@ -33,8 +33,8 @@ export interface LogProblem extends Diagnostic {
 
 export interface ReadOptions {
   readonly agents: readonly Agent[];
-  /** The agent of records that name none. */
-  readonly agent?: string;
+  /** The names of those that are the user's own. */
+  readonly ownAgents?: readonly string[];
   readonly onProblem: (problem: LogProblem) => void;
   /** Called for an input with no record of any use, with what it seems to be. */
   readonly onUnusable?: (input: string, kind: string) => void;

@@ -2,25 +2,24 @@
 
 import type { Agent } from "../core/agent/agent.ts";
 import type { OnRun } from "../core/agent/printed.ts";
+import type { LinesAgent, Row, RowReader } from "../core/agent/transcripts.ts";
 import type { Micros } from "../core/events.ts";
 import type { Observation } from "../core/signals.ts";
 import { Claims } from "../transcripts/claims.ts";
-import { asText, type Row, type RowReader, recorded } from "../transcripts/format.ts";
-import { FORMATS } from "../transcripts/formats.ts";
-import type { AgentName } from "../transcripts/homes.ts";
+import { asText, recorded } from "../transcripts/format.ts";
 
 /** Scopes are written this many observations behind the reading, so that later rows can still correct them. */
 const HELD_BACK = 512;
 
 export class SessionRows {
-  readonly #agent: Agent;
+  readonly #agent: Pick<Agent, "printed"> & LinesAgent;
   readonly #onRun: OnRun;
   readonly #claims = new Claims();
   #session: { id: string; cwd?: string; reader: RowReader } | undefined;
   /** A fork's file goes on with the header of its source, which opens no session. */
   #source: unknown;
 
-  constructor(agent: Agent, onRun: OnRun) {
+  constructor(agent: Pick<Agent, "printed"> & LinesAgent, onRun: OnRun) {
     this.#agent = agent;
     this.#onRun = onRun;
   }
@@ -57,7 +56,7 @@ export class SessionRows {
       }
       this.#onRun({ agent: this.#agent.name, sessionId, cwd: this.#session?.cwd, steps, mayGoOn: true });
     };
-    const reader = FORMATS[this.#agent.name as AgentName].reader({
+    const reader = this.#agent.transcripts.reader({
       path: `${sessionId}.jsonl`,
       emit,
       readJson: () => undefined,

@@ -1,16 +1,16 @@
 /** The one place that tells what kind an input is, by its first records, and takes its records apart accordingly. */
-import { detectAgent, envelopeOf } from "../classification/detection.ts";
+import { envelopeOf } from "../classification/detection.ts";
 import type { Agent } from "../core/agent/agent.ts";
 import type { Fields, PrintedHooks, PrintedRun } from "../core/agent/printed.ts";
 import { parseTime } from "../core/time.ts";
-import { agentOfRows } from "../transcripts/formats.ts";
+import { agentOfRows } from "../transcripts/rows.ts";
 import { namesHook, type Unwrapped, unwrap } from "./envelope.ts";
 import { otherKindOf } from "./other-inputs.ts";
 import { HeldRuns } from "./printed/held-runs.ts";
 import { PRINTED, type ReadOptions } from "./records.ts";
 import { SessionRows } from "./session-rows.ts";
 
-export interface ShapeSink extends Pick<ReadOptions, "agents" | "agent" | "kinds"> {
+export interface ShapeSink extends Pick<ReadOptions, "agents" | "ownAgents" | "kinds"> {
   push(kind: string, found: Unwrapped): void;
   /** The time before the current record on its line. */
   labelTime(): string | undefined;
@@ -82,9 +82,9 @@ export class Shapes {
     const description = opening ? undefined : otherKindOf(agents, record);
     if (description) return { is: "unusable", description };
     // An envelope around an agent's own events may have a type and a session too.
-    const name = "event" in record ? undefined : agentOfRows(opening ? [opening, record] : [record]);
-    const agent = agents.find((one) => one.name === name);
-    if (!agent) return undefined;
+    const found = "event" in record ? undefined : agentOfRows(opening ? [opening, record] : [record], agents);
+    if (!found) return undefined;
+    const agent = { ...found, printed: agents.find(({ name }) => name === found.name)?.printed };
     if (this.#sink.takesSessionFile()) return { is: "session file" };
     return { is: "session rows", rows: new SessionRows(agent, this.#onRun) };
   }
@@ -112,12 +112,11 @@ export class Shapes {
   };
 
   /** A user's own agent may keep its hook's name and its session anywhere. */
-  readonly #isAgentsHook = (payload: Fields): boolean => {
-    const { agents, agent: name = detectAgent(agents, payload) } = this.#sink;
-    const agent = agents.find((one) => one.name === name);
-    const { hook, sessionId } = (agent && envelopeOf(agent, payload)) ?? {};
-    return hook !== undefined && sessionId !== undefined;
-  };
+  readonly #isAgentsHook = (payload: Fields): boolean =>
+    this.#sink.agents.some((agent) => {
+      const envelope = this.#sink.ownAgents?.includes(agent.name) ? envelopeOf(agent, payload) : undefined;
+      return envelope?.hook !== undefined && envelope.sessionId !== undefined;
+    });
 
   /** A trace's events name the hooks that caused them. */
   #isPlainlyHook(record: Fields): boolean {

@@ -2,10 +2,10 @@
 import { createReadStream } from "node:fs";
 import type { Micros } from "../core/events.ts";
 import { parseJson } from "../core/json.ts";
+import { readLines } from "../core/lines.ts";
 import type { SessionRef } from "../core/signals.ts";
 import { sessionKey } from "../core/signals.ts";
 import { type ScopeRow, splitRows } from "../exporters/page/rows.ts";
-import { readLines } from "../logs/lines.ts";
 
 /** All the lives of one session id. */
 interface Extent {

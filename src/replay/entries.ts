@@ -60,6 +60,7 @@ export class ReplayEntries {
     });
     this.#router = new AgentRouter({
       agents,
+      ownAgents: plan.ownAgents,
       agent: plan.agent,
       known: earlier?.agents,
       onRecord: (agent, record) => this.#classify(agent, record),

@@ -30,6 +30,7 @@ export interface ReplayState {
 export interface ReplayPlan extends Pick<IntakeOptions, "content" | "mask"> {
   readonly paths: readonly string[];
   readonly agent?: string;
+  readonly ownAgents?: readonly string[];
   readonly utcOffset?: string;
   /** If a state is kept. It is empty the first time. */
   readonly earlier?: Partial<ReplayState>;

@@ -19,21 +19,24 @@ import { DAMAGED, type Problem, type Reading, type ReplayPlan, UNUSABLE } from "
 const MAX_JOURNAL_DEPTH = 200;
 
 /** Whether the transcripts' reader can open it where it lies, and so find its subagents' files too. */
-const opensAsTranscript = (input: Input): boolean => isFile(input) && agentOfFile(input.name) !== undefined;
+const opensAsTranscript = (input: Input, agents: readonly Agent[]): boolean =>
+  isFile(input) && agentOfFile(input.name, agents) !== undefined;
 
 /** Only session files are kept like this. */
-const isZstdSession = (input: Input): boolean => input.name.endsWith(".zst") && opensAsTranscript(input);
+const zstdSessions = (inputs: readonly Input[], agents: readonly Agent[]): Input[] =>
+  inputs.filter((input) => input.name.endsWith(".zst") && opensAsTranscript(input, agents));
 
 /** Takes a reading of its own, since the latest time may stand anywhere. Problems are left to the next reading. */
 export async function latestTime(
   agents: readonly Agent[],
   inputs: readonly Input[],
-  { agent, utcOffset }: ReplayPlan,
+  { ownAgents, utcOffset }: ReplayPlan,
 ): Promise<Micros> {
-  const packed = inputs.filter(isZstdSession).map(({ name }) => name);
+  const packed = zstdSessions(inputs, agents).map(({ name }) => name);
   let latest = 0;
-  for (const { lastAt } of findGivenSessions(packed, () => {}).sessions) latest = Math.max(latest, lastAt);
-  for await (const records of recordsOf(inputs, { agents, agent, utcOffset, onProblem: () => {} })) {
+  for (const { lastAt } of findGivenSessions(packed, () => {}, agents).sessions)
+    latest = Math.max(latest, lastAt);
+  for await (const records of recordsOf(inputs, { agents, ownAgents, utcOffset, onProblem: () => {} })) {
     for (const { time } of records) latest = Math.max(latest, time);
   }
   return latest;
@@ -44,7 +47,7 @@ export async function* readLogs(
   inputs: readonly Input[],
   plan: ReplayPlan,
 ): AsyncGenerator<Reading> {
-  const { agent, content, mask, earlier, utcOffset, awaitsMore } = plan;
+  const { ownAgents, content, mask, earlier, utcOffset, awaitsMore } = plan;
   const readBefore = earlier && new ReadBefore(earlier.logs);
   const problems = new WaitingDiagnostics<Problem>();
   const entries = new ReplayEntries(agents, plan, problems.add);
@@ -65,7 +68,7 @@ export async function* readLogs(
     const filterOfInput = readBefore && (() => readBefore.newRecordsOfInput());
     const options = {
       agents,
-      agent,
+      ownAgents,
       utcOffset,
       awaitsMore,
       takesSessionFile,
@@ -92,20 +95,15 @@ export async function* readLogs(
 
   /** Reads them as an import does. */
   function* readSessionFiles(files: readonly Input[]): Generator<Reading> {
-    const { homes, sessions } = findGivenSessions(
-      files.map(({ name }) => name),
-      problems.add,
+    const paths = files.map(({ name }) => name);
+    const given = findGivenSessions(paths, problems.add, agents);
+    const sessions = given.sessions.filter(({ sessionId, paths: [main = ""] }) =>
+      entries.isUntold(sessionId, main),
     );
-    for (const portion of readPastSessions({
-      homes,
-      sessions: sessions.filter(({ sessionId, paths: [main = ""] }) => entries.isUntold(sessionId, main)),
-      content,
-      mask,
-      firstWithContent: 0,
-      keepsState: earlier !== undefined,
-      openAfter: awaitsMore ? Date.now() * 1000 - SILENCE.idleSession : undefined,
-      earlier: imported,
-    })) {
+    const openAfter = awaitsMore ? Date.now() * 1000 - SILENCE.idleSession : undefined;
+    const kept = { keepsState: earlier !== undefined, openAfter, earlier: imported };
+    const past = { ...given, sessions, content, mask, firstWithContent: 0, ...kept };
+    for (const portion of readPastSessions(past, agents)) {
       bytes += portion.bytes;
       imported = portion.state ?? imported;
       yield reading(portion);
@@ -114,12 +112,12 @@ export async function* readLogs(
 
   const all = inputs.map((input) => metered(input, (more) => (bytes += more)));
   // Session files wait for the hooks, which may tell of the same sessions.
-  const sessionFiles = all.filter(isZstdSession);
+  const sessionFiles = zstdSessions(all, agents);
   const logs = all.filter((input) => !sessionFiles.includes(input));
   try {
     yield* read(logs, (input) => isFile(input) && sessionFiles.push(input) > 0);
     entries.endHooks();
-    const transcripts = new Set(sessionFiles.filter(opensAsTranscript));
+    const transcripts = new Set(sessionFiles.filter((input) => opensAsTranscript(input, agents)));
     for (const input of sessionFiles) if (!transcripts.has(input)) yield* read([input]);
     if (transcripts.size > 0) yield* readSessionFiles([...transcripts]);
   } catch (error) {

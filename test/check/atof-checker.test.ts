@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { checkAtof } from "../../src/atof/atof-checker.ts";
+import { checkAtof } from "../support/check-atof.ts";
 
 const common = { atof_version: "0.1", name: "n" };
 const scope = (uuid: string, parent: string | null, side: string, timestamp: number | string) => ({

@@ -1,7 +1,7 @@
 import { appendFileSync, cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { checkAtof } from "../../src/atof/atof-checker.ts";
+import { checkAtof } from "../support/check-atof.ts";
 import { recordings } from "../support/recordings.ts";
 import { tokensOf, tokensOfTruth } from "../support/truth.ts";
 import { eventsOf, scratch, turnscope } from "./running.ts";

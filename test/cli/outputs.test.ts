@@ -14,8 +14,8 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { jsonl, linesOf } from "../logs/reading.ts";
+import { checkAtof } from "../support/check-atof.ts";
 import { CLI, CODEX, scratch, start, turnscope } from "./running.ts";
 
 const ONE_LINE = expect.stringMatching(/^turnscope: .+\n$/);

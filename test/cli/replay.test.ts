@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { jsonl, linesOf } from "../logs/reading.ts";
+import { checkAtof } from "../support/check-atof.ts";
 import { CLAUDE, CODEX, eventsOf, PI, turnscope } from "./running.ts";
 
 async function replay(args: string[], stdin?: string | Buffer) {

@@ -4,9 +4,9 @@ import { existsSync, linkSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { eventsOf, scratch, start, turnscope } from "../cli/running.ts";
 import { json, mockCollector, spansIn } from "../exporters/support/collector.ts";
+import { checkAtof } from "../support/check-atof.ts";
 import { PATIENCE, served, TOKEN } from "./support/gateways.ts";
 import { claude, type LoggedHook, prompt, requestOf, toolCall } from "./support/hooks.ts";
 

@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { join, resolve } from "node:path";
 import express from "express";
 import { expect, it, onTestFinished } from "vitest";
-import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { scratch } from "../cli/running.ts";
 import { attributesOf, mockCollector } from "../exporters/support/collector.ts";
+import { checkAtof } from "../support/check-atof.ts";
 import { embedded, listening, served, TOKEN } from "./support/gateways.ts";
 import { hooksIn, linesIn, prompt, RECORDINGS, requestOf, session } from "./support/hooks.ts";
 

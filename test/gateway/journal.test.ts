@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import type { GatewayOptions } from "../../src/api/gateway.ts";
-import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { atofLine } from "../../src/atof/line.ts";
 import { createNormalizer, memoryExporter } from "../../src/index.ts";
 import { eventsOf, scratch, turnscope } from "../cli/running.ts";
+import { checkAtof } from "../support/check-atof.ts";
 import { embedded, everythingIn, PATIENCE } from "./support/gateways.ts";
 import { claude, hooksIn, linesIn, prompt, RECORDINGS, session, toolCall } from "./support/hooks.ts";
 

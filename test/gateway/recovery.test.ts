@@ -11,9 +11,9 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { storedLastHeard } from "../../src/journal/checkpoint.ts";
 import { eventsOf, scratch } from "../cli/running.ts";
+import { checkAtof } from "../support/check-atof.ts";
 import { embedded, PATIENCE, served } from "./support/gateways.ts";
 import { claude, type LoggedHook, linesIn, prompt, session, toolCall } from "./support/hooks.ts";
 

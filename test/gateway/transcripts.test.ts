@@ -1,9 +1,9 @@
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterEach, expect, it, vi } from "vitest";
-import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { memoryExporter, renderTree } from "../../src/index.ts";
 import { scratch, turnscope } from "../cli/running.ts";
+import { checkAtof } from "../support/check-atof.ts";
 import { hookLogs, trace } from "../support/recordings.ts";
 import { drawTrees, expectTokens, tokensOf, tokensOfTruth, visibleCalls } from "../support/truth.ts";
 import { embedded, PATIENCE, served } from "./support/gateways.ts";

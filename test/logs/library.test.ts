@@ -177,7 +177,7 @@ describe("a printed run past the limit is traced in pieces, and loses nothing", 
   }
 
   test.each([
-    { events: claude, calls: TOOLS },
+    { events: claude, calls: TOOLS + 1 },
     { events: codex, calls: 1 },
   ])("$calls calls", async ({ events, calls }) => {
     const { ends, problems } = await traceOf(events());
@@ -185,8 +185,9 @@ describe("a printed run past the limit is traced in pieces, and loses nothing", 
     const [run, ...others] = ends("run").map(({ metadata }) => metadata);
     expect(others).toEqual([]);
     expect(run).toMatchObject({ outcome: "ok", total_usage: { input_tokens: 2000, output_tokens: 500 } });
-    expect(run?.calls_without_usage).toBeUndefined();
     expect(ends("tool").map(({ metadata }) => metadata.outcome)).toEqual(Array(TOOLS).fill("ok"));
-    expect(ends("llm")).toHaveLength(calls);
+    const purposes = ends("llm").map(({ metadata }) => metadata.purpose);
+    expect(purposes).toHaveLength(calls);
+    expect(purposes.filter((purpose) => purpose === "total")).toHaveLength(1);
   });
 });

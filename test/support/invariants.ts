@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { checkAtof } from "../../src/atof/atof-checker.ts";
 import { atofLine } from "../../src/atof/line.ts";
+import { checkAtof } from "./check-atof.ts";
 
 const PARENTS = {
   session: [undefined],

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { AtofChecker, type CheckResult } from "../../atof/atof-checker.ts";
 import { InputError } from "../../core/input-error.ts";
 import { readLines } from "../../core/lines.ts";
-import { readBytes } from "../../logs/input.ts";
+import { metered, readBytes, sizeOf } from "../../logs/input.ts";
 import { EXIT } from "../exit.ts";
 import { inputAt } from "../inputs.ts";
 import { watchSignals } from "../interruption.ts";
@@ -27,7 +27,9 @@ async function check(path: string, flags: CheckFlags): Promise<void> {
   const signals = watchSignals();
   const checker = new AtofChecker();
   const progress = new Progress(!flags.quiet, () => "checking");
-  const bytes = readBytes(progress.track(input), (damage) => {
+  progress.expect(sizeOf([input]));
+  const tracked = metered(input, (bytes) => progress.advance(bytes));
+  const bytes = readBytes(tracked, (damage) => {
     throw new Error(damage);
   });
   async function read(): Promise<void> {

@@ -2,12 +2,13 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { builtInAgents } from "../../agents/registry.ts";
 import type { Micros } from "../../core/events.ts";
 import { InputError } from "../../core/input-error.ts";
+import { sizeOf } from "../../logs/input.ts";
 import { isUtcOffset } from "../../logs/log-reader.ts";
 import { inputsAt } from "../../replay/inputs.ts";
 import type { Reading, ReplayPlan } from "../../replay/plan.ts";
 import { createReplay, type ReplayOptions } from "../../replay-logs.ts";
 import { addBatchFlags, type BatchFlags, runBatch } from "../batch.ts";
-import { directoryAt, inputAt, sizeOf } from "../inputs.ts";
+import { directoryAt, inputAt } from "../inputs.ts";
 import { threadedReader } from "../read-ahead.ts";
 import { counted } from "../ui/terminal.ts";
 

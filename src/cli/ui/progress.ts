@@ -1,6 +1,4 @@
 import { Writable } from "node:stream";
-import { type Input, metered } from "../../logs/input.ts";
-import { type NamedInput, sizeOf } from "../inputs.ts";
 
 const REDRAW_MS = 250;
 const ERASE_LINE = "\r\x1b[K";
@@ -18,13 +16,6 @@ export class Progress {
     this.#timer = setInterval(() => this.#draw(describe()), REDRAW_MS).unref();
   }
 
-  /** Counts one reading of `input` toward the work. */
-  track(input: NamedInput): Input {
-    this.expect(sizeOf([input]));
-    return metered(input, (bytes) => this.advance(bytes));
-  }
-
-  /** For work that reads its own files. */
   expect(bytes: number): void {
     this.#totalBytes += bytes;
   }

@@ -3,10 +3,12 @@ import type { Micros, Role } from "../../core/events.ts";
 import type { Exporter } from "../../exporters/exporter.ts";
 import { traceIdOf } from "../../exporters/otel/ids.ts";
 import { UnpricedModels } from "../../exporters/unpriced.ts";
+import type { OutputSettings } from "../../outputs/output.ts";
 import type { Stats } from "../../pipeline/pipeline.ts";
 import type { Problem, ReplayTally } from "../../replay/plan.ts";
-import type { OutputFlags } from "../flags/output.ts";
 import { counted, printable } from "./terminal.ts";
+
+type SummaryFlags = OutputSettings & { readonly quiet?: boolean };
 
 interface Cause {
   readonly code: string;
@@ -35,7 +37,7 @@ export class Summary {
   table?: { since?: Micros; text(): string; json(): unknown };
   /** Advice for people, which the JSON form leaves out. */
   readonly hints: string[] = [];
-  readonly #flags: OutputFlags;
+  readonly #flags: SummaryFlags;
   readonly #causes = new Map<string, Cause>();
   readonly #traceIds: string[] = [];
   readonly #unpriced = new UnpricedModels();
@@ -43,7 +45,7 @@ export class Summary {
   readonly #unpricedEarlier = new UnpricedModels();
   #traces = 0;
 
-  constructor(flags: OutputFlags) {
+  constructor(flags: SummaryFlags) {
     this.#flags = flags;
   }
 

@@ -6,6 +6,8 @@ import type { Micros } from "../../core/events.ts";
 import { addSpend, type Spend } from "../../core/spend.ts";
 
 export const MAX_HELD_BYTES = 64 * 2 ** 20;
+/** Labels the sums that stand for a run's earlier pieces. They are only counted with, and never traced. */
+export const GIVEN_EARLIER = "given_earlier";
 
 /** What a run's pieces have spent on one model, in the main thread or outside it. */
 type Spent = Spend & { readonly model?: string; readonly subagentId?: string };
@@ -77,5 +79,5 @@ function withCalls(spent: Map<string, Spent>, steps: readonly Step[]): Map<strin
 
 const stepOf = ({ subagentId, ...call }: Spent): Step => ({
   subagentId,
-  signals: [{ type: "llm.end", ...call }],
+  signals: [{ type: "llm.end", inferred: GIVEN_EARLIER, ...call }],
 });

@@ -4,6 +4,8 @@ import type { PrintedRun, SpendByModel } from "../../core/agent/printed.ts";
 import type { LlmEnd } from "../../core/signals.ts";
 import { addSpend, NO_SPEND, type Spend, spendWithout } from "../../core/spend.ts";
 
+import { GIVEN_EARLIER } from "./held-runs.ts";
+
 const sumOf = (parts: readonly Partial<Spend>[]): Spend =>
   parts.reduce<Spend>(
     (sum, { usage, costUsd }) => (usage ? addSpend(sum, { usage, costUsd }) : sum),
@@ -40,7 +42,9 @@ function settle(calls: readonly LlmEnd[], total: Spend, model: string | undefine
   const rest = spendWithout(total, sumOf(calls))?.usage;
   if (!rest) return [];
   const unsure = calls.filter((call) => call.partialUsage);
-  const holdsAll = rest.input_tokens === 0 && (unsure.length > 0 || rest.output_tokens === 0);
+  // Calls that have been given already cannot take their shares, and the others must not get them.
+  const canShare = unsure.length > 0 && !calls.some((call) => call.inferred === GIVEN_EARLIER);
+  const holdsAll = rest.input_tokens === 0 && (canShare || rest.output_tokens === 0);
   for (const call of unsure) {
     call.partialUsage = undefined;
     if (rest.output_tokens > 0 && (unsure.length > 1 || !holdsAll)) call.inferred = "usage_apportioned";

@@ -1,10 +1,10 @@
 import { appendFileSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { checkAtof } from "../../../src/atof/atof-checker.ts";
 import { scratch, turnscope } from "../../cli/running.ts";
 import { embedded, PATIENCE, served } from "../../gateway/support/gateways.ts";
 import { claude, linesIn } from "../../gateway/support/hooks.ts";
+import { checkAtof } from "../../support/check-atof.ts";
 
 /** A session of `replies` runs, each with one call, and the hooks of the run that follows them. */
 function longSession(replies: number) {

@@ -1,7 +1,7 @@
 // Reads an ATOF file back as a tree that tests can compare with a script.
 import { existsSync, readFileSync } from "node:fs";
 import { expect, vi } from "vitest";
-import { checkAtof } from "../../../src/atof/atof-checker.ts";
+import { checkAtof } from "../../support/check-atof.ts";
 import type { ModelCall } from "./mock-model.ts";
 
 export interface TracedScope {
