@@ -3,7 +3,7 @@ import { GAP, GUTTER, LINE_START, MARGIN } from "./lines.ts";
 import { looksChosen } from "./looks.ts";
 import type { Name, Syntax } from "./names.ts";
 import { isTelling } from "./secret-names.ts";
-import { matchAt, type Span, skip } from "./span.ts";
+import { matchAt, matchesFrom, type Span, skip } from "./span.ts";
 
 const HEADING = String.raw`[\w "'.\x60-]{0,48}`;
 const DIVIDER = String.raw`[,;|│\t]`;
@@ -31,17 +31,14 @@ function column(text: string, { start, end }: Name): Span[] {
   const width = index + (rest[1] ?? "").split(divider).length;
   const spans: Span[] = [];
   // Another heading ends the table, so that no row is read for many headings.
-  for (let row = matchAt(ROW, text, end + rest[0].length); row; row = matchAt(ROW, text, ROW.lastIndex)) {
+  for (const row of matchesFrom(ROW, text, end + rest[0].length)) {
     const line = row[1] ?? "";
     const cells = line.split(divider);
     if (spans.length === 0 && RULE.test(line)) continue;
     const gutter = index === 0 ? (NUMBERED.exec(line)?.[0].length ?? 0) : 0;
     const cell = cells[index]?.slice(gutter) ?? "";
-    if (
-      cells.length !== width ||
-      (/pass|secret|token|key|pw|auth|cred/i.test(cell) && !/\d{2}|\d\D/.test(cell))
-    )
-      break;
+    const isHeading = /pass|secret|token|key|pw|auth|cred/i.test(cell) && !/\d{2}|\d\D/.test(cell);
+    if (cells.length !== width || isHeading) break;
     const offset = cells.slice(0, index).reduce((sum, { length }) => sum + length + 1, 1 + gutter);
     spans.push(...secretCell(cell, row.index + offset));
   }
@@ -55,11 +52,7 @@ function aligned(text: string, { start }: Name): Span[] {
   const offset = matchAt(ALIGNED_HEADING, text, start)?.[1]?.length;
   const spans: Span[] = [];
   if (offset === undefined) return spans;
-  for (
-    let row = matchAt(ROW, text, ALIGNED_HEADING.lastIndex);
-    row;
-    row = matchAt(ROW, text, ROW.lastIndex)
-  ) {
+  for (const row of matchesFrom(ROW, text, ALIGNED_HEADING.lastIndex)) {
     const cell = /^ (\S*[^\sA-Z_-]\S*)/.exec(row[1]?.slice(offset - 1, offset + 256) ?? "")?.[1];
     if (cell === undefined) break;
     spans.push(...secretCell(cell, row.index + 1 + offset));

@@ -9,6 +9,10 @@ const PASSWORD_AFTER: readonly (readonly [programs: string, lead: string])[] = [
   ["mysqladmin", "… password "],
   ["docker|podman|buildah|skopeo|nerdctl|oras|helm|az|oc|cf", "… login … -p[ =]"],
   ["mongo|mongosh|mongodump|mongorestore|mongoexport|mongoimport|twine|cqlsh|useradd|usermod", "… -p "],
+  ["cypher-shell|plink|pscp|xfreerdp|signtool", "… (?:-pw? |/p[ :])"],
+  ["snmpwalk|snmpget", "… -[AXc] "],
+  ["neo4j-admin|grafana-cli|grafana", "… [\\w-]+-password "],
+  ["net", " use … /user:_ (?![/*])"],
   ["sshpass", " -p ?"],
   ["redis-cli|valkey-cli", "… (?:-a|AUTH|auth) "],
   ["sqlcmd|bcp|zip|unzip|ipmitool|mosquitto_pub|mosquitto_sub", "… -P ?"],
@@ -29,7 +33,9 @@ const PASSWORD_AFTER: readonly (readonly [programs: string, lead: string])[] = [
   ["az", " keyvault secret set … --value[ =]"],
   ["aws", "(?= … SecureString) ssm put-parameter … --value[ =]"],
   ["vault", " (?:login|operator unseal) (?![-\\w]+=|-)"],
-  ["net", " user _ (?![/*])(?=_ /)"],
+  ["net", " user _ (?![/*])(?=_ /|(?=\\S*[\\d!@#])_ ?(?:$|[|;&>]))"],
+  ["mc", " (?:alias set|config host add|admin user add) _ _ (?:_ )??(?=_ ?(?:$|[-|;&>]))"],
+  ["wpa_passphrase", " _ (?![<>])"],
   ["ConvertTo-SecureString", " (?:-String )?(?!-)"],
   ["sudo", " -k?S … <<< ?"],
   ["docker|podman|helm|gh", "… (?:--password-stdin|--with-token) … <<< ?"],
@@ -43,6 +49,7 @@ const PASSWORD_AFTER: readonly (readonly [programs: string, lead: string])[] = [
   ],
   ["echo|printf", "(?: -n)? (?=_ ?\\| ?(?:sudo )?chpasswd)[\"']?[\\w.-]+:"],
   // SQL
+  ["PASSWORD", " (?:FOR|for) \\S+ ?= ?(?:PASSWORD\\()?(?=\\\\?')"],
   ["IDENTIFIED", '(?: (?:WITH|with) \\w+)? (?:BY|by(?! ")) (?:PASSWORD )?(?=\\\\?["\']|\\w*\\d\\w*;)'],
 ];
 
@@ -50,19 +57,10 @@ const ARGUMENT = `(?:"[^"]*"|'[^']*'|[^ "'|;&]+)`;
 /** `…` is any arguments of the same command. */
 const ARGUMENTS = `(?: (?:"[^"]*"|'[^']*'|[^ "'|;&])+){0,24}?`;
 
-const LEADS = new Map<string, RegExp[]>();
-for (const [programs, lead] of PASSWORD_AFTER) {
-  const source = lead.replace(/(?<![a-z])_/g, ARGUMENT).replace(/ ?…/g, ARGUMENTS);
-  for (const program of programs.split("|")) {
-    const key = program.toLowerCase();
-    LEADS.set(key, [...(LEADS.get(key) ?? []), new RegExp(source, "y")]);
-  }
-}
-
 /** A program's name, where arguments follow. */
 const PROGRAM = new RegExp(
-  String.raw`(?:\b|(?<=\\n))(?:${[...LEADS.keys()].sort().join("|")})(?= [-\w"'$./\\]|${QUOTE},)`,
-  "gi",
+  String.raw`(?:\b|(?<=\\n))([\w-]{2,24})(?:\.exe)?(?= {1,4}[-\w"'$./\\]|${QUOTE},)`,
+  "y",
 );
 
 /** As much of a command as is read. */
@@ -74,55 +72,31 @@ const COMMA = new RegExp(String.raw`${QUOTE},(?:\s|${BREAK}){0,64}${QUOTE}`, "g"
 const LIST = new RegExp(String.raw`[^\]]{0,${REACH}}`, "y");
 const VALUE = /(\\{0,7}["'])((?:(?!\1).){0,4096})|((?:[^\s"'`\\;&|)]|[;&|)](?=[^\s"'`]{2})){1,4096})/dy;
 
-/** The passwords given to the program whose name spans from `start` to `end`. */
-function passwordsOf(text: string, start: number, end: number): Span[] {
+/** The password that follows `lead` among the arguments which start at `end`. */
+function passwordAfter(lead: RegExp, text: string, end: number): Span | undefined {
   const isList = text[end] !== " ";
   const written = text.slice(end, skip(isList ? LIST : LINE, text, end));
   const separator = isList ? COMMA : SPACE;
   const line = (isList ? written.replace(/\\*["']\s*$/, "") : written).replace(separator, " ");
-  const spans: Span[] = [];
-  for (const lead of LEADS.get(text.slice(start, end).toLowerCase()) ?? []) {
-    if (!matchAt(lead, line, 0)) continue;
-    let at = lead.lastIndex;
-    for (const gap of matchesOf(separator, written)) if (gap.index < at) at += gap[0].length - 1;
-    const found = matchAt(VALUE, text, end + at);
-    const range = found?.indices?.[2] ?? found?.indices?.[3];
-    if (
-      range &&
-      !/^-|^\$(?:\d|[A-Z_\d]+)$/.test(text.slice(...range)) &&
-      !REFERENCE.test(text.slice(...range))
-    ) {
-      spans.push({ start: range[0], end: range[1] });
-    }
-  }
-  return spans;
+  if (!matchAt(lead, line, 0)) return undefined;
+  let at = lead.lastIndex;
+  for (const gap of matchesOf(separator, written)) if (gap.index < at) at += gap[0].length - 1;
+  const [, , quoted, bare] = matchAt(VALUE, text, end + at)?.indices ?? [];
+  const range = quoted ?? bare;
+  const value = range ? text.slice(...range) : "";
+  const isPassword = range && !/^-|^\$(?:\d|[A-Z_\d]+)$/.test(value) && !REFERENCE.test(value);
+  return isPassword ? { start: range[0], end: range[1] } : undefined;
 }
 
-/** Reads back from a flag or a pipe to the one before. */
-const SINCE_FLAG = /(?<=((?:[^|-]|(?<![ "'])-){0,200}))/y;
-const THIS_WORD = /(?<=(\w{0,10}))/y;
-const SINCE_IDENTIFIED = /(?<=(identified (?:with \w{1,32} )?))/iy;
-
-/** Looking for every program everywhere is slow, so they are sought only in the `reach` before a rare cue. */
-function commandRule(cue: string, context: string, reach: RegExp): Rule {
+export const COMMAND_RULES: readonly Rule[] = PASSWORD_AFTER.map(([programs, shorthand]) => {
+  const names = programs.toLowerCase().split("|");
+  const lead = new RegExp(shorthand.replace(/(?<![a-z])_/g, ARGUMENT).replace(/ ?…/g, ARGUMENTS), "y");
   return {
-    cue,
-    context: `(?:${context})`,
-    find(text, at): Span[] {
-      const from = at - (matchAt(reach, text, at)?.[1]?.length ?? 0);
-      return matchesOf(PROGRAM, text.slice(from, at + 24))
-        .filter(({ index }) => from + index <= at)
-        .flatMap(({ 0: name, index }) => passwordsOf(text, from + index, from + index + name.length));
+    // Two letters alone are too common a cue.
+    cues: names.flatMap((name) => (name.length > 2 ? name : [...` "'\\`].map((next) => name + next))),
+    find(text, at): Span | undefined {
+      const isCalled = names.includes(matchAt(PROGRAM, text, at)?.[1]?.toLowerCase() ?? "");
+      return isCalled ? passwordAfter(lead, text, PROGRAM.lastIndex) : undefined;
     },
   };
-}
-
-export const COMMAND_RULES: readonly Rule[] = [
-  commandRule("-", `(?<=[ "']-)(?=-?[A-Za-z])|(?=cli |SecureString |secrets |authtoken )`, SINCE_FLAG),
-  commandRule("|", String.raw`(?= ?(?:sudo |chpasswd|[\w -]{1,48} (?:secret|--)))`, SINCE_FLAG),
-  // Commands that need no flag
-  commandRule("/", `(?=add|domain)(?<=[ "']/)`, /(?<=(net\W{1,4}user.{1,128}?))/iy),
-  commandRule("q", "(?=lplus|ladmin|ctl)", THIS_WORD),
-  commandRule("v", String.raw`(?=ault\W{1,4}(?:login|operator))`, THIS_WORD),
-  commandRule("Bb", "(?=[Yy] )(?<=(?:FIED|fied|_password) .)", SINCE_IDENTIFIED),
-];
+});

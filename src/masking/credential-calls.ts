@@ -7,11 +7,13 @@ import {
   formatOfPath,
   writtenSpans,
 } from "./credential-files.ts";
-import type { Finder } from "./span.ts";
+import { looksChosen } from "./looks.ts";
+import { skippingRepeats } from "./recent.ts";
+import { type Finder, matchesOf, type Span, shifted } from "./span.ts";
 
 type Role = "path" | "command" | "arguments" | "id" | "content" | "result" | "label";
 
-/** What the agents, and the model APIs behind them, call the parts of a tool call. */
+/** What agents, and the model APIs behind them, call the parts of a tool call. */
 const FIELDS: Readonly<Record<Role, string>> = {
   path: "file_path filePath path file filename",
   command: "command cmd code patch",
@@ -29,12 +31,14 @@ const ROLES = new Map(
 
 const MAX_REMEMBERED = 1024;
 
+const formatOfText = skippingRepeats((text) => {
+  // Arguments come as JSON text from some models.
+  const path = /^\{.{0,64}?"(?:file_)?path": ?"([^"]{1,512})"/.exec(text)?.[1];
+  return path === undefined ? formatOfCommand(text) : formatOfPath(path);
+});
+
 function formatOfArguments(value: unknown, depth = 0): CredentialFormat | undefined {
-  if (typeof value === "string") {
-    // Arguments come as JSON text from some models.
-    const path = /^\{.{0,64}?"(?:file_)?path": ?"([^"]{1,512})"/.exec(value)?.[1];
-    return path === undefined ? formatOfCommand(value) : formatOfPath(path);
-  }
+  if (typeof value === "string") return formatOfText(value);
   if (Array.isArray(value))
     return value.every((word) => typeof word === "string") ? formatOfCommand(value.join(" ")) : undefined;
   if (!isObject(value) || depth > 2) return undefined;
@@ -98,5 +102,22 @@ export function finderFor(
   if (role === "path" || role === "id" || role === "label") return key === "file" ? outer : undefined;
   if (!format) return outer;
   if (role === "command" || role === "arguments") return (text) => writtenSpans(text, format);
+  if (format === "bare" && role) return (text) => [...credentialSpans(text, format), ...jsonSpans(text)];
   return role ? (text) => credentialSpans(text, format) : undefined;
+}
+
+const JSON_LINE = /^\[?\{".*[}\]]\r?$/gm;
+const MEMBER = /"([^"\\]{0,64})": ?"((?:[^"\\]|\\.){1,65536})"/g;
+
+/** A line of JSON may be a tool's report around the file's content, or the content itself. */
+function jsonSpans(text: string): Span[] {
+  return matchesOf(JSON_LINE, text).flatMap((line) =>
+    matchesOf(MEMBER, line[0]).flatMap(({ 0: member, 1: key = "", 2: value = "", index }) => {
+      const role = ROLES.get(key);
+      if (role !== "result" && role !== "content" && (role || !looksChosen(value))) return [];
+      // Line breaks of the same length as their escapes keep every position.
+      const lines = value.replace(/\\./g, (escaped) => (escaped === "\\n" ? "\r\n" : escaped));
+      return shifted(credentialSpans(lines, "bare"), line.index + index + member.length - value.length - 1);
+    }),
+  );
 }

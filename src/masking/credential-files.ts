@@ -1,8 +1,9 @@
 /** Files that hold credentials, known by their paths, and the commands that show or write them. */
 import { GUTTER } from "./lines.ts";
 import { looksChosen, looksGenerated } from "./looks.ts";
+import { skippingRepeats } from "./recent.ts";
 import { isNew, throughColours } from "./scan.ts";
-import { matchAt, matchesOf, type Span } from "./span.ts";
+import { matchAt, matchesOf, type Span, shifted } from "./span.ts";
 
 /** `bare` is nothing but the secret, `records` has it after a colon, and `settings` has it under any name. */
 export type CredentialFormat = "bare" | "records" | "settings";
@@ -11,7 +12,7 @@ const SECRET_WORD = "(?:password|passwd|passphrase|pass|secret|token|api[_-]?key
 
 const PATHS: Readonly<Record<CredentialFormat, readonly string[]>> = {
   bare: [
-    String.raw`id_(?:rsa|dsa|ecdsa|ed25519)[\w-]*|ssh_host_\w+_key|[\w.-]*(?:key|private)[\w-]*\.pem|master\.key`,
+    String.raw`id_(?:rsa|dsa|ecdsa|ed25519)[\w-]*|ssh_host_\w+_key|[\w.-]*(?:key|private)[\w-]*\.pem|master\.key|privatekey`,
     String.raw`(?:[\w.-]*[._-])?${SECRET_WORD}\.txt|\.[\w-]*[_-]${SECRET_WORD}|\.erlang\.cookie|initialAdminPassword`,
     String.raw`\.(?:password|passwd|token|secret)|(?<=(?:run/|^|^\./|\.)secrets/)[\w-]+|(?<=secrets/)[\w-]+\.txt`,
     String.raw`(?<=(?:serviceaccount|/\.[\w-]+|\.(?:config|cache)/[\w-]+)/)${SECRET_WORD}`,
@@ -33,11 +34,11 @@ const FILES = Object.entries(PATHS).map(([format, names]) => ({
 
 const LONGEST_PATH = 128;
 
-export function formatOfPath(path: string): CredentialFormat | undefined {
+export const formatOfPath = skippingRepeats((path): CredentialFormat | undefined => {
   const end = path.slice(-LONGEST_PATH).replaceAll("\\", "/");
   const name = end.lastIndexOf("/") + 1;
   return FILES.find((file) => matchAt(file.path, end, name))?.format;
-}
+});
 
 /** A program that shows a file, a redirection that writes one, or a patch's heading; then the rest of that command. */
 const FILE_USE =
@@ -59,7 +60,7 @@ export function formatOfCommand(command: string): CredentialFormat | undefined {
 }
 
 /** What a tool says around a file's content. */
-const MESSAGE = String.raw`[^\n]{0,256}(?:: |:\r?$|\w \w+[.!]\r?$)|Process (?:exited|running)|Successfully |@@|\*\*\* |#|EOF$|\[masked\]`;
+const MESSAGE = String.raw`[^\n]{0,256}(?:: |:\r?$|\w \w+[.!]\r?$)|Process (?:exited|running)|Successfully |@@|\*\*\* |#|EOF$|\[masked\]|\[?\{".*[}\]]\r?$`;
 
 /** The first group is a candidate, which `test` may turn down. */
 const CONTENTS: Readonly<
@@ -113,10 +114,5 @@ export function writtenSpans(command: string, format: CredentialFormat): Span[] 
     at = end < 0 ? command.length : Math.max(start, end);
     if (body[2] === undefined || formatOfPath(body[2])) parts.push([start, at]);
   }
-  return parts.flatMap(([from, to]) =>
-    credentialSpans(command.slice(from, to), format).map(({ start, end }) => ({
-      start: from + start,
-      end: from + end,
-    })),
-  );
+  return parts.flatMap(([from, to]) => shifted(credentialSpans(command.slice(from, to), format), from));
 }

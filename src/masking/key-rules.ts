@@ -4,7 +4,8 @@ import { groupAt, matchAt, type Rule, type Span, skip } from "./span.ts";
 
 const LABEL = "[A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----";
 const HEADER = new RegExp(`-BEGIN ${LABEL}`, "y");
-const FOOTER = new RegExp(`-----END ${LABEL}|(?=-----BEGIN )`, "g");
+const OWN_FOOTER = new RegExp(`-----END ${LABEL}`, "y");
+const FOOTER = new RegExp(`${OWN_FOOTER.source}|(?=-----BEGIN )`, "g");
 /** Code that only names the header closes its string, or its pattern, at once. */
 const MENTION = new RegExp(
   String.raw`["'\x60/](?![\s"'\x60+,\\]{0,64}(?:${MARGIN}["']?\+?)?[A-Za-z0-9+/]{32})`,
@@ -37,8 +38,7 @@ function endOfBase64(text: string, from: number): number {
 
 /** A key with no footer was cut short by someone else, so all that follows it goes. */
 const fromHeader: Rule = {
-  cue: "-",
-  context: "(?=BEGIN )",
+  cues: ["-BEGIN"],
   find(text, at): Span | undefined {
     const body = skip(HEADER, text, at);
     if (body === at || matchAt(MENTION, text, body)) return undefined;
@@ -52,68 +52,64 @@ const fromHeader: Rule = {
 
 /** The end of a key, as `tail` or a diff shows it. */
 const fromFooter: Rule = {
-  cue: "-",
-  context: `(?=----END ${LABEL})`,
-  find(text, at): Span | undefined {
+  cues: ["--END"],
+  find(text, cue): Span | undefined {
+    const at = cue - 3;
+    const end = skip(OWN_FOOTER, text, at);
+    if (end === at) return undefined;
     let first = groupAt(EARLIER_LINE, text, at) ?? groupAt(LAST_LINE, text, at);
     for (let line = first; line; line = groupAt(EARLIER_LINE, text, line.start)) first = line;
-    return first && { start: first.start, end: at + (matchAt(FOOTER, text, at)?.[0].length ?? 0) };
+    return first && { start: first.start, end };
   },
 };
 
-/** A key with neither edge, known by the fixed bytes that open its format. The cue is at `offset` in them. */
-function fromOpening(before: string, cue: string, after: string): Rule {
+/** A key with neither edge. It starts where the match of `opening` ends. */
+function fromOpening(cues: readonly string[], opening: string): Rule {
+  const pattern = new RegExp(opening, "y");
   return {
-    cue,
-    context: `(?=${after})(?<=${before}.)`,
-    find: (text, at) => ({ start: at - before.length, end: endOfBase64(text, at) }),
+    cues,
+    find: (text, at) =>
+      matchAt(pattern, text, at)
+        ? { start: pattern.lastIndex, end: endOfBase64(text, pattern.lastIndex) }
+        : undefined,
   };
 }
-
-/** PuTTY's format */
-const puttyLines: Rule = {
-  cue: "-",
-  context: String.raw`(?=Lines: \d)(?<=Private-)`,
-  find(text, at): Span {
-    const start = skip(PUTTY_COUNT, text, at);
-    return { start, end: start === at ? at : endOfBase64(text, start) };
-  },
-};
-const PUTTY_COUNT = new RegExp(String.raw`-Lines: \d{1,4}${BREAK}${MARGIN}(?=${DIGIT}{20})`, "y");
 
 export const KEY_RULES: readonly Rule[] = [
   fromHeader,
   fromFooter,
-  puttyLines,
-  // RSA in PKCS #1 and #8, elliptic curves in PKCS #8 and SEC 1, Ed25519, and OpenSSH
-  fromOpening("M", "I", `I${DIGIT}{3}IBA(?:AK[BC]|DANBgkqhkiG9w0BAQEFAAS)|G${DIGIT}AgEAMB[AM]GByqGSM49`),
-  fromOpening("MHcCAQEE", "I", `${DIGIT}{32}`),
-  fromOpening("MC4CAQAw", "B", "QYDK2V"),
-  fromOpening("b3", "B", "lbnNzaC1rZXktdjE"),
+  // PuTTY's format
+  fromOpening(["Private-Lines"], String.raw`Private-Lines: \d{1,4}${BREAK}${MARGIN}(?=${DIGIT}{20})`),
+  // The fixed bytes that open RSA in PKCS #1 and #8, elliptic curves in PKCS #8 and SEC 1, Ed25519, and OpenSSH
+  fromOpening(["MII"], `(?=MII${DIGIT}{3}IBA(?:AK[BC]|DANBgkqhkiG9w0BAQEFAAS))`),
+  fromOpening(["MIG", "MHcC"], `(?=MIG${DIGIT}AgEAMB[AM]GByqGSM49|MHcCAQEEI${DIGIT}{32})`),
+  fromOpening(["MC4C", "b3Bl"], "(?=MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE)"),
 ];
 
-/** Rare in source code, yet text in base64 nearly always has one near its start. */
-const ENCODED_CUES = "BCGIJVXZ9";
-/** Reads back from the first cue in base64 to its start. A line that continues another is no start. */
-const ENCODED_START = String.raw`(?<=(?<!${DIGIT}{40}${SEAM}\+?)(?:(?<![A-Za-z0-9+/\\])\+?|\\n)(?=${DIGIT}{32})((?:(?![${ENCODED_CUES}+])${DIGIT}){0,24}).)`;
-const LEAD = new RegExp(ENCODED_START, "y");
+/** Shorter base64 is not decoded. */
+export const LONG_RUN = 32;
+/** Reads back to the start of a run, less an escaped line break and a diff's mark. */
+const RUN_START = new RegExp(
+  String.raw`(?<=(?:\\n|(?<!${DIGIT}|\\)(?:\+|(?!\+)))(${DIGIT}{0,${LONG_RUN}}))`,
+  "dy",
+);
+/** In the base64 of text, every fourth digit is one of these. A line that continues another is no start. */
+const ENCODED_TEXT = new RegExp(String.raw`(?=(?:[C-Za-f]${DIGIT}{3}){8})(?<!${DIGIT}{40}${SEAM}\+?)`, "y");
 const SEAMS = new RegExp(SEAM, "g");
 
 function decode(base64: string): string {
   return Buffer.from(base64, "base64").toString("latin1");
 }
 
-/** Base64 that encodes a text which `isSecret`. */
-export function encodedRule(isSecret: (decoded: string) => boolean): Rule {
-  return {
-    cue: ENCODED_CUES,
-    // Characters at fixed places are tested far faster than a loop.
-    context: `(?=${DIGIT.repeat(7)})${ENCODED_START}`,
-    find(text, at): Span | undefined {
-      const start = at - (matchAt(LEAD, text, at + 1)?.[1]?.length ?? 0);
-      if (!/^[\t-~]*$/.test(decode(text.slice(start, start + 32)))) return undefined;
-      const end = endOfBase64(text, start);
-      return isSecret(decode(text.slice(start, end).replace(SEAMS, ""))) ? { start, end } : undefined;
-    },
-  };
+/** The base64 around `at`, if it encodes a text which `isSecret`. */
+export function encodedSecret(
+  text: string,
+  at: number,
+  isSecret: (decoded: string) => boolean,
+): Span | undefined {
+  const start = groupAt(RUN_START, text, at)?.start;
+  if (start === undefined || !matchAt(ENCODED_TEXT, text, start)) return undefined;
+  if (!/^[\t-~]*$/.test(decode(text.slice(start, start + LONG_RUN)))) return undefined;
+  const end = endOfBase64(text, start);
+  return isSecret(decode(text.slice(start, end).replace(SEAMS, ""))) ? { start, end } : undefined;
 }

@@ -10,8 +10,8 @@ const PROGRAM = /^[\w./-]{1,128}$/;
 /** The parts of each item that lie within the secrets of the joined text. `quote` goes around each item. */
 function spansByItem(items: readonly string[], quote: string, between: string): Span[][] {
   const separator = quote + between + quote;
-  const spans = findSpans(quote + items.join(separator) + quote).sort((a, b) => a.start - b.start);
-  if (spans.length === 0) return [];
+  const spans = findSpans(quote + items.join(separator) + quote)?.sort((a, b) => a.start - b.start);
+  if (!spans) return [];
   let next = 0;
   let from = quote.length;
   return items.map((item) => {

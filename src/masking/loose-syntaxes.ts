@@ -3,11 +3,11 @@ import { NEXT_ARGUMENT } from "./assignments.ts";
 import { BREAK, GAP, LINE_START, MARGIN, QUOTE } from "./lines.ts";
 import { looksChosen, looksGenerated } from "./looks.ts";
 import type { Syntax } from "./names.ts";
-import { looksThePart, type Secrecy, secrecyOf } from "./secret-names.ts";
-import { groupAt, matchAt, type Span, skip, textOf } from "./span.ts";
+import { looksThePart, secrecyOf } from "./secret-names.ts";
+import { group, groupAt, matchAt, matchesFrom, type Rule, type Span, skip, textOf } from "./span.ts";
 
-/** The value is the first group of `after`. With `known`, the syntax says more than the name does. */
-function doubtful(before: string, after: string, known?: Secrecy): Syntax {
+/** The value is the first group of `after`. */
+function doubtful(before: string, after: string): Syntax {
   const lead = new RegExp(`(?<=${before})`, "iy");
   const value = new RegExp(after, "diy");
   return {
@@ -18,9 +18,7 @@ function doubtful(before: string, after: string, known?: Secrecy): Syntax {
       const found = textOf(text, span);
       const isName = secrecyOf(found) !== "none" && /^[A-Za-z_.-]+\d{0,3}$/.test(found);
       const fits =
-        (known ?? secrecy) === "certain"
-          ? looksChosen(found)
-          : looksGenerated(found) && looksThePart(found, secrecy);
+        secrecy === "certain" ? looksChosen(found) : looksGenerated(found) && looksThePart(found, secrecy);
       return fits && !isName ? span : undefined;
     },
   };
@@ -41,14 +39,10 @@ const list: Syntax = {
   follows: LIST_OPENING,
   find(text, { end, secrecy }): Span[] {
     const spans: Span[] = [];
-    for (
-      let item = groupAt(ITEM, text, skip(LIST, text, end));
-      item;
-      item = groupAt(ITEM, text, ITEM.lastIndex)
-    ) {
-      const value = textOf(text, item);
+    for (const { 1: value = "", indices } of matchesFrom(ITEM, text, skip(LIST, text, end))) {
       if (secrecy === "faint" || !looksGenerated(value)) break;
-      spans.push(item);
+      const [start = 0] = indices?.[1] ?? [];
+      spans.push({ start, end: start + value.length });
     }
     return spans;
   },
@@ -57,20 +51,20 @@ const list: Syntax = {
 export const LOOSE_SYNTAXES: readonly Syntax[] = [
   list,
   // A tuple, and a fallback
-  doubtful(QUOTE, NEXT_ARGUMENT + STRING),
+  doubtful(`${QUOTE}#?`, NEXT_ARGUMENT + STRING),
   doubtful("", String.raw`(?:${QUOTE}[)\]])? (?:\|\||\?[?:]|or) ${STRING}`),
-  // A user's name and password, as in `auth=("bob", "…")`
-  doubtful(
-    "",
-    String.raw`(?<=auth|credentials?)(?:\(| ?= ?\()(?:${QUOTE})?[\w@.-]{1,64}(?:${QUOTE})?, ?${STRING}\)`,
-    "certain",
-  ),
   // Prose and Markdown, a directive with a quoted value, a block of Ruby, and Terraform's plan of a change
   doubtful(
     "",
     String.raw`(?: is:?|:\*\*|\*\*(?::| {1,32}\|)|\x60(?::| {1,32}\|)) {1,32}[\x60"']?([^\s"'\x60\\|]{5,512}[^\s"'\x60\\|.,])`,
   ),
   doubtful("", String.raw`(?: {1,32}|${QUOTE}\) \{ | {1,64}= "[^"\n]{0,128}" -> )${STRING}`),
+  // Prose that says whose it is, a device's settings, a YAML anchor, and a browser test that fills in a form
+  doubtful(
+    "",
+    String.raw`(?:(?: is \w{1,16})? for [\w@. -]{1,48}:| [057]|: &\w{1,32}) ${WORD}(?:$|${BREAK})`,
+  ),
+  doubtful("", String.raw`${QUOTE}\)\.(?:fill|type|send_?keys)\(${STRING}`),
   // A value on the next line
   doubtful("", `:${BREAK}${MARGIN}(?<=  )${WORD}(?<!:)(?:$|${BREAK})`),
   // `setPassword("…")`
@@ -80,4 +74,20 @@ export const LOOSE_SYNTAXES: readonly Syntax[] = [
     String.raw`(?:${LINE_START}${MARGIN}(?:#define |\w{1,16}_(?:param|header) |echo ["'])?|[|│] {0,8})(?:/[\w/-]{0,64})?`,
     String.raw`(?:[ \t]{1,64}(?:[|│] {1,64})?|,|(?<=[|│]\w{1,64})\||\\t)(?![a-z]{1,32}\s)(?:${QUOTE})?${WORD}(?:${QUOTE})?(?:;? {0,64}(?:$|${BREAK}|[|│\t])| {2})`,
   ),
+];
+
+const ARGUMENT = String.raw`${GAP}(?:${QUOTE}[^"'\n]{0,256}?${QUOTE}|[\w$.]{1,64}),`;
+
+/** A call whose password comes after `position` other arguments. */
+function call(functions: string, position: number): Rule {
+  const source = String.raw`(?:${functions})(?: ?= ?)?\((?:${ARGUMENT}){${position}}${GAP}${STRING}${GAP}[,)]`;
+  return group(functions.split("|"), new RegExp(source, "diy"), looksChosen);
+}
+
+export const CALL_RULES: readonly Rule[] = [
+  call(
+    "login|auth|authenticate|authentication|credential|credentials|AndPassword|simple_bind_s|WiFi.begin",
+    1,
+  ),
+  call("getConnection|mysqli|mysqli_connect|PDO|PlainAuth", 2),
 ];

@@ -1,72 +1,22 @@
 /** Finds the secrets in one text, by all the built-in rules. */
 import { COMMAND_RULES } from "./commands.ts";
-import { encodedRule, KEY_RULES } from "./key-rules.ts";
-import { NAME_CUE, namedSecrets } from "./names.ts";
+import { searchBy } from "./cues.ts";
+import { encodedSecret, KEY_RULES } from "./key-rules.ts";
+import { CALL_RULES } from "./loose-syntaxes.ts";
+import { NAME_RULE } from "./names.ts";
 import { MASKED } from "./notes.ts";
-import { matchAt, type Rule, type Span, skip } from "./span.ts";
+import { skippingRepeats } from "./recent.ts";
+import type { Span } from "./span.ts";
 import { TOKEN_RULES } from "./token-rules.ts";
 
-interface Scanner {
-  /** One pass over the text finds every place that is worth a closer look. */
-  readonly cues: RegExp;
-  find(text: string, cue: RegExpExecArray): Span[];
-}
+const search = searchBy(
+  [...TOKEN_RULES, ...KEY_RULES, ...COMMAND_RULES, ...CALL_RULES, NAME_RULE],
+  (text, at) => encodedSecret(text, at, (decoded) => findSpans(decoded) !== undefined),
+);
 
-const hasSecret = (decoded: string): boolean => findSpans(decoded).length > 0;
-
-/** One branch for each cue is several times faster than one for each rule. */
-function compileCues(rules: readonly Rule[]): RegExp {
-  const branches = [...new Set(rules.map((rule) => rule.cue))].map((cue) => {
-    const contexts = rules.filter((rule) => rule.cue === cue).map((rule) => rule.context);
-    return `[${cue}](?:${[...new Set(contexts)].join("|")})`;
-  });
-  return new RegExp(branches.join("|"), "g");
-}
-
-function scannerOf(rules: readonly Rule[]): Scanner {
-  const byCue = new Map<string, { here: RegExp; find: Rule["find"] }[]>();
-  for (const { cue, context, find } of rules) {
-    const rule = { here: new RegExp(`[${cue}]${context}`, "y"), find };
-    for (const character of cue) byCue.set(character, [...(byCue.get(character) ?? []), rule]);
-  }
-  return {
-    cues: compileCues(rules),
-    find(text, { 0: cue, index }): Span[] {
-      let spans: Span[] = [];
-      for (const { here, find } of byCue.get(cue) ?? []) {
-        if (skip(here, text, index) > index) spans = spans.concat(find(text, index) ?? []);
-      }
-      return spans;
-    },
-  };
-}
-
-const SCANNERS: readonly Scanner[] = [
-  scannerOf([...TOKEN_RULES, ...KEY_RULES, ...COMMAND_RULES]),
-  // Its many cues would slow the others by more than a pass of its own costs.
-  scannerOf([encodedRule(hasSecret)]),
-  {
-    cues: new RegExp(NAME_CUE, "gi"),
-    find: (text, { 0: cue, index }) => namedSecrets(text, index + cue.length),
-  },
-];
-
-/** The end of one secret can hold the cue of the next, as in `KEY=-----BEGIN…`, so this much is read again. */
-const OVERLAP = 128;
-
-function scan(text: string, from: number): Span[] {
-  const spans: Span[] = [];
-  for (const { cues, find } of SCANNERS) {
-    for (let at = from, cue = matchAt(cues, text, at); cue; cue = matchAt(cues, text, at)) {
-      at = cue.index + cue[0].length;
-      for (const span of find(text, cue)) {
-        if (!isNew(text, span)) continue;
-        spans.push(span);
-        if (span.start < at + OVERLAP) at = Math.max(at, span.end - OVERLAP);
-      }
-    }
-  }
-  return spans;
+function scan(text: string, from = 0): Span[] {
+  const spans = search(text, from);
+  return spans.length === 0 ? spans : spans.filter((span) => isNew(text, span));
 }
 
 export function isNew(text: string, { start, end }: Span): boolean {
@@ -97,15 +47,13 @@ export function throughColours(text: string, find: (shown: string) => Span[]): S
   return [...spans, ...find(text).filter(({ start, end }) => text.slice(start, end).search(CONTROL) < 0)];
 }
 
-/** Agents repeat ids, arguments and results from one hook to the next. Only texts with no secret are kept. */
-const recentlyClean: (string | undefined)[] = Array(256).fill(undefined);
-const LONGEST_KEPT = 2 ** 17;
+/** Spans may overlap, and come in any order. Returns `undefined` for a text with no secret. */
+export const findSpans: (text: string) => Span[] | undefined = skippingRepeats((text) => {
+  const spans = throughColours(text, scan);
+  return spans.length > 0 ? spans : undefined;
+});
 
-/** Spans may overlap, and come in any order. All before `from` is known to be clean. */
-export function findSpans(text: string, from = 0): Span[] {
-  const slot = (text.length * 31 + text.charCodeAt(text.length - 1)) & 255;
-  if (recentlyClean[slot] === text) return [];
-  const spans = throughColours(text, (shown) => scan(shown, shown === text ? from : 0));
-  if (spans.length === 0 && from === 0 && text.length <= LONGEST_KEPT) recentlyClean[slot] = text;
-  return spans;
+/** Whether a text holds a secret, given that all before `from` is clean. */
+export function endsInSecret(text: string, from: number): boolean {
+  return throughColours(text, (shown) => scan(shown, shown === text ? from : 0)).length > 0;
 }

@@ -25,7 +25,7 @@ const CERTAIN = new RegExp(
     `(?:${KEY_KINDS})_?keys?$`,
     "(?:^|_)cookie$",
     "_(?:pwd|credentials?)$",
-    "(?:db|database|smtp|mail|ftp|redis|mysql|pg|admin|user|root|ssh|key|store|auth|require)_?(?:pass|pw)$",
+    "(?:db|database|smtp|mail|ftp|redis|mysql|pg|admin|user|root|ssh|key|store|auth|require|bind)_?(?:pass|pw)$",
     "(?:github|gh|gitlab|azure|devops)_pat$",
     "(?:^|_basic|_http|_proxy)_auth$|^(?:master|rediscli_)auth$|^sshpass$",
     "(?:amz|goog)_signature$",

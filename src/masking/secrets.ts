@@ -1,6 +1,6 @@
 /** Replaces the secrets in one text. */
 import { MASKED, NOTE } from "./notes.ts";
-import { findSpans } from "./scan.ts";
+import { endsInSecret, findSpans } from "./scan.ts";
 import type { Finder, Span } from "./span.ts";
 
 export interface Masked {
@@ -27,11 +27,6 @@ export function replaceSpans(text: string, spans: Span[]): Masked {
   return { text: result + text.slice(copied), secrets };
 }
 
-function maskKnown(text: string, more?: Finder): Masked | undefined {
-  const spans = more ? [...findSpans(text), ...more(text)] : findSpans(text);
-  return spans.length === 0 ? undefined : replaceSpans(text, spans);
-}
-
 /** Users' patterns never see our notes, which a pattern such as `\d+` would otherwise eat. */
 function maskMatches(text: string, patterns: readonly RegExp[]): Masked | undefined {
   let result = text;
@@ -51,9 +46,7 @@ function maskMatches(text: string, patterns: readonly RegExp[]): Masked | undefi
 /** Whether masking would change a text of which all before `from` is known to be clean. */
 export function holdsSecret(text: string, patterns: readonly RegExp[], from: number, more?: Finder): boolean {
   return (
-    findSpans(text, from).length > 0 ||
-    Boolean(more?.(text).length) ||
-    maskMatches(text, patterns) !== undefined
+    endsInSecret(text, from) || Boolean(more?.(text).length) || maskMatches(text, patterns) !== undefined
   );
 }
 
@@ -61,15 +54,12 @@ export function holdsSecret(text: string, patterns: readonly RegExp[], from: num
 export function maskSecrets(text: string, patterns: readonly RegExp[], more?: Finder): Masked | undefined {
   let masked: Masked | undefined;
   for (let pass = 0; pass < MAX_PASSES; pass++) {
-    const current = masked?.text ?? text;
-    const own = patterns.length > 0 ? maskMatches(current, patterns) : undefined;
-    const known = maskKnown(own?.text ?? current, more);
-    const latest = known ?? own;
-    if (!latest) return masked;
-    masked = {
-      text: latest.text,
-      secrets: (masked?.secrets ?? 0) + (own?.secrets ?? 0) + (known?.secrets ?? 0),
-    };
+    const own = patterns.length > 0 ? maskMatches(masked?.text ?? text, patterns) : undefined;
+    const current = (own ?? masked)?.text ?? text;
+    const spans = more ? more(current).concat(findSpans(current) ?? []) : findSpans(current);
+    if (!own && !spans?.length) return masked;
+    const known = replaceSpans(current, spans ?? []);
+    masked = { text: known.text, secrets: (masked?.secrets ?? 0) + (own?.secrets ?? 0) + known.secrets };
   }
   return { text: MASKED, secrets: 1 };
 }

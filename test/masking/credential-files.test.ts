@@ -135,3 +135,15 @@ test("an id that is used again stands for its latest call", () => {
   const masked = observed(...call(".vault-token", "first"), ...call("notes.txt", "second"));
   expect([masked.includes("first"), masked.includes("second")]).toEqual([false, true]);
 });
+
+test("a result in one line of JSON loses only the file's content", () => {
+  const call = (secret: string): object => ({
+    command: "cat password.txt",
+    output: JSON.stringify({
+      output: `${secret}\n`,
+      admin: secret,
+      metadata: { shell: "bash", exit_code: 0 },
+    }),
+  });
+  expect(createMasker().value(call("hunter22"))).toEqual(call("[masked]"));
+});

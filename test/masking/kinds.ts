@@ -68,6 +68,11 @@ export const PAIRS: readonly string[] = [
   "user,password,role\nann,§,admin\nbob,§,guest",
   " id | api_key | owner\n----+---------+------\n  1 | § | ann",
   'requests.get(url, auth=("bob", "§"))',
+  'smtp.login(user, "§")',
+  'DriverManager.getConnection(\n    url,\n    "app",\n    "§");',
+  "SET PASSWORD FOR 'a'@'%' = '§';",
+  "page.getByLabel('Password').fill('§')",
+  "A temporary password is generated for root@localhost: §\n",
   'var apiKey string = "§"',
   'char password[] = "§";',
   'password = """§"""',
@@ -110,6 +115,11 @@ export const COMMANDS: readonly string[] = [
   "security add-generic-password -a bob -s app -w §",
   "vault login §",
   "net user bob § /add",
+  "net user bob §",
+  "mysql.exe -u root -p§",
+  "mc alias set store http://localhost:9000 admin §",
+  "wpa_passphrase home §",
+  "plink -pw § host",
 ];
 
 export const SHELL: readonly string[] = [
@@ -161,5 +171,7 @@ export const NEAR_MISSES: readonly string[] = [
   "ssh -p 2222 host; mysql -P 3306 -p shop; unzip -p a.zip",
   "call_PwXEL6rUeqkL8SbgQ5KLZoeG|fc_086cf3f250712bdc0169d3e0f4137c8",
   "a user is identified by name",
+  "net user growth slowed",
+  'login("bob", "password")',
   `data: ${Buffer.from("An ordinary sentence, with nothing to hide.").toString("base64")}`,
 ];
