@@ -34,7 +34,7 @@ interface Removal {
 }
 
 /** Everything in our folder, sealed. */
-export function folderFiles({ wiring }: WiredAgent, link: Link, folder: string): Files {
+export function folderFiles({ wiring }: Pick<WiredAgent, "wiring">, link: Link, folder: string): Files {
   const files = {
     // People keep their agents' homes in git, and this folder holds the token.
     ".gitignore": `# ${SEAL}\n*\n`,

@@ -1,7 +1,10 @@
 /** What `install` leaves in the state directory for the gateway that hooks start. */
+
 import { join } from "node:path";
+import type { StoredOutputs } from "../outputs/stored.ts";
 import type { PolicyFile } from "../policy/file/schema.ts";
 import type { PriceOverrides } from "../pricing/rates.ts";
+import { statePath } from "../state/layout.ts";
 import { readStored } from "../state/stored-json.ts";
 
 const FORMAT = 1;
@@ -12,8 +15,7 @@ export interface OnDemandSettings {
   readonly port?: number;
   /** A loopback port for the user's own programs. No hook posts to it. */
   readonly extraPort?: number;
-  /** The command line's output flags, with full paths and with patterns as text. */
-  readonly flags: { readonly otlp?: string; readonly [flag: string]: unknown };
+  readonly flags: StoredOutputs;
   /** A copy, so that no later edit of the file can keep the gateway from starting, or loosen it unseen. */
   readonly policy?: PolicyFile;
   /** A copy too. */
@@ -39,7 +41,7 @@ export function lastRunPath(state: string, agent: string): string {
 }
 
 export function readOnDemand(state: string): OnDemandSettings | undefined {
-  return readStored<OnDemandSettings>(onDemandPaths(state).settings, FORMAT);
+  return readStored<OnDemandSettings>(statePath(state, "onDemandSettings"), FORMAT);
 }
 
 export function onDemandText(settings: Omit<OnDemandSettings, "format">): string {

@@ -1,8 +1,9 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { planInstall } from "../../wiring/setup/install.ts";
 import { givenPolicy } from "../flags/policy.ts";
+import { toPort } from "../flags/port.ts";
 import { warnOfUnjudgedModels } from "../flags/proxy.ts";
-import { addWiringFlags, GATEWAY_FLAGS, givenGatewayFlags, type WiringFlags } from "../flags/wiring.ts";
+import { addWiringFlags, namesOutputs, type WiringFlags } from "../flags/wiring.ts";
 import { agentArgument, choose, doAndTell } from "../setup-work.ts";
 
 interface InstallFlags extends WiringFlags {
@@ -15,14 +16,9 @@ export function define(command: Command): void {
     "--port <number>",
     "have the gateway listen on this loopback port too, for /metrics and your own programs",
   );
-  command.addArgument(agentArgument()).addOption(port.argParser(toPort).conflicts("gateway"));
+  command.addArgument(agentArgument()).addOption(port.argParser(toPort(1)).conflicts("gateway"));
   command.addOption(new Option("--no-port", "close that port").conflicts("gateway"));
   addWiringFlags(command).action(install);
-}
-
-function toPort(text: string): number {
-  if (/^[1-9]\d*$/.test(text) && Number(text) < 2 ** 16) return Number(text);
-  throw new InvalidArgumentError("A port is a number from 1 to 65535.");
 }
 
 async function install(agent: string, flags: InstallFlags, command: Command): Promise<void> {
@@ -32,10 +28,7 @@ async function install(agent: string, flags: InstallFlags, command: Command): Pr
     chosen.map(({ name }) => name),
   );
   warnOfUnjudgedModels(file, undefined);
-  const outputs =
-    givenGatewayFlags(command).length > 0
-      ? Object.fromEntries(GATEWAY_FLAGS.map((name) => [name, flags[name]]))
-      : undefined;
+  const outputs = namesOutputs(command) ? flags : undefined;
   const work = await planInstall(chosen, others, {
     ...flags,
     outputs,

@@ -1,16 +1,17 @@
-import { basename, join, resolve } from "node:path";
+import { basename } from "node:path";
 import { type Command, Option } from "commander";
 import { wiredAgents } from "../../agents/wiring-registry.ts";
 import type { Launch } from "../../core/agent/wiring.ts";
 import { RunSlot } from "../../hosting/run-slot.ts";
-import { policyOf } from "../../policy/file/rules.ts";
-import { defaultStateDirectory } from "../../state/directory.ts";
+import { destinations } from "../../outputs/table.ts";
+import { stateDirectory } from "../../state/directory.ts";
+import { statePath } from "../../state/layout.ts";
 import { folderFiles } from "../../wiring/installation.ts";
 import { planRun, type RunPlan } from "../../wiring/run/plan.ts";
 import { commandLine } from "../../wiring/shell.ts";
 import { type Ending, endLike, runAgent } from "../agent-process.ts";
 import { EXIT, Failure } from "../exit.ts";
-import { announcedPolicy } from "../flags/policy.ts";
+import { announcedPolicy, policyOf } from "../flags/policy.ts";
 import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "../flags/proxy.ts";
 import { addWiringFlags, type WiringFlags } from "../flags/wiring.ts";
 import { privateGateway, sharedGateway } from "../run-gateway.ts";
@@ -48,14 +49,14 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
       EXIT.unusable,
     );
   const command = named === agent.name ? agent.wiring.command : named;
-  const state = resolve(flags.state ?? defaultStateDirectory());
-  const policy = flags.policy === false ? false : announcedPolicy(flags, [agent.name]);
+  const state = stateDirectory(flags.state);
+  const policy = flags.policy === false ? false : await announcedPolicy(flags, [agent.name]);
   const plan = await planRun(agent, { ...flags, command, args, policy, upstreams: upstreamsOf(flags, {}) });
   const { proxy } = plan;
   warnOfUnjudgedModels(plan.rules, proxy?.upstreams);
   if (!flags.dryRun) return endLike(await host(plan, flags, state));
 
-  const folder = join(state, "runs", "0", "turnscope");
+  const folder = statePath(state, "runs", "0", "turnscope");
   const launch = plan.launch(folder);
   const wired = proxy?.through(launch, { url: "http://127.0.0.1:PORT", token: "TOKEN" }, folder) ?? launch;
   await write(process.stdout, describe(command, wired, { ...flags, upstreams: proxy?.upstreams }, state));
@@ -73,7 +74,7 @@ async function host(plan: RunPlan, flags: RunFlags, state: string): Promise<Endi
             agent: agent.name,
             state,
             slot,
-            policy: policyOf(rules),
+            policy: await policyOf(rules),
             proxy: proxy?.upstreams,
           })
         : sharedGateway(flags.gateway, flags, state);
@@ -98,12 +99,11 @@ function describe(
   flags: RunFlags & { upstreams?: object },
   state: string,
 ): string {
-  const { gateway, atof, html, upstreams } = flags;
-  const otlp = flags.otlp && URL.canParse(flags.otlp) ? new URL(flags.otlp).origin : flags.otlp;
+  const { gateway, upstreams } = flags;
+  const targets = destinations(flags);
   if (flags.json)
-    return `${JSON.stringify({ command: [command, ...args], env, gateway, atof, html, otlp, upstreams })}\n`;
-  const outputs =
-    [atof, html, otlp].filter(Boolean).join(" and ") || `a new file in ${join(state, "traces")}`;
+    return `${JSON.stringify({ command: [command, ...args], env, gateway, ...targets, upstreams })}\n`;
+  const outputs = Object.values(targets).join(" and ") || `a new file in ${statePath(state, "traces")}`;
   return [
     gateway ? `Would post hooks to ${gateway}` : `Would start a private gateway that writes to ${outputs}`,
     ...Object.entries(upstreams ?? {}).map(([family, base]) => `Would pass ${family} requests to ${base}`),

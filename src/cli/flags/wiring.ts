@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { STORED_FLAGS } from "../../outputs/table.ts";
 import { EXIT, Failure } from "../exit.ts";
 import { addOutputFlags, type OutputFlags } from "./output.ts";
 import { addGateFlags, type PolicyFlags } from "./policy.ts";
@@ -30,15 +31,15 @@ export function toGatewayUrl(text: string): string {
   return url.href.replace(/\/+$/, "");
 }
 
-export function givenGatewayFlags(command: Command): string[] {
-  return GATEWAY_FLAGS.filter((name) => command.getOptionValueSource(name) === "cli");
+export function namesOutputs(command: Command): boolean {
+  return STORED_FLAGS.some((name) => command.getOptionValueSource(name) === "cli");
 }
 
 /** To ignore `--no-content` or `--mask` would be a leak. */
 function refuseUnusedFlags(command: Command): void {
   const { gateway, prices, policy, onFault } = command.opts<WiringFlags>();
   if (policy === false && onFault) throw new Failure("--on-fault cannot go with --no-policy", EXIT.unusable);
-  if (gateway === undefined || (givenGatewayFlags(command).length === 0 && prices === undefined)) return;
+  if (gateway === undefined || (!namesOutputs(command) && prices === undefined)) return;
   throw new Failure(
     "with --gateway, that gateway decides on outputs, content, masking and prices",
     EXIT.unusable,

@@ -1,10 +1,9 @@
 /** Finds what keeps the agents' traces from arriving. */
-import { resolve } from "node:path";
 import type { Link, Note } from "../../core/agent/wiring.ts";
 import { messageOf } from "../../core/diagnostics.ts";
 import { endpointOf } from "../../exporters/otel/settings.ts";
 import { otlpOptionsOf } from "../../outputs/otlp-output.ts";
-import { defaultStateDirectory } from "../../state/directory.ts";
+import { stateDirectory } from "../../state/directory.ts";
 import { lockHolder } from "../../state/lock.ts";
 import { Installation, type WiredAgent } from "../installation.ts";
 import { isOnPort } from "../link.ts";
@@ -34,7 +33,7 @@ const about = (subject: string, notes: readonly Note[]): Finding[] =>
 const keyOf = ({ url, token }: Link): string => `${url} ${token}`;
 
 export async function diagnose(chosen: readonly WiredAgent[], flags: DoctorOptions): Promise<Finding[]> {
-  const state = resolve(flags.state ?? defaultStateDirectory());
+  const state = stateDirectory(flags.state);
   const agents = await Promise.all(chosen.map(examine));
   const named =
     flags.gateway === undefined ? [] : [{ url: flags.gateway, token: remoteToken(flags.gateway, state) }];

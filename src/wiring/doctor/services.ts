@@ -5,10 +5,10 @@ import type { Note } from "../../core/agent/wiring.ts";
 import { connectCollector } from "../../exporters/otel/collector.ts";
 import type { Endpoint } from "../../exporters/otel/settings.ts";
 import { storedLastHeard } from "../../journal/checkpoint.ts";
+import { lastRunPath, statePath } from "../../state/layout.ts";
 import { lockHolder } from "../../state/lock.ts";
 import { readIfPresent } from "../../state/private-file.ts";
 import { baseUrl, isOnPort, type Link } from "../link.ts";
-import { lastRunPath, onDemandPaths } from "../on-demand.ts";
 import type { GatewayState } from "../probe.ts";
 import { commandLine } from "../shell.ts";
 import { fail, info, ok, warn } from "./finding.ts";
@@ -48,8 +48,8 @@ function downGateway(link: Link, { reason, refused }: GatewayState & { is: "down
     const route = socket ? ["--unix-socket", socket] : [];
     return fail("gateway_down", cause, commandLine(["curl", "-v", ...route, `${baseUrl(link)}/healthz`]));
   }
-  const { starting, log } = onDemandPaths(notes);
-  if (!existsSync(starting))
+  const log = statePath(notes, "onDemandLog");
+  if (!existsSync(statePath(notes, "starting")))
     return warn("gateway_down", `${cause} The next session starts it.`, commandLine(start));
   const said = readIfPresent(log)?.trim().split("\n").at(-1) || "nothing";
   return fail(

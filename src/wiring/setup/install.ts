@@ -1,12 +1,11 @@
 /** Plans an install. What the request does not name stays as the install before it left it. */
-import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Change, GateSettings, Link } from "../../core/agent/wiring.ts";
 import type { Attributes } from "../../core/events.ts";
 import { InputError } from "../../core/input-error.ts";
 import type { PolicyFile } from "../../policy/file/schema.ts";
 import type { OnFault } from "../../policy/wire.ts";
-import { defaultStateDirectory, privateDirectory } from "../../state/directory.ts";
+import { privateDirectory, stateDirectory } from "../../state/directory.ts";
 import { checkHooks } from "../doctor/hooks.ts";
 import { localGate, remoteGate } from "../gate.ts";
 import { Installation, type WiredAgent } from "../installation.ts";
@@ -30,7 +29,7 @@ export async function planInstall(
 ): Promise<Work> {
   const { gateway, outputs, port, prices, policy, attr, repository, dryRun } = request;
   const chosen = agents.map((agent) => new Installation(agent));
-  const state = resolve(request.state ?? installedState(chosen) ?? defaultStateDirectory());
+  const state = stateDirectory(request.state ?? installedState(chosen));
   // So that a bare `install` repairs what is there, and does not move it to another gateway.
   const namesTarget =
     (outputs ?? gateway ?? port ?? prices ?? request.state ?? (policy || undefined)) !== undefined;
@@ -38,7 +37,7 @@ export async function planInstall(
   const target = chosen.every(staysRemote)
     ? undefined
     : gateway === undefined
-      ? localTarget(state, request, [...agents, ...others])
+      ? await localTarget(state, request, [...agents, ...others])
       : remoteTarget(gateway, dryRun ? state : privateDirectory(state));
 
   const planning = chosen.map(async (installation) => {

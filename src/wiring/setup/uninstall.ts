@@ -1,6 +1,7 @@
+import { statePath } from "../../state/layout.ts";
 import { readText } from "../files/changes.ts";
 import { Installation, type WiredAgent } from "../installation.ts";
-import { onDemandPaths, readOnDemand } from "../on-demand.ts";
+import { readOnDemand } from "../on-demand.ts";
 import type { Work } from "./work.ts";
 
 /** A gateway stops unless one of the `others` still starts it. */
@@ -17,7 +18,7 @@ export function planUninstall(agents: readonly WiredAgent[], others: readonly Wi
   );
   // Without its settings the gateway stops, and no hook can start it again.
   const stops = states
-    .map((state) => onDemandPaths(state).settings)
+    .map((state) => statePath(state, "onDemandSettings"))
     .map((path) => ({ path, before: readText(path), after: undefined }));
   return {
     changes: [...plans.flatMap(({ changes }) => changes), ...stops],

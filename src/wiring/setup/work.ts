@@ -1,6 +1,6 @@
 import type { Change } from "../../core/agent/wiring.ts";
+import { statePath } from "../../state/layout.ts";
 import { applyChanges } from "../files/changes.ts";
-import { onDemandPaths } from "../on-demand.ts";
 import { awaitStop, runningGateway } from "./installed-gateway.ts";
 
 /** An install or an uninstall that is planned, and has touched nothing yet. */
@@ -17,7 +17,7 @@ export interface Work {
 /** Gives the further warnings, once each gateway whose settings changed has stopped. */
 export async function carryOut({ changes, states, finish }: Work): Promise<string[]> {
   const gateways = states
-    .filter((state) => changes.some(({ path }) => path === onDemandPaths(state).settings))
+    .filter((state) => changes.some(({ path }) => path === statePath(state, "onDemandSettings")))
     .map((state) => ({ state, ...runningGateway(state) }));
   applyChanges(changes);
   const warnings = finish();

@@ -28,7 +28,7 @@ function contentOf(content: unknown): unknown {
   });
 }
 
-export function messageOf(message: unknown, ...keys: string[]): Fields {
+function messageOf(message: unknown, ...keys: string[]): Fields {
   const fields = pick(message, "role", "content", "stopReason", "errorMessage", ...keys);
   return { ...fields, content: contentOf(fields.content) };
 }

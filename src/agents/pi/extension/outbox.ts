@@ -1,4 +1,5 @@
 /** Posts leave one at a time and in order, behind pi's back. What the gateway did not take is sent again. */
+import { backoffMs } from "../../../core/backoff.ts";
 import type { Post, Transport } from "./transport.ts";
 
 export interface OutboxOptions {
@@ -10,7 +11,7 @@ export interface OutboxOptions {
   readonly capacity?: number;
 }
 
-const LONGEST_PAUSE_MS = 5000;
+const PAUSES = { firstMs: 25, longestMs: 5000 };
 /** For a gateway that has not answered since it was last started. */
 const REVIVE_INTERVAL_MS = 60_000;
 
@@ -70,7 +71,7 @@ export class Outbox {
       } else if (failures++ > 0) {
         // The first failure is tried again at once, since a kept connection may just have closed.
         this.#wake();
-        const pause = Math.min(25 * 2 ** failures, LONGEST_PAUSE_MS);
+        const pause = backoffMs(failures, PAUSES);
         await new Promise<void>((resolve) => {
           this.#resume = resolve;
           setTimeout(resolve, pause).unref();

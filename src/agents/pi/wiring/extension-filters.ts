@@ -4,7 +4,7 @@ import { basename, relative } from "node:path";
 export type Answer = boolean | undefined;
 
 /** Knows `*`, `**` and `?`, which skip names that begin with a dot. */
-export function matchesGlob(pattern: string, path: string): Answer {
+function matchesGlob(pattern: string, path: string): Answer {
   if (/[[\]{}()\\]/.test(pattern) || pattern.split("*").length > 12) return undefined;
   const segments = pattern.split("/").map((segment) => {
     if (segment === "**") return "(?:(?!\\.)[^/]*/)*";
