@@ -6,7 +6,7 @@ import { z } from "zod";
 import type { Agent } from "../core/agent/agent.ts";
 import type { Change, Files, Wiring } from "../core/agent/wiring.ts";
 import { parseJson } from "../core/json.ts";
-import { type AgentName, agentHome } from "../transcripts/homes.ts";
+import { homeOf } from "../transcripts/homes.ts";
 import { type Contents, contentsOf, folderChanges, removeEmpty } from "./files/own-folder.ts";
 import { jsonFile, SEAL, sealed } from "./files/seal.ts";
 import { LINK_FILE, type Link } from "./link.ts";
@@ -21,9 +21,6 @@ const recordSchema = z.object({
 });
 
 export type WiredAgent = Agent & { readonly wiring: Wiring };
-
-export const homeOf = (agent: Agent, env: NodeJS.ProcessEnv): string =>
-  agentHome(agent.name as AgentName, env);
 
 interface Removal {
   readonly changes: readonly Change[];

@@ -1,6 +1,5 @@
 /** What `install` leaves in the state directory for the gateway that hooks start. */
 
-import { join } from "node:path";
 import type { StoredOutputs } from "../outputs/stored.ts";
 import type { PolicyFile } from "../policy/file/schema.ts";
 import type { PriceOverrides } from "../pricing/rates.ts";
@@ -22,22 +21,6 @@ export interface OnDemandSettings {
   readonly prices?: PriceOverrides;
   /** Its whole environment. The agent's is not passed on, since it holds keys and may name another collector. */
   readonly env: Readonly<Record<string, string>>;
-}
-
-export function onDemandPaths(state: string): Record<"settings" | "log" | "pid" | "starting", string> {
-  return {
-    settings: join(state, "on-demand.json"),
-    log: join(state, "on-demand.log"),
-    // The pid follows in the name, since a full disk takes only an empty file.
-    pid: join(state, "on-demand.pid."),
-    // The hook script knows this name too. The file stays if a start fails.
-    starting: join(state, "starting"),
-  };
-}
-
-/** A `run` keeps no checkpoint, so this file's time says when one last heard from the agent. */
-export function lastRunPath(state: string, agent: string): string {
-  return join(state, "runs", `last-${agent}`);
 }
 
 export function readOnDemand(state: string): OnDemandSettings | undefined {

@@ -2,16 +2,16 @@ import { basename } from "node:path";
 import { type Command, Option } from "commander";
 import { wiredAgents } from "../../agents/wiring-registry.ts";
 import type { Launch } from "../../core/agent/wiring.ts";
-import { RunSlot } from "../../hosting/run-slot.ts";
+import { InputError } from "../../core/input-error.ts";
+import { hostRun } from "../../hosting/run-agent.ts";
 import { destinations } from "../../outputs/table.ts";
+import { policyOf } from "../../policy/file/rules.ts";
 import { stateDirectory } from "../../state/directory.ts";
 import { statePath } from "../../state/layout.ts";
-import { folderFiles } from "../../wiring/installation.ts";
 import { planRun, type RunPlan } from "../../wiring/run/plan.ts";
 import { commandLine } from "../../wiring/shell.ts";
-import { type Ending, endLike, runAgent } from "../agent-process.ts";
-import { EXIT, Failure } from "../exit.ts";
-import { announcedPolicy, policyOf } from "../flags/policy.ts";
+import { endLike, runAgent } from "../agent-process.ts";
+import { announcedPolicy } from "../flags/policy.ts";
 import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "../flags/proxy.ts";
 import { addWiringFlags, type WiringFlags } from "../flags/wiring.ts";
 import { privateGateway, sharedGateway } from "../run-gateway.ts";
@@ -43,18 +43,14 @@ export function define(command: Command): void {
 async function run(named: string, args: string[], flags: RunFlags): Promise<void> {
   const wanted = flags.agent ?? basename(named);
   const agent = wiredAgents.find(({ name, wiring }) => name === wanted || wiring.command === wanted);
-  if (!agent)
-    throw new Failure(
-      `${wanted} is not ${COMMANDS}; if it starts one, say which with --agent`,
-      EXIT.unusable,
-    );
+  if (!agent) throw new InputError(`${wanted} is not ${COMMANDS}; if it starts one, say which with --agent`);
   const command = named === agent.name ? agent.wiring.command : named;
   const state = stateDirectory(flags.state);
-  const policy = flags.policy === false ? false : await announcedPolicy(flags, [agent.name]);
+  const policy = flags.policy === false ? false : announcedPolicy(flags, [agent.name]);
   const plan = await planRun(agent, { ...flags, command, args, policy, upstreams: upstreamsOf(flags, {}) });
   const { proxy } = plan;
   warnOfUnjudgedModels(plan.rules, proxy?.upstreams);
-  if (!flags.dryRun) return endLike(await host(plan, flags, state));
+  if (!flags.dryRun) return start(plan, flags, state);
 
   const folder = statePath(state, "runs", "0", "turnscope");
   const launch = plan.launch(folder);
@@ -62,35 +58,20 @@ async function run(named: string, args: string[], flags: RunFlags): Promise<void
   await write(process.stdout, describe(command, wired, { ...flags, upstreams: proxy?.upstreams }, state));
 }
 
-async function host(plan: RunPlan, flags: RunFlags, state: string): Promise<Ending> {
-  const { agent, program, rules, gate, proxy } = plan;
-  const slot = new RunSlot(state);
-  try {
-    const folder = slot.wiring;
-    const launch = plan.launch(folder);
-    const gateway =
-      flags.gateway === undefined
-        ? await privateGateway(flags, {
-            agent: agent.name,
-            state,
-            slot,
-            policy: await policyOf(rules),
-            proxy: proxy?.upstreams,
-          })
-        : sharedGateway(flags.gateway, flags, state);
-    try {
-      const shared = flags.gateway !== undefined;
-      const link = { ...gateway.link, shared, gate, attributes: flags.attr, repository: flags.repository };
-      const { args, env, files, programs = {} } = proxy?.through(launch, link, folder) ?? launch;
-      slot.write({ ...files, ...folderFiles(agent, link, folder) }, 0o600);
-      slot.write(programs, 0o700);
-      return await runAgent(program, args, { ...process.env, ...env }, gateway.port);
-    } finally {
-      process.stderr.write(await gateway.close());
-    }
-  } finally {
-    slot.release();
-  }
+async function start(plan: RunPlan, flags: RunFlags, state: string): Promise<never> {
+  const { gateway, attr, repository } = flags;
+  const place = { agent: plan.agent.name, state, proxy: plan.proxy?.upstreams };
+  const ending = await hostRun(plan, {
+    state,
+    link: { shared: gateway !== undefined, attributes: attr, repository },
+    openGateway: async (slot) =>
+      gateway === undefined
+        ? privateGateway(flags, { ...place, slot, policy: policyOf(plan.rules) })
+        : sharedGateway(gateway, flags, state),
+    spawn: runAgent,
+    tell: (text) => process.stderr.write(text),
+  });
+  return endLike(ending);
 }
 
 function describe(

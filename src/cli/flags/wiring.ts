@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { InputError } from "../../core/input-error.ts";
 import { STORED_FLAGS } from "../../outputs/table.ts";
-import { EXIT, Failure } from "../exit.ts";
 import { addOutputFlags, type OutputFlags } from "./output.ts";
 import { addGateFlags, type PolicyFlags } from "./policy.ts";
 
@@ -10,9 +10,6 @@ export interface WiringFlags extends OutputFlags, PolicyFlags {
   readonly state?: string;
   readonly dryRun?: boolean;
 }
-
-/** The flags that say what the gateway writes, and where. */
-export const GATEWAY_FLAGS = ["atof", "otlp", "html", "content", "mask", "tracePer"] as const;
 
 export function addWiringFlags(command: Command): Command {
   return addGateFlags(addOutputFlags(command, "live"))
@@ -38,10 +35,7 @@ export function namesOutputs(command: Command): boolean {
 /** To ignore `--no-content` or `--mask` would be a leak. */
 function refuseUnusedFlags(command: Command): void {
   const { gateway, prices, policy, onFault } = command.opts<WiringFlags>();
-  if (policy === false && onFault) throw new Failure("--on-fault cannot go with --no-policy", EXIT.unusable);
+  if (policy === false && onFault) throw new InputError("--on-fault cannot go with --no-policy");
   if (gateway === undefined || (!namesOutputs(command) && prices === undefined)) return;
-  throw new Failure(
-    "with --gateway, that gateway decides on outputs, content, masking and prices",
-    EXIT.unusable,
-  );
+  throw new InputError("with --gateway, that gateway decides on outputs, content, masking and prices");
 }

@@ -10,7 +10,6 @@ import { isOnPort } from "../link.ts";
 import { readOnDemand } from "../on-demand.ts";
 import { type GatewayState, probeGateway } from "../probe.ts";
 import { remoteToken } from "../remote.ts";
-import { commandLine } from "../shell.ts";
 import { fail, info, warn } from "./finding.ts";
 import { checkHooks, switchedOff } from "./hooks.ts";
 import { checkCollector, checkGateway, lastHeard, placeOf } from "./services.ts";
@@ -47,7 +46,8 @@ export async function diagnose(chosen: readonly WiredAgent[], flags: DoctorOptio
   const findings = agents.flatMap(({ agent: { name, wiring }, notes, link }) => {
     const isUnused = !link && notes[0]?.code === "agent_absent";
     const start = link ? wiring.command : `turnscope run -- ${wiring.command}`;
-    const heard = lastHeard(name, link?.notes ?? state, link && probes.get(keyOf(link)), start);
+    const probed = link && probes.get(keyOf(link));
+    const heard = lastHeard(name, link?.notes ?? state, probed?.is === "up" ? probed.metrics : "", start);
     return about(name, isUnused && heard.status === "info" ? notes : [...notes, heard]);
   });
   for (const [key, link] of links) {
@@ -80,9 +80,7 @@ async function examine(agent: WiredAgent): Promise<{ agent: WiredAgent; notes: N
 
 async function checkCollectors(links: readonly Link[], { otlp }: DoctorOptions): Promise<Note[]> {
   const states = new Set(links.flatMap(({ start, notes }) => (start && notes ? notes : [])));
-  const installed = [...states]
-    .map(readOnDemand)
-    .map((settings) => ({ url: settings?.flags.otlp, env: settings?.env }));
+  const installed = [...states].map(readOnDemand).map((each) => ({ url: each?.flags.otlp, env: each?.env }));
   const notes: Note[] = [];
   for (const { url, env } of [{ url: otlp, env: process.env }, ...installed]) {
     if (url === undefined) continue;
@@ -90,15 +88,10 @@ async function checkCollectors(links: readonly Link[], { otlp }: DoctorOptions):
     try {
       // An installed gateway has the headers and certificates of the environment that installed it.
       process.env = { ...env };
-      const endpoint = endpointOf(otlpOptionsOf(url, { tracePer: "run" }));
-      const { origin, pathname } = endpoint.url;
-      notes.push(
-        await checkCollector(endpoint, commandLine(["curl", "-v", "--json", "{}", origin + pathname])),
-      );
+      notes.push(await checkCollector(endpointOf(otlpOptionsOf(url, { tracePer: "run" }))));
     } catch (error) {
-      notes.push(
-        fail("collector_unreachable", messageOf(error), "turnscope install all --otlp http://localhost:4318"),
-      );
+      const fix = "turnscope install all --otlp http://localhost:4318";
+      notes.push(fail("collector_unreachable", messageOf(error), fix));
     } finally {
       process.env = own;
     }

@@ -29,15 +29,14 @@ export function readSettings(
     return { path, data: parse(readText(path) ?? "", path) };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    notes.push(
-      warn(
-        "settings_unreadable",
-        `Cannot decide what the agent will load: ${error.message}.`,
-        editCommand(path),
-      ),
-    );
+    const cause = `Cannot decide what the agent will load: ${error.message}.`;
+    notes.push(warn("settings_unreadable", cause, editCommand(path)));
     return { path, data: {} };
   }
+}
+
+export function hooksDoubled({ path }: SettingsFile): Note {
+  return warn("hooks_doubled", `${path} has hooks that post to a gateway too.`, editCommand(path));
 }
 
 export function hooksOff({ path }: SettingsFile, what: string, fix = editCommand(path)): Note {

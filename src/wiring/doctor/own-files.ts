@@ -14,37 +14,29 @@ export function checkOwnFiles({ agent, folder, contents, link, state }: Installa
   const reinstall = `turnscope install ${agent.name}`;
   const wanted = folderFiles(agent, link ?? { url: "http://localhost" }, folder);
   const foreign = obstacles(contents, wanted).map((name) => join(folder, name));
-  const [first] = foreign;
-  if (first !== undefined) {
+  if (foreign.length > 0) {
     const cause = `${foreign.join(", ")} was edited or is not Turnscope's, so what it does is unknown.`;
-    return [
-      warn("hooks_edited", cause, `mv ${foreign.map(quoted).join(" ")} "$(mktemp -d)" && ${reinstall}`),
-    ];
+    const fix = `mv ${foreign.map(quoted).join(" ")} "$(mktemp -d)" && ${reinstall}`;
+    return [warn("hooks_edited", cause, fix)];
   }
   const missing = Object.keys(wanted).find((name) => !contents.ours.has(name));
   if (missing || !link)
     return [fail("hooks_missing", `${join(folder, missing ?? "")} is missing.`, reinstall)];
 
   const notes: Note[] = [];
+  const note = (kind: typeof warn, code: string, cause: string): unknown =>
+    notes.push(kind(code, cause, reinstall));
   if (isOnPort(link)) {
     const cause = `The hooks post to ${link.url}, where any program can get them and the token while the gateway is down.`;
-    notes.push(warn("hooks_on_port", cause, reinstall));
+    note(warn, "hooks_on_port", cause);
   } else if (Object.entries(wanted).some(([name, text]) => contents.ours.get(name)?.text !== text)) {
-    notes.push(
-      warn("hooks_stale", `${folder} was written by another version, or for another path.`, reinstall),
-    );
+    note(warn, "hooks_stale", `${folder} was written by another version, or for another path.`);
   }
-  if ([...contents.ours.values()].some(({ isPrivate }) => !isPrivate)) {
-    notes.push(
-      warn("token_exposed", `Files in ${folder} can be read by others, and hold the token.`, reinstall),
-    );
-  }
+  if ([...contents.ours.values()].some(({ isPrivate }) => !isPrivate))
+    note(warn, "token_exposed", `Files in ${folder} can be read by others, and hold the token.`);
   const gone = link.start?.find((path) => !existsSync(path));
-  if (gone) notes.push(fail("hooks_stale", `The gateway cannot start, since ${gone} is gone.`, reinstall));
-  else if (state && !readOnDemand(state)) {
-    notes.push(
-      fail("hooks_stale", `The gateway cannot start, since its settings in ${state} are gone.`, reinstall),
-    );
-  }
+  if (gone) note(fail, "hooks_stale", `The gateway cannot start, since ${gone} is gone.`);
+  else if (state && !readOnDemand(state))
+    note(fail, "hooks_stale", `The gateway cannot start, since its settings in ${state} are gone.`);
   return notes;
 }

@@ -10,7 +10,7 @@ import { lockHolder } from "../../state/lock.ts";
 import { readIfPresent } from "../../state/private-file.ts";
 import { baseUrl, isOnPort, type Link } from "../link.ts";
 import type { GatewayState } from "../probe.ts";
-import { commandLine } from "../shell.ts";
+import { commandLine, quoted } from "../shell.ts";
 import { fail, info, ok, warn } from "./finding.ts";
 
 export const placeOf = ({ socket, url }: Link): string => socket ?? url;
@@ -31,13 +31,8 @@ export function checkGateway(link: Link, state: GatewayState, reinstall: string)
     return fail("gateway_foreign", `The gateway at ${url} is someone else's, and refuses the token.`, move);
   }
   const cause = `The gateway at ${url} refuses the token (status ${state.status}).`;
-  return fail(
-    "token_refused",
-    cause,
-    start || link.socket
-      ? reinstall
-      : `read -r TURNSCOPE_TOKEN && export TURNSCOPE_TOKEN && ${reinstall} ${commandLine(["--gateway", url])}`,
-  );
+  const withToken = `read -r TURNSCOPE_TOKEN && export TURNSCOPE_TOKEN && ${reinstall} --gateway ${quoted(url)}`;
+  return fail("token_refused", cause, start || link.socket ? reinstall : withToken);
 }
 
 function downGateway(link: Link, { reason, refused }: GatewayState & { is: "down" }): Note {
@@ -52,15 +47,12 @@ function downGateway(link: Link, { reason, refused }: GatewayState & { is: "down
   if (!existsSync(statePath(notes, "starting")))
     return warn("gateway_down", `${cause} The next session starts it.`, commandLine(start));
   const said = readIfPresent(log)?.trim().split("\n").at(-1) || "nothing";
-  return fail(
-    "gateway_start_failed",
-    `The gateway's last start failed, and it said: ${said}`,
-    `${commandLine(start)} || ${commandLine(["tail", log])}`,
-  );
+  const fix = `${commandLine(start)} || tail ${quoted(log)}`;
+  return fail("gateway_start_failed", `The gateway's last start failed, and it said: ${said}`, fix);
 }
 
 /** Posts a request with no spans, which also tries the credentials. */
-export async function checkCollector(endpoint: Endpoint, fix: string): Promise<Note> {
+export async function checkCollector(endpoint: Endpoint): Promise<Note> {
   const collector = await connectCollector({ ...endpoint, timeoutMs: Math.min(endpoint.timeoutMs, 5000) });
   const verdict = await collector.post(Buffer.from('{"resourceSpans":[]}'));
   collector.close();
@@ -68,20 +60,14 @@ export async function checkCollector(endpoint: Endpoint, fix: string): Promise<N
   if (verdict.status === "accepted" || (verdict.status === "refused" && verdict.httpStatus === 400)) {
     return ok("collector", `The collector at ${endpoint.url.origin} answers.`);
   }
-  return fail("collector_unreachable", verdict.reason, fix);
+  const url = quoted(endpoint.url.origin + endpoint.url.pathname);
+  return fail("collector_unreachable", verdict.reason, `curl -v --json '{}' ${url}`);
 }
 
-export function lastHeard(
-  agent: string,
-  state: string,
-  gateway: GatewayState | undefined,
-  fix: string,
-): Note {
-  const metrics = gateway?.is === "up" ? gateway.metrics : "";
-  const live = new RegExp(
-    `^turnscope_last_heard_timestamp_seconds\\{agent="${agent}"\\} ([\\d.]+)$`,
-    "m",
-  ).exec(metrics);
+/** `metrics` are those of its gateway, and empty if that did not answer. */
+export function lastHeard(agent: string, state: string, metrics: string, fix: string): Note {
+  const line = new RegExp(`^turnscope_last_heard_timestamp_seconds\\{agent="${agent}"\\} ([\\d.]+)$`, "m");
+  const live = line.exec(metrics);
   const stored = storedLastHeard(state).get(agent);
   const ran = statSync(lastRunPath(state, agent), { throwIfNoEntry: false })?.mtimeMs;
   const time = Math.max(Number(live?.[1] ?? 0) * 1000, (stored ?? 0) / 1000, ran ?? 0);

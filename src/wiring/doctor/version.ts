@@ -26,12 +26,7 @@ export async function checkVersion({ wiring, doctor }: WiredAgent): Promise<Note
   if (!version) return warn("version_unknown", `${program} --version failed or gave no version.`, fix);
   if (compare(version, oldest) < 0)
     return fail("version_too_old", `Version ${version} is older than ${oldest}.`, fix);
-  if (compare(version, verified) > 0) {
-    return warn(
-      "version_unverified",
-      `Version ${version} is newer than ${verified}, the latest one verified.`,
-      fix,
-    );
-  }
+  const newer = `Version ${version} is newer than ${verified}, the latest one verified.`;
+  if (compare(version, verified) > 0) return warn("version_unverified", newer, fix);
   return ok("version", `Version ${version}.`);
 }

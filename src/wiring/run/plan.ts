@@ -1,11 +1,13 @@
 /** Decides how one run of an agent is wired. It starts and writes nothing. */
+
 import type { GateSettings, Launch } from "../../core/agent/wiring.ts";
 import { InputError } from "../../core/input-error.ts";
 import type { PolicyFile } from "../../policy/file/schema.ts";
 import type { OnFault } from "../../policy/wire.ts";
+import { homeOf } from "../../transcripts/homes.ts";
 import { switchedOff } from "../doctor/hooks.ts";
 import { installedPolicy, localGate, remoteGate } from "../gate.ts";
-import { homeOf, type WiredAgent } from "../installation.ts";
+import type { WiredAgent } from "../installation.ts";
 import { findProgram } from "../programs.ts";
 import { type ProxyRequest, type RunProxy, runProxy } from "./proxy.ts";
 

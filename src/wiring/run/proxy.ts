@@ -59,17 +59,14 @@ export function runProxy(
       `the endpoint of ${name} must be an http or https URL without credentials or a query`,
     );
   }
-  return {
-    upstreams,
-    through(launch, link, folder) {
-      const { args: first, env, files } = routed.launch(link, folder);
-      const direct = loopbackExemption(context.env);
-      return {
-        ...launch,
-        args: [...first, ...launch.args],
-        env: { ...launch.env, ...direct, ...env },
-        files: { ...launch.files, ...files },
-      };
-    },
-  };
+  function through(launch: Launch, link: Link, folder: string): Launch {
+    const { args, env, files } = routed.launch(link, folder);
+    return {
+      args: [...args, ...launch.args],
+      env: { ...launch.env, ...loopbackExemption(context.env), ...env },
+      files: { ...launch.files, ...files },
+      programs: launch.programs,
+    };
+  }
+  return { upstreams, through };
 }

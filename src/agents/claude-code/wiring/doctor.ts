@@ -1,20 +1,28 @@
 /** What in Claude Code's settings switches our plugin's hooks off, or doubles them. */
 
+import { join } from "node:path";
 import type { Doctor, Loading, Note, Surroundings } from "../../../core/agent/wiring.ts";
-import {
-  editCommand,
-  hooksOff,
-  readSettings,
-  type SettingsFile,
-  warn,
-} from "../../../wiring/doctor/finding.ts";
+import { entriesOf } from "../../../transcripts/home-directory.ts";
+import { hooksDoubled, hooksOff, readSettings, type SettingsFile } from "../../../wiring/doctor/finding.ts";
 import { type KeyPath, listAt, valueAt } from "../../../wiring/files/edits.ts";
 import { readJson } from "../../../wiring/files/json-text.ts";
-import { managedPaths, ownPaths } from "./settings.ts";
 import { PLUGIN_ID } from "./wiring.ts";
 
-const readAll = (paths: readonly string[], notes: Note[] = []): SettingsFile[] =>
-  paths.map((path) => readSettings(path, readJson, notes));
+const POSTS = /\/hooks\/claude-code|turnscope\/hook\.sh/;
+const MANAGED =
+  process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
+
+/** An administrator's files, and those with the project's and the user's. The earlier file wins. */
+function readAll({ home, cwd }: Surroundings, notes: Note[] = []): Record<"managed" | "all", SettingsFile[]> {
+  const read = (path: string): SettingsFile => readSettings(path, readJson, notes);
+  const folder = join(MANAGED, "managed-settings.d");
+  const dropIns = entriesOf(folder).flatMap(({ name }) =>
+    /^[^.].*\.json$/.test(name) ? join(folder, name) : [],
+  );
+  const managed = [join(MANAGED, "managed-settings.json"), ...dropIns.sort()].reverse().map(read);
+  const project = ["settings.local.json", "settings.json"].map((name) => join(cwd, ".claude", name));
+  return { managed, all: [...managed, ...[...new Set([...project, join(home, "settings.json")])].map(read)] };
+}
 
 /** The file whose value for a key holds, if that is `value`. */
 function setter(files: readonly SettingsFile[], key: KeyPath, value: boolean): SettingsFile | undefined {
@@ -24,9 +32,9 @@ function setter(files: readonly SettingsFile[], key: KeyPath, value: boolean): S
 
 export const doctor: Doctor = { check, switches };
 
-function switches({ home, cwd }: Surroundings): Note[] {
-  const managed = readAll(managedPaths());
-  const disabler = setter([...managed, ...readAll(ownPaths(home, cwd))], ["disableAllHooks"], true);
+function switches(surroundings: Surroundings): Note[] {
+  const { managed, all } = readAll(surroundings);
+  const disabler = setter(all, ["disableAllHooks"], true);
   const limiter = setter(managed, ["allowManagedHooksOnly"], true);
   return [
     ...(disabler ? [hooksOff(disabler, "sets disableAllHooks")] : []),
@@ -36,9 +44,7 @@ function switches({ home, cwd }: Surroundings): Note[] {
 
 function check(surroundings: Surroundings): Loading {
   const notes = switches(surroundings);
-  const managed = readAll(managedPaths(), notes);
-  const files = [...managed, ...readAll(ownPaths(surroundings.home, surroundings.cwd), notes)];
-
+  const { managed, all: files } = readAll(surroundings, notes);
   const chooser = setter(files, ["enabledPlugins", PLUGIN_ID], false);
   if (chooser) {
     const fix = chooser === files.at(-1) ? `claude plugin enable ${PLUGIN_ID}` : undefined;
@@ -46,11 +52,8 @@ function check(surroundings: Surroundings): Loading {
   }
   const barrier = marketplaceBarrier(managed);
   if (barrier) notes.push(hooksOff(barrier, 'does not allow plugins with {"source": "skills-dir"}'));
-  for (const { path, data } of files) {
-    if (!/\/hooks\/claude-code|turnscope\/hook\.sh/.test(JSON.stringify(data.hooks ?? {}))) continue;
-    notes.push(warn("hooks_doubled", `${path} has hooks that post to a gateway too.`, editCommand(path)));
-  }
-  return { notes };
+  const posting = files.filter(({ data }) => POSTS.test(JSON.stringify(data.hooks ?? {})));
+  return { notes: [...notes, ...posting.map(hooksDoubled)] };
 }
 
 /** The file that keeps plugins under `skills/` from loading. The lists of several files add up. */

@@ -3,8 +3,8 @@
 import { join } from "node:path";
 import type { Doctor, Link, Loading, Note, Surroundings } from "../../../core/agent/wiring.ts";
 import {
-  editCommand,
   fail,
+  hooksDoubled,
   hooksOff,
   readSettings,
   type SettingsFile,
@@ -83,10 +83,7 @@ function check(surroundings: Surroundings, link?: Link): Loading {
       (handler) =>
         JSON.stringify(handler.value).includes("/hooks/codex") || (project.includes(file) && isOurs(handler)),
     );
-    if (posts)
-      notes.push(
-        warn("hooks_doubled", `${file.path} has hooks that post to a gateway too.`, editCommand(file.path)),
-      );
+    if (posts) notes.push(hooksDoubled(file));
   }
   return { notes };
 }

@@ -67,12 +67,8 @@ function redirect(
 }
 
 /** A gateway that does not answer fronts nothing. */
-function upstreamsAt(link: Link): Promise<Upstreams> {
-  const asked = call(link, "/upstreams", { timeoutMs: POST_TIMEOUT_SECONDS * 1000 });
-  return asked
-    .then(({ body }): unknown => parseJson(body))
-    .then(
-      (answer) => (isObject(answer) ? answer : {}),
-      () => ({}),
-    );
+async function upstreamsAt(link: Link): Promise<Upstreams> {
+  const answer = await call(link, "/upstreams", { timeoutMs: POST_TIMEOUT_SECONDS * 1000 }).catch(() => {});
+  const upstreams: unknown = parseJson(answer?.body ?? "");
+  return isObject(upstreams) ? upstreams : {};
 }

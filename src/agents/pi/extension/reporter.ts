@@ -41,11 +41,8 @@ export class Reporter {
 
   /** Reports an event that can stop a call, and gives what its handler must return. */
   gate(type: string, event: PiEvent, context: PiContext): unknown {
-    return this.connection.gate.pass(
-      type,
-      event,
-      this.postOf(type, PROJECTIONS[type]?.(event) ?? {}, context),
-    );
+    const post = this.postOf(type, PROJECTIONS[type]?.(event) ?? {}, context);
+    return this.connection.gate.pass(type, event, post);
   }
 
   /** Queues a mark of our own. Before its work begins, a subagent has no scope to hold one. */

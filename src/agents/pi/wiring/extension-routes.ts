@@ -29,64 +29,46 @@ export const isOurExtension = (path: string): boolean => mentions(path, CLAIM);
 /** What a folder names as its extensions, by its manifest or its index file. */
 function entryPoints(folder: string): string[] {
   const manifest = parseJson(readIfPresent(join(folder, "package.json")) ?? "");
-  const named = textsAt(manifest, "pi", "extensions")
-    .map((path) => resolve(folder, path))
-    .filter(existsSync);
-  return named.length > 0
-    ? named
-    : ["index.ts", "index.js"]
-        .map((name) => join(folder, name))
-        .filter(existsSync)
-        .slice(0, 1);
+  const present = (names: string[]): string[] =>
+    names.map((name) => resolve(folder, name)).filter(existsSync);
+  const named = present(textsAt(manifest, "pi", "extensions"));
+  return named.length > 0 ? named : present(["index.ts", "index.js"]).slice(0, 1);
 }
 
 /** Also gives what pi passes over in the folder. */
 function discover(folder: string): Candidate[] {
   if (!isKind(folder, "isDirectory")) return [];
   const own = entryPoints(folder);
-  const found = readdirSync(folder).flatMap((name): Candidate[] => {
+  const [index] = own;
+  function judge(path: string, name: string): Candidate {
+    if (index) return skipped(path, `${index} is there, so pi looks at nothing beside it`, index);
+    if (path === join(folder, name) && !/\.[jt]s$/.test(name))
+      return skipped(path, "pi finds only .js and .ts files there", path);
+    for (const file of [".gitignore", ".ignore", ".fdignore"].map((rules) => join(folder, rules))) {
+      const ignored = isIgnored(name, readIfPresent(file) ?? "");
+      if (ignored) return skipped(path, `a rule in ${file} hides it`, file);
+      if (ignored === undefined) return doubted(path, `a rule in ${file} may hide it`, file);
+    }
+    return loaded(path);
+  }
+  const found = readdirSync(folder).flatMap((name) => {
     const entry = join(folder, name);
     if (name.startsWith(".") || name === "node_modules") return [];
     const paths = isKind(entry, "isDirectory") ? entryPoints(entry) : [entry];
-    return paths
-      .filter((path) => !own.includes(path))
-      .map((path) => {
-        const [index] = own;
-        if (index)
-          return {
-            path,
-            loads: false,
-            because: `${index} is there, so pi looks at nothing beside it`,
-            file: index,
-          };
-        if (path === entry && !/\.[jt]s$/.test(name))
-          return { path, loads: false, because: "pi finds only .js and .ts files there", file: path };
-        for (const file of [".gitignore", ".ignore", ".fdignore"].map((rules) => join(folder, rules))) {
-          const ignored = isIgnored(name, readIfPresent(file) ?? "");
-          if (ignored !== false)
-            return {
-              path,
-              loads: ignored && false,
-              because: `a rule in ${file} ${ignored ? "hides" : "may hide"} it`,
-              file,
-            };
-        }
-        return loaded(path);
-      });
+    return paths.filter((path) => !own.includes(path)).map((path) => judge(path, name));
   });
   return [...own.map(loaded), ...found];
 }
 
+type Excuse = (path: string, because: string, file: string) => Candidate;
 const loaded = (path: string): Candidate => ({ path, loads: true, because: "", file: path });
+const skipped: Excuse = (path, because, file) => ({ path, loads: false, because, file });
+const doubted: Excuse = (path, because, file) => ({ path, loads: undefined, because, file });
 
 function filtered(candidate: Candidate, verdict: Answer, file: string): Candidate {
   if (candidate.loads === false || verdict === true) return candidate;
-  return {
-    ...candidate,
-    loads: verdict,
-    because: `a filter in ${file} ${verdict === false ? "excludes" : "may exclude"} it`,
-    file,
-  };
+  if (verdict === false) return skipped(candidate.path, `a filter in ${file} excludes it`, file);
+  return doubted(candidate.path, `a filter in ${file} may exclude it`, file);
 }
 
 export class PiScope {
@@ -108,22 +90,18 @@ export class PiScope {
       const root = this.#rootOf(source);
       if (!existsSync(root)) {
         const because = `${file} names that package, and pi has not installed it where expected`;
-        return /turnscope/i.test(basename(root)) ? [{ path: source, loads: undefined, because, file }] : [];
+        return /turnscope/i.test(basename(root)) ? [doubted(source, because, file)] : [];
       }
       const own = isKind(root, "isFile") ? [root] : entryPoints(root);
-      const patterns =
-        valueAt(entry, ["extensions"]) === undefined ? undefined : textsAt(entry, "extensions");
-      return [...own.map(loaded), ...(own.length > 0 ? [] : discover(join(root, "extensions")))].map(
-        (candidate) => {
-          // Such an entry only amends the user's entry for the same package.
-          if (valueAt(entry, ["autoload"]) === false) return filtered(candidate, undefined, file);
-          return filtered(
-            candidate,
-            !patterns || (patterns.length > 0 && passes(candidate.path, patterns, root)),
-            file,
-          );
-        },
-      );
+      const patterns = textsAt(entry, "extensions");
+      function chooses({ path }: Candidate): Answer {
+        // Such an entry only amends the user's entry for the same package.
+        if (valueAt(entry, ["autoload"]) === false) return undefined;
+        if (valueAt(entry, ["extensions"]) === undefined) return true;
+        return patterns.length > 0 && passes(path, patterns, root);
+      }
+      const candidates = own.length > 0 ? own.map(loaded) : discover(join(root, "extensions"));
+      return candidates.map((candidate) => filtered(candidate, chooses(candidate), file));
     });
   }
 
