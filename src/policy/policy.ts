@@ -13,7 +13,6 @@ import type {
   Policy,
   PolicyOptions,
   Rewrite,
-  Rewritten,
   ToolCall,
   Verdict,
 } from "./types.ts";
@@ -123,8 +122,8 @@ async function applyRewrites(
       return unjudged(rewrite.name, error);
     }
   }
-  const rewritten: Rewritten = { decision: "rewrite", input: current.input, rules };
-  return current === call || isDeepStrictEqual(current.input, call.input) ? ALLOWED : rewritten;
+  const { input } = current;
+  return isDeepStrictEqual(input, call.input) ? ALLOWED : { decision: "rewrite", input, rules };
 }
 
 /** The refusal of a call that `rule` failed to judge. */

@@ -9,7 +9,8 @@ import type { Validated } from "./validation.ts";
 export type ClaimedRun = ReturnType<Step["claim"]>;
 
 /** A result that the agent is to submit. */
-export interface Question<Answer> extends Omit<SubmissionTool, "submit"> {
+export interface Question<Answer> {
+  readonly tool: Omit<SubmissionTool, "submit">;
   validate(input: unknown): Validated<Answer>;
 }
 
@@ -92,7 +93,7 @@ export async function ownRun<Answer>(
   let report: StepReport | undefined;
   let failure: string | undefined;
   try {
-    const tool = question && toolOf(question, (input) => submit(question, input));
+    const tool = question && { ...question.tool, submit: (input: unknown) => submit(question, input) };
     report = await Promise.race([executor.run({ ...step, tool, claim, signal: abortion.signal }), overdue()]);
   } catch (error) {
     failure = messageOf(error);
@@ -134,11 +135,4 @@ function pause(ms: number, ...signals: (AbortSignal | undefined)[]): Promise<und
     for (const signal of signals) signal?.addEventListener("abort", end);
     if (signals.some((signal) => signal?.aborted)) end();
   });
-}
-
-function toolOf(
-  { name, description, parameters }: Question<unknown>,
-  submit: SubmissionTool["submit"],
-): SubmissionTool {
-  return { name, description, parameters, submit };
 }

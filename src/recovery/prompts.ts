@@ -27,9 +27,9 @@ const OUTPUT_BUDGET = 65_536;
 const listing = (items: readonly unknown[]): string =>
   items.map((item) => JSON.stringify(item)).join("\n") || "(none)";
 
-function parametersOf(schema: z.ZodType): JsonObject {
+function toolOf(name: string, description: string, schema: z.ZodType): Question<unknown>["tool"] {
   const { $schema: _dialect, ...parameters } = z.toJSONSchema(schema);
-  return parameters as JsonObject;
+  return { name, description, parameters: parameters as JsonObject };
 }
 
 export function planInquiry(checkout: Checkout): Inquiry<Plan> {
@@ -40,9 +40,7 @@ export function planInquiry(checkout: Checkout): Inquiry<Plan> {
 - Set baseEligible on a check that can also run in a fresh checkout of an earlier commit. Such a check must use relative paths, and never this checkout's own.
 - List under untested whatever matters and no check covers.`,
     question: {
-      name: SUBMISSION_TOOLS.plan,
-      description: "Submit the checks that verify this project.",
-      parameters: parametersOf(planSchema),
+      tool: toolOf(SUBMISSION_TOOLS.plan, "Submit the checks that verify this project.", planSchema),
       validate: (input) => validatePlan(input, checkout),
     },
   };
@@ -91,9 +89,11 @@ These commands did not run to their end. Report each under its id:
 ${listing(doubted)}
 ${survivors ? `\nThese processes of the repair are alive now:\n${listing(survivors)}` : ""}`,
     question: {
-      name: SUBMISSION_TOOLS.reconcile,
-      description: "Submit the state of the interrupted repair's edits and commands.",
-      parameters: parametersOf(reconciliationSchema),
+      tool: toolOf(
+        SUBMISSION_TOOLS.reconcile,
+        "Submit the state of the interrupted repair's edits and commands.",
+        reconciliationSchema,
+      ),
       validate: (input) => validateReconciliation(input, commands),
     },
   };
@@ -101,5 +101,5 @@ ${survivors ? `\nThese processes of the repair are alive now:\n${listing(survivo
 
 export function reminder({ prompt, question }: Inquiry<unknown>, refusal: string | undefined): string {
   const why = refusal === undefined ? "" : ` Your last submission was refused:\n${refusal}`;
-  return `${prompt}\n\nYou stopped before ${question.name} had accepted a result.${why}`;
+  return `${prompt}\n\nYou stopped before ${question.tool.name} had accepted a result.${why}`;
 }

@@ -49,7 +49,7 @@ export class Supervision implements Actions {
   #findings: Reconciliation | undefined;
   #isVerified = false;
 
-  constructor(setting: Setting, plan: Plan | undefined) {
+  constructor(plan: Plan | undefined, setting: Setting) {
     this.#setting = setting;
     this.currentPlan = plan ?? validatePlan(setting.progress.now.plan, setting.bench.checkout).value;
   }
@@ -156,7 +156,7 @@ export class Supervision implements Actions {
   ): Promise<Answer | "unanswered" | "unsettled"> {
     const { executor, readOnlyTimeoutMs } = this.#setting;
     const { question } = inquiry;
-    const allowedTools = [...executor.readOnlyTools, question.name];
+    const allowedTools = [...executor.readOnlyTools, question.tool.name];
     const deadline = after(readOnlyTimeoutMs);
     let { prompt } = inquiry;
     for (let asked = 1; ; asked++) {

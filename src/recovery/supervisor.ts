@@ -86,12 +86,7 @@ const OUTCOMES: Readonly<Record<Conclusion, Outcome>> = {
  */
 export async function supervise(options: SuperviseOptions): Promise<SupervisionResult> {
   checkOptions(SUPERVISE_OPTIONS, options);
-  const { gateway, executor, signal, onStep, maxRepairs = 3 } = options;
-  const {
-    repairTimeoutMs = REPAIR_TIMEOUT_MS,
-    readOnlyTimeoutMs = 30 * 60_000,
-    settleTimeoutMs = 10_000,
-  } = options;
+  const { gateway, signal } = options;
   const recorder = recorderOf(gateway) as Recorder;
   const bench = await benchOf(options);
   const plan = options.plan === undefined ? undefined : requirePlan(options.plan, bench.checkout);
@@ -103,23 +98,16 @@ export async function supervise(options: SuperviseOptions): Promise<SupervisionR
   try {
     if (options.reset) progress.clear();
     const baseCommit = bench.baseCommit && progress.pinBase(options.base as string, bench.baseCommit);
-    const supervision = new Supervision(
-      {
-        ...{
-          id,
-          bench: { ...bench, baseCommit },
-          progress,
-          trace,
-          executor,
-          signal,
-          onStep,
-          runs: gateway.runs,
-        },
-        ...{ maxRepairs, repairTimeoutMs, readOnlyTimeoutMs, settleTimeoutMs },
-        mask: recorder.pipeline.masker.text,
-      },
-      plan,
-    );
+    const supervision = new Supervision(plan, {
+      maxRepairs: options.maxRepairs ?? 3,
+      repairTimeoutMs: options.repairTimeoutMs ?? REPAIR_TIMEOUT_MS,
+      readOnlyTimeoutMs: options.readOnlyTimeoutMs ?? 30 * 60_000,
+      settleTimeoutMs: options.settleTimeoutMs ?? 10_000,
+      ...{ id, progress, trace, signal, executor: options.executor, onStep: options.onStep },
+      bench: { ...bench, baseCommit },
+      runs: gateway.runs,
+      mask: recorder.pipeline.masker.text,
+    });
     conclusion = await walkUnlessCancelled(supervision, progress, signal);
     const { verification, currentPlan, blockers, reason } = supervision;
     const { repairs } = progress.now;

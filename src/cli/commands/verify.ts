@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { builtInAgents } from "../../agents/registry.ts";
 import { wiredAgents } from "../../agents/wiring-registry.ts";
 import { InputError } from "../../core/input-error.ts";
-import { hasOutput } from "../../outputs/table.ts";
+import { hasOutput, OUTPUTS } from "../../outputs/table.ts";
 import { type Host, repair, traceChecks } from "../../recovery/hosted.ts";
 import { type Plan, timeoutSchema } from "../../recovery/plan.ts";
 import { readPlan } from "../../recovery/plan-file.ts";
@@ -77,7 +77,10 @@ function refuseUnusedFlags(command: Command): void {
     !hasOutput(flags) &&
     (attr || prices || content || command.getOptionValueSource("tracePer") === "cli")
   ) {
-    throw new InputError("--attr, --content, --prices and --trace-per need --atof, --otlp or --html");
+    const outputs = new Intl.ListFormat("en-GB", { type: "disjunction" }).format(
+      OUTPUTS.map(({ name }) => `--${name}`),
+    );
+    throw new InputError(`--attr, --content, --prices and --trace-per need ${outputs}`);
   }
 }
 

@@ -18,7 +18,7 @@ import { identifyClient } from "./admission.ts";
 import { requestHeaders } from "./headers.ts";
 import { relay } from "./relay.ts";
 import { type Endpoint, endpointOf, endpointsFor, originOf, type Upstreams } from "./upstreams.ts";
-import { type Clock, Witness } from "./witness.ts";
+import { Witness } from "./witness.ts";
 
 export interface ProxyOptions {
   readonly upstreams: Upstreams;
@@ -63,12 +63,8 @@ export function withProxy(next: Listener, options: ProxyOptions): Listener {
     return readRequest({ url: endpoint.path, headers: request.headers, body: body.bytes() }, traffic);
   }
 
-  function start(
-    call: ReadRequest | undefined,
-    { caller, time }: Passage,
-    clock: Clock = Date.now,
-  ): TappedCall | undefined {
-    return call && startCall(call, { ...caller, time }, clock);
+  function start(call: ReadRequest | undefined, passage: Passage, clock = Date.now): TappedCall | undefined {
+    return call && startCall(call, { ...passage.caller, time: passage.time }, clock);
   }
 
   function pass(passage: Passage): undefined {

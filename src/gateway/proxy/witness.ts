@@ -1,7 +1,7 @@
 import type { TappedCall } from "../../models/tap/tapped-call.ts";
 
 type News = (call: TappedCall) => void;
-export type Clock = () => number;
+type Clock = () => number;
 
 /** A model takes longer than this to answer, so its request is read while it thinks. */
 const BATCH_MS = 10;

@@ -1,4 +1,4 @@
-import { replyOf } from "../../classification/pi/messages.ts";
+import { replyOf } from "../../classification/fields.ts";
 import type { JsonObject } from "../../core/events.ts";
 import { isObject, parseJson } from "../../core/json.ts";
 import { asObject } from "../../core/signals.ts";

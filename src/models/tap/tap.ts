@@ -1,4 +1,3 @@
-import { messageOf, type Report } from "../../core/diagnostics.ts";
 import type { Attributes, Micros, TraceParent } from "../../core/events.ts";
 import { parseTime } from "../../core/time.ts";
 import { attributesSchema, checkedContext, traceParentSchema } from "../../pipeline/options.ts";
@@ -42,7 +41,7 @@ export interface Tap {
 export function callStarter(
   sink: TrafficSink,
 ): (request: ReadRequest, context: CallContext, clock: () => Time) => TappedCall {
-  const report: Report = (diagnostic) => sink.report(diagnostic);
+  const { report } = sink;
   let serial = 0;
 
   return (request, context, clock) => {
@@ -57,17 +56,14 @@ export function callStarter(
       attributes: checkedContext("attributes", attributesSchema, context.attributes, report),
       parent: checkedContext("parent", traceParentSchema, context.parent, report),
     };
-    const record: TrafficSink["record"] = (traffic) => {
-      try {
-        sink.record(traffic);
-      } catch (error) {
-        report({
-          code: "internal_error",
-          message: `A model call could not be recorded: ${messageOf(error)}`,
-        });
-      }
+    const setting = {
+      id: `${at}/${serial++}`,
+      at,
+      now,
+      owner,
+      provider: provider ?? request.api.provider,
+      sink,
     };
-    const setting = { id: `${at}/${serial++}`, at, now, owner, provider, record, report };
     return new WireCall({ ...request, agent, sessionId }, setting);
   };
 }

@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { type HookHeaders, headerOf } from "../../classification/classifier.ts";
-import { messageOf, type Report } from "../../core/diagnostics.ts";
+import { messageOf } from "../../core/diagnostics.ts";
 import type { Micros, Outcome } from "../../core/events.ts";
 import type { Ending, Signal, WireEnd, WireStart } from "../../core/signals.ts";
 import type { Traffic } from "../../pipeline/intake.ts";
+import type { TrafficSink } from "../../pipeline/pipeline.ts";
 import { ResponseReader } from "../readers/response-reader.ts";
 import { BodyCopy, decodeBody, isEncoded } from "./bodies.ts";
 import type { ReadRequest } from "./request.ts";
@@ -29,9 +30,8 @@ export interface CallSetting {
   readonly at: Micros;
   readonly now: () => Micros;
   readonly owner: Pick<Traffic, "tenant" | "attributes" | "parent">;
-  readonly provider: string | undefined;
-  readonly record: (traffic: Traffic) => void;
-  readonly report: Report;
+  readonly provider: string;
+  readonly sink: TrafficSink;
 }
 
 /** Calls made around a turn rather than for it. Compaction holds a turn up, and so is part of it. */
@@ -60,7 +60,7 @@ export class WireCall implements TappedCall {
       type: "wire.start",
       id: setting.id,
       model: request.model,
-      provider: setting.provider ?? request.api.provider,
+      provider: setting.provider,
       purpose: request.purpose,
       outsideTurn: BESIDE_TURNS.has(request.purpose) || undefined,
       hooksFollow: request.hooksFollow,
@@ -107,7 +107,7 @@ export class WireCall implements TappedCall {
     } catch (error) {
       this.#isUnreadable = true;
       const message = `A model's response was passed on, but not read: ${messageOf(error)}.`;
-      this.#setting.report({ code: "response_unread", message });
+      this.#setting.sink.report({ code: "response_unread", message });
     }
   }
 
@@ -147,23 +147,14 @@ export class WireCall implements TappedCall {
 
   /** The response does not time them, so each is an instant at its end. */
   #tellInnerCalls(): void {
+    const { api, hooksFollow } = this.#request;
     const { usage, id: responseId, model = this.#request.model } = this.#reader.reply;
-    const calls = (usage && this.#request.api.innerCalls?.(usage, { model, responseId })) ?? [];
-    const provider = this.#setting.provider ?? this.#request.api.provider;
+    const { now, provider } = this.#setting;
+    const calls = (usage && api.innerCalls?.(usage, { model, responseId })) ?? [];
     for (const [index, { purpose, ...call }] of calls.entries()) {
       const id = `${this.#setting.id}/${index}`;
-      this.#tell(
-        this.#setting.now(),
-        {
-          type: "wire.start",
-          id,
-          model: call.model,
-          provider,
-          purpose,
-          hooksFollow: this.#request.hooksFollow,
-        },
-        { type: "wire.end", id, outcome: "ok", ...call },
-      );
+      const start: WireStart = { type: "wire.start", id, model: call.model, provider, purpose, hooksFollow };
+      this.#tell(now(), start, { type: "wire.end", id, outcome: "ok", ...call });
     }
   }
 
@@ -181,20 +172,16 @@ export class WireCall implements TappedCall {
   }
 
   #tell(at: Micros, ...signals: Signal[]): void {
-    const { agent = UNKNOWN_AGENT, runKey, subagentId, subagentType } = this.#request;
-    this.#setting.record({
-      ...this.#setting.owner,
-      agent,
-      sessionId: this.#sessionId,
-      // A subagent's turn ids are its own.
-      observation: {
-        source: "wire",
-        at,
-        runKey: subagentId ? undefined : runKey,
-        subagentId,
-        subagentType,
-        signals,
-      },
-    });
+    const { agent = UNKNOWN_AGENT, subagentId, subagentType } = this.#request;
+    const { owner, sink } = this.#setting;
+    // A subagent's turn ids are its own.
+    const runKey = subagentId ? undefined : this.#request.runKey;
+    const observation = { source: "wire", at, runKey, subagentId, subagentType, signals } as const;
+    try {
+      sink.record({ ...owner, agent, sessionId: this.#sessionId, observation });
+    } catch (error) {
+      const message = `A model call could not be recorded: ${messageOf(error)}`;
+      sink.report({ code: "internal_error", message });
+    }
   }
 }
