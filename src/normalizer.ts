@@ -6,13 +6,12 @@ import type { Entry, Hook, HookEntry } from "./pipeline/intake.ts";
 import {
   attributesSchema,
   checkedContext,
-  checkOptions,
   leaveOut,
   PIPELINE_OPTIONS,
   type PipelineOptions,
   traceParentSchema,
 } from "./pipeline/options.ts";
-import { Pipeline, type Stats, type TrafficSink } from "./pipeline/pipeline.ts";
+import type { Pipeline, Stats, TrafficSink } from "./pipeline/pipeline.ts";
 import { type Runs, watchRuns } from "./pipeline/run-watch.ts";
 import type { Snapshot } from "./scopes/index.ts";
 import { followerOf } from "./transcripts/follower.ts";
@@ -73,18 +72,6 @@ const POLL_MS = 250;
 const LIVE_WITHIN = 60e6;
 
 const now = (): number => Date.now() * 1000;
-
-/**
- * @example
- * const normalizer = createNormalizer({ exporters: [atofExporter({ path: "trace.atof.jsonl" })] });
- * normalizer.ingest(agentName, payload);
- * await normalizer.shutdown();
- */
-export function createNormalizer(options: NormalizerOptions): Normalizer {
-  checkOptions(NORMALIZER_OPTIONS, options);
-  const { accept: _, ...normalizer } = normalizerOf(new Pipeline(options), options);
-  return normalizer;
-}
 
 export interface EntryNormalizer extends Normalizer {
   /** The rest of `ingest`, for a hook that has been classified. */

@@ -1,6 +1,7 @@
 /** The values that the package promises. Removing one breaks users, and needs an entry in the changelog. */
 export const PUBLIC_EXPORTS = {
   turnscope: [
+    "InputError",
     "atofExporter",
     "builtInAgents",
     "createNormalizer",
@@ -10,6 +11,7 @@ export const PUBLIC_EXPORTS = {
     "memoryExporter",
     "otelExporter",
     "renderTree",
+    "replay",
     "rule",
     "treeExporter",
   ],
