@@ -2,7 +2,11 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, renameSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { choose } from "../../src/cli/setup-work.ts";
+import { diagnose, type Finding } from "../../src/wiring/doctor/diagnose.ts";
 import { sealed } from "../../src/wiring/files/seal.ts";
+import { planInstall } from "../../src/wiring/setup/install.ts";
+import { carryOut } from "../../src/wiring/setup/work.ts";
 import { CLI } from "../cli/running.ts";
 import { freePort, listening, Machine } from "./machine.ts";
 
@@ -10,26 +14,33 @@ const PI = ".pi/agent/extensions/turnscope";
 const PLUGIN = ".claude/skills/turnscope";
 const PI_SETTINGS = ".pi/agent/settings.json";
 
-/** The findings, by "status code". Checks what must hold of every report. */
-async function doctor(
-  machine: Machine,
-  ...args: string[]
-): Promise<Record<string, { cause: string; fix: string }>> {
-  const { code, stdout } = await machine.turnscope("doctor", "--json", ...args);
-  const { ok, findings } = JSON.parse(stdout);
-  const statuses = findings.map(({ status }) => status);
-  expect([ok, code]).toEqual(statuses.includes("fail") ? [false, 1] : [true, 0]);
+type Findings = Record<string, Finding>;
+
+/** The findings, by "status code". Checks that every problem has its cure. */
+function keyed(findings: Finding[]): Findings {
   for (const { status, fix } of findings)
     if (status === "warn" || status === "fail") expect(fix).toBeTruthy();
   return Object.fromEntries(findings.map((finding) => [`${finding.status} ${finding.code}`, finding]));
 }
+
+async function doctor(machine: Machine, ...args: string[]): Promise<Findings> {
+  const { code, stdout } = await machine.turnscope("doctor", "--json", ...args);
+  const { ok, findings } = JSON.parse(stdout);
+  expect([ok, code]).toEqual(findings.some(({ status }) => status === "fail") ? [false, 1] : [true, 0]);
+  return keyed(findings);
+}
+
+/** What `doctor AGENT --offline` finds, without the cost of a process. */
+const examine = async (machine: Machine, agent: string): Promise<Findings> =>
+  keyed(await machine.within(() => diagnose(choose(agent)[0], { offline: true })));
 
 const problems = (findings: object): string[] =>
   Object.keys(findings).filter((key) => /^(warn|fail)/.test(key));
 
 async function installed(agent: string, ...flags: string[]): Promise<Machine> {
   const machine = new Machine();
-  await machine.turnscope("install", agent, ...flags);
+  if (flags.length > 0) await machine.turnscope("install", agent, ...flags);
+  else await machine.within(async () => carryOut(await planInstall(...choose(agent), {})));
   return machine;
 }
 
@@ -129,11 +140,11 @@ test.for<Damage>([
   const machine = await installed(agent);
   damage(machine);
 
-  const findings = await doctor(machine, agent, "--offline");
+  const findings = await examine(machine, agent);
 
   expect(problems(findings)).toEqual([finding]);
   apply(machine, findings[finding]?.fix as string);
-  expect(problems(await doctor(machine, agent, "--offline"))).toEqual([]);
+  expect(problems(await examine(machine, agent))).toEqual([]);
 });
 
 const posting = (agent: string) => ({
@@ -237,7 +248,7 @@ test.for<Damage>([
   const machine = await installed(agent);
   damage(machine);
 
-  const findings = await doctor(machine, agent, "--offline");
+  const findings = await examine(machine, agent);
 
   expect(problems(findings)).toEqual(finding ? [finding] : []);
   expect(findings[finding]?.cause ?? "").toContain(cause);
@@ -250,7 +261,7 @@ test.for([
   const machine = await installed("pi");
   machine.write(path, machine.read(`${PI}/index.js`));
 
-  const findings = await doctor(machine, "pi", "--offline");
+  const findings = await examine(machine, "pi");
 
   expect(problems(findings)).toEqual([]);
   expect(findings[finding]?.cause).toContain(machine.path(path));
@@ -349,7 +360,7 @@ describe("pi without an install", () => {
   ])("%s gives %s", async ([, finding, arrange]) => {
     const machine = new Machine();
     arrange(machine);
-    const findings = Object.keys(await doctor(machine, "pi", "--offline"));
+    const findings = Object.keys(await examine(machine, "pi"));
     expect(findings.filter((key) => !key.startsWith("info"))).toEqual([finding]);
   });
 });
@@ -459,7 +470,7 @@ test("the collector is tried with the headers that were set at install time", as
   expect((await doctor(machine, "pi"))["fail collector_unreachable"]?.cause).toContain(
     "could not be reached",
   );
-  expect(problems(await doctor(machine, "pi", "--offline"))).toEqual([]);
+  expect(problems(await examine(machine, "pi"))).toEqual([]);
 });
 
 test("a collector that calls an empty request bad was reached, and one with no valid URL was not", async () => {

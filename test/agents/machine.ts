@@ -13,7 +13,7 @@ import {
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { dirname, join, relative } from "node:path";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { type Result, scratch, start } from "../cli/running.ts";
 
 export class Machine {
@@ -64,6 +64,19 @@ export class Machine {
     const { child, result } = this.start(...args);
     child.stdin.end();
     return result;
+  }
+
+  /** Runs library code in this process, with only this machine's environment, in its project. */
+  async within<T>(work: () => Promise<T>): Promise<T> {
+    const cwd = process.cwd();
+    for (const name of Object.keys({ ...process.env, ...this.env })) vi.stubEnv(name, this.env[name]);
+    process.chdir(this.project);
+    try {
+      return await work();
+    } finally {
+      process.chdir(cwd);
+      vi.unstubAllEnvs();
+    }
   }
 
   /** Every entry under `folder`: a file's mode and content, a link's target, or just a folder. */
