@@ -5,13 +5,13 @@ import { appendFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { builtInAgents } from "../../src/agents/registry.ts";
-import { createImport } from "../../src/transcripts/importer.ts";
-import { readPastSessions } from "../../src/transcripts/past-reader.ts";
-import { checkAtof } from "../support/check-atof.ts";
-import { recordings } from "../support/recordings.ts";
-import { tokensOf, tokensOfTruth } from "../support/truth.ts";
-import { CLAUDE, CLI, CODEX, eventsOf, scratch, start, turnscope } from "./running.ts";
+import { builtInAgents } from "../../../src/agents/registry.ts";
+import { createImport } from "../../../src/transcripts/importer.ts";
+import { readPastSessions } from "../../../src/transcripts/past-reader.ts";
+import { CLAUDE, CLI, CODEX, eventsOf, scratch, start, turnscope } from "../../cli/running.ts";
+import { checkAtof } from "../../support/check-atof.ts";
+import { recordings } from "../../support/recordings.ts";
+import { tokensOf, tokensOfTruth } from "../../support/truth.ts";
 
 const PADDING = `${" ".repeat(1023)}\n`.repeat(17 * 1024);
 const ONE_LINE = expect.stringMatching(/^turnscope: [^\n]+\n$/);
