@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { mockCollector } from "../exporters/support/collector.ts";
-import { everythingIn, PATIENCE, served, TOKEN } from "../gateway/support/gateways.ts";
+import { embedded, everythingIn, PATIENCE, served, TOKEN } from "../gateway/support/gateways.ts";
 import { linesIn, prompt, requestOf, session } from "../gateway/support/hooks.ts";
 import { checkAtof } from "../support/check-atof.ts";
 import { CLI, eventsOf, scratch, start, turnscope } from "./running.ts";
@@ -179,4 +179,23 @@ test("when files cannot grow, hooks are still answered and exported, and the los
   expect(dropped).toBeGreaterThan(0);
   expect(dropped + journaled).toBe(hooks.length);
   expect((await stderr).match(/The journal cannot be written/g)?.length).toBeLessThan(3);
+});
+
+test("a session keeps its counters when it moves between serve and another gateway of the machine", async () => {
+  const state = scratch();
+  const atof = join(scratch(), "trace.jsonl");
+  async function elsewhere(): Promise<void> {
+    const gateway = embedded({ atof, sharedCounters: join(state, "sessions") });
+    await gateway.post(...session("moving", 0));
+    await gateway.close();
+  }
+
+  await elsewhere();
+  const { post, stop } = await served(["--state", state, "--atof", atof]);
+  await post(...session("moving", 0));
+  await stop();
+  await elsewhere();
+
+  const counted = linesIn(atof).flatMap(({ metadata }) => metadata.run_seq ?? []);
+  expect([...new Set(counted)]).toEqual([0, 1, 2]);
 });
