@@ -7,10 +7,10 @@ import {
   durableSettings,
 } from "../delivery/options.ts";
 import type { Exporter } from "../exporters/exporter.ts";
-import { NORMALIZER_OPTIONS, type NormalizerOptions } from "../normalizer.ts";
-import { checkOptions, type PipelineOptions } from "../pipeline/options.ts";
+import { checkOptions, PIPELINE_OPTIONS, type PipelineOptions } from "../pipeline/options.ts";
 import type { Policy } from "../policy/types.ts";
 import { defaultStateDirectory, privateDirectory } from "../state/directory.ts";
+import { TRANSCRIPTS_OPTION, type TranscriptsOption } from "../transcripts/sources.ts";
 import type { Authenticate } from "./http/access.ts";
 import { type Upstreams, upstreamsSchema } from "./proxy/upstreams.ts";
 
@@ -30,7 +30,7 @@ export interface GatewayOptions
   /** Further outputs. After a crash they get the events since the last checkpoint again. */
   readonly exporters?: readonly Exporter[];
   /** As for a normalizer, but on by default, unless `authenticate` is set: a host's files are not its callers'. */
-  readonly transcripts?: NormalizerOptions["transcripts"];
+  readonly transcripts?: TranscriptsOption;
   /** Bounds the journal and the undelivered spans together, and the rotating files by themselves. Default 1 GiB. */
   readonly maxBytes?: number;
   /** How long the journal keeps what it no longer needs. Default 7 days. */
@@ -49,18 +49,13 @@ export interface GatewaySettings extends Omit<GatewayOptions, keyof DurableOptio
   readonly maxAgeMs: number;
 }
 
-const {
-  exporters,
-  restore: _restore,
-  idSalt: _idSalt,
-  timers: _timers,
-  ...SHARED_OPTIONS
-} = NORMALIZER_OPTIONS;
+const { exporters, restore: _restore, idSalt: _idSalt, ...SHARED_OPTIONS } = PIPELINE_OPTIONS;
 const path = z.string().min(1);
 
 const GATEWAY_OPTIONS = {
   ...SHARED_OPTIONS,
   ...DURABLE_OPTIONS,
+  transcripts: TRANSCRIPTS_OPTION.optional(),
   exporters: exporters.optional(),
   state: path.optional(),
   token: z

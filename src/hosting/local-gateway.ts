@@ -41,7 +41,6 @@ export async function startGateway(
   addresses: Addresses,
   { builtInAgents, ownState, exporters = [], ...options }: Hosting,
 ): Promise<LocalGateway> {
-  const state = stateDirectory(flags.state);
   const durable: DurableOptions = {};
   const plain = { ...flags };
   for (const [output, target] of chosenOutputs(flags)) {
@@ -62,8 +61,8 @@ export async function startGateway(
       ...durable,
       // Without it, a command's own exporter would count as an output.
       atof: durable.atof ?? !hasOutput(flags),
-      state: ownState ?? state,
-      sharedCounters: statePath(state, "counters"),
+      state: ownState ?? flags.state,
+      sharedCounters: statePath(stateDirectory(flags.state), "counters"),
       localOnly: listeners.isLocal,
       onDiagnostic: throttledWarnings((line) => say(`turnscope: ${line}`)),
       ...options,

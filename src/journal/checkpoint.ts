@@ -23,8 +23,6 @@ export interface Checkpoint {
   readonly parts: Iterable<Snapshot>;
 }
 
-export const checkpointPath = (state: string): string => statePath(state, "checkpoint");
-
 export function* checkpointLines({ parts, ...head }: Checkpoint): Generator<string> {
   yield `${JSON.stringify({ format: FORMAT, ...head })}\n`;
   for (const part of parts) yield `${JSON.stringify(part)}\n`;
@@ -33,7 +31,7 @@ export function* checkpointLines({ parts, ...head }: Checkpoint): Generator<stri
 
 /** Gives `undefined` if it is missing or damaged. Its parts can be read once. */
 export function readCheckpoint(state: string): Checkpoint | undefined {
-  const path = checkpointPath(state);
+  const path = statePath(state, "checkpoint");
   removeDrafts(state, basename(path));
   if (!existsSync(path)) return undefined;
   let head: Record<string, unknown> | undefined;
@@ -50,7 +48,7 @@ export function readCheckpoint(state: string): Checkpoint | undefined {
 
 /** When each agent was last heard, as of the checkpoint. It changes nothing, and so needs no lock. */
 export function storedLastHeard(state: string): Map<string, Micros> {
-  const path = checkpointPath(state);
+  const path = statePath(state, "checkpoint");
   const [first] = existsSync(path) ? recoverLines(path, 0) : [];
   return new Map((parseJson(first?.[0] ?? "") as Checkpoint | undefined)?.lastHeard);
 }

@@ -1,3 +1,4 @@
+import { bytesUpTo } from "../../core/bytes.ts";
 import { declaresMore, type Exchange, type Handler } from "./exchange.ts";
 
 export function fetchHandler(handle: Handler): (request: Request) => Promise<Response> {
@@ -16,13 +17,6 @@ export function fetchHandler(handle: Handler): (request: Request) => Promise<Res
 }
 
 async function readText({ body }: Request, maxBytes: number): Promise<string | undefined> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
   // Cancelling would make some servers drop the connection before the refusal is sent.
-  for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
-    bytes += chunk.length;
-    if (bytes > maxBytes) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
+  return (await bytesUpTo(body?.values({ preventCancel: true }) ?? [], maxBytes))?.toString();
 }

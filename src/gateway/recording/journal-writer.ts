@@ -1,9 +1,12 @@
 import { messageOf } from "../../core/diagnostics.ts";
+import type { Micros } from "../../core/events.ts";
 import type { Outputs } from "../../delivery/outputs.ts";
 import type { Journal } from "../../journal/journal.ts";
 import { type JournalRecord, play } from "../../journal/records.ts";
 import type { Pipeline } from "../../pipeline/pipeline.ts";
 import { isOutOfRoom } from "../../state/private-file.ts";
+
+export const now = (): Micros => Date.now() * 1000;
 
 /** A journal, the pipeline that its records are applied to, and the outputs of that pipeline. */
 export interface Journaled {

@@ -1,5 +1,5 @@
 import { messageOf } from "../../core/diagnostics.ts";
-import { checkpointPath } from "../../journal/checkpoint.ts";
+import { statePath } from "../../state/layout.ts";
 import { replaceFileWhen } from "../../state/private-file.ts";
 import type { Recorder, RecorderSettings } from "./recorder.ts";
 import { enforceRetention } from "./retention.ts";
@@ -106,7 +106,11 @@ export class Upkeep {
       recorder.outputs.all((output) => output.secure?.()),
       recorder.journal.sync(),
     ]);
-    const written = replaceFileWhen(checkpointPath(this.#settings.state), recorder.checkpoint(), secured);
+    const written = replaceFileWhen(
+      statePath(this.#settings.state, "checkpoint"),
+      recorder.checkpoint(),
+      secured,
+    );
     this.#last = { ...this.#last, at: Date.now(), position, tookMs: performance.now() - began };
     this.#last.bytes = await written;
     const [whenCovered] = await secured;
