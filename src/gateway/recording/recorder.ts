@@ -4,7 +4,7 @@ import type { Attributes, Json, Micros } from "../../core/events.ts";
 import { formatTime } from "../../core/time.ts";
 import { type DeliverySettings, Outputs } from "../../delivery/outputs.ts";
 import { type Checkpoint, checkpointLines, readCheckpoint } from "../../journal/checkpoint.ts";
-import { entryLine, type ReadHook, type ReceivedHook, readHook } from "../../journal/hook-line.ts";
+import { type ReadHook, type ReceivedHook, readHook } from "../../journal/hook-line.ts";
 import { Journal } from "../../journal/journal.ts";
 import { noteOf, screenNotes } from "../../journal/notes.ts";
 import type { JournalSettings } from "../../journal/records.ts";
@@ -45,7 +45,7 @@ export class Recorder {
   /** How many checkpoints were written since the start. */
   checkpoints = 0;
   readonly writer: JournalWriter;
-  readonly keepsContent: boolean;
+  readonly #keepsContent: boolean;
   readonly #journalSettings: JournalSettings;
   readonly #ownAgents: ReadonlySet<string>;
   readonly #sequencer: Sequencer;
@@ -56,7 +56,7 @@ export class Recorder {
     const listener =
       settings.onDiagnostic ?? throttledWarnings((line) => process.emitWarning(line, "TurnscopeWarning"));
     const checkpoint = readCheckpoint(state);
-    this.keepsContent = content !== false;
+    this.#keepsContent = content !== false;
     this.#ownAgents = new Set(agents.map(({ name }) => name));
     this.outputs = new Outputs(settings, (diagnostic) => this.pipeline.report(diagnostic));
     try {
@@ -99,7 +99,7 @@ export class Recorder {
 
   /** Masks and classifies a hook, and changes nothing. For an unusable one it gives the reason. */
   read(hook: ReceivedHook): ReadHook | string {
-    const form = { keepsContent: this.keepsContent, isOwnAgent: this.#ownAgents.has(hook.agent) };
+    const form = { keepsContent: this.#keepsContent, isOwnAgent: this.#ownAgents.has(hook.agent) };
     return readHook(this.pipeline, hook, form) ?? this.#lastDiagnostic?.message ?? "";
   }
 
