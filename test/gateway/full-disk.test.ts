@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { CLI, scratch, turnscope } from "../cli/running.ts";
 import { json, mockCollector } from "../exporters/support/collector.ts";
-import { clientOf, embedded, PATIENCE, TOKEN } from "./support/gateways.ts";
+import { clientOf, embedded, everythingIn, PATIENCE, TOKEN } from "./support/gateways.ts";
 import { linesIn, session } from "./support/hooks.ts";
 
 /** As on a full disk, files can be made, but take no byte. */
@@ -30,7 +30,13 @@ function serveWithNoRoom(...args: string[]) {
 test("a restart on a full disk sends the backlog, answers hooks, keeps others out, and says what is wrong", async () => {
   const down = await mockCollector(json(503));
   const earlier = embedded({ atof: true, otlp: { url: down.url } });
-  await earlier.post(...session("backlog"));
+  const backlog = session("backlog");
+  await earlier.post(...backlog.slice(0, 1));
+  // The clock's first sweep is a record too. With it done here, only hooks are counted below.
+  await expect
+    .poll(() => everythingIn(join(earlier.state, "journal")), PATIENCE)
+    .toContain("turnscope.expire");
+  await earlier.post(...backlog.slice(1));
   await earlier.close({ timeoutMs: 1 });
 
   const { state } = earlier;
