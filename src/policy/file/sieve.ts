@@ -18,8 +18,6 @@ export class Sieve<Rule extends { readonly match: readonly Condition[] }> {
   /** Rules are known by their places. These require no text of a key's length. */
   readonly #unfiled: number[] = [];
   readonly #filed = new Map<number, number[]>();
-  /** Much quicker to ask than the map. */
-  readonly #isKey = new Uint8Array(KEYS);
   readonly #paths = new Set<string>();
 
   constructor(rules: readonly Rule[]) {
@@ -34,20 +32,18 @@ export class Sieve<Rule extends { readonly match: readonly Condition[] }> {
       const places = this.#filed.get(key) ?? [];
       places.push(place);
       this.#filed.set(key, places);
-      this.#isKey[key] = 1;
       this.#paths.add(condition.path);
     }
   }
 
   /** In their order, all the rules that match, and a few that do not. */
   candidates(textsOf: (path: string) => readonly string[]): Rule[] {
-    const isKey = this.#isKey;
     const found = new Set<number>();
     for (const path of this.#paths) {
       for (const text of textsOf(path)) {
         for (let at = 0, key = 0; at < text.length; at++) {
           key = shifted(key, text.charCodeAt(at));
-          if (isKey[key]) found.add(key);
+          if (this.#filed.has(key)) found.add(key);
         }
       }
     }
