@@ -1,5 +1,5 @@
 // What the real agents do when a part of Turnscope is gone.
-import { readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { AGENTS } from "./support/agents.ts";
@@ -9,7 +9,9 @@ import type { Sandbox } from "./support/sandbox.ts";
 /** Removes every file or folder of these names from the home directory. */
 function remove(box: Sandbox, names: RegExp): void {
   for (const path of readdirSync(box.home, { recursive: true }).map(String)) {
-    if (names.test(path)) rmSync(join(box.home, path), { recursive: true, force: true, maxRetries: 5 });
+    // A running gateway would refill a folder while it was being emptied.
+    if (names.test(path) && existsSync(join(box.home, path)))
+      renameSync(join(box.home, path), join(mkdtempSync(join(box.home, "..", "removed-")), "entry"));
   }
 }
 
