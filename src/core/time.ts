@@ -2,8 +2,7 @@ import type { Micros } from "./events.ts";
 
 /** RFC 3339, and the liberties that `date` and Python take with it: a space, a comma, `+0100`, ` UTC`. */
 const DATE_TIME =
-  /^\d{4}-\d\d-\d\d[T _](?:[01]\d|2[0-3]):[0-5]\d:(?:[0-5]\d|60)(?:[.,]\d+)? ?(?:Z|UTC|GMT|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)$/i;
-const OFFSET = /([+-])(\d\d):?(\d\d)?$/;
+  /^(\d{4}-\d\d-\d\d)[T _]([01]\d|2[0-3]):([0-5]\d):([0-5]\d|60)(?:[.,](\d+))? ?(?:Z|UTC|GMT|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)$/i;
 const DECIMAL = /^(\d{1,20})(?:[.,](\d+))?$/;
 
 /**
@@ -19,18 +18,10 @@ export function parseTime(value: unknown): Micros | undefined {
   return Number.isSafeInteger(at) && at >= 0 ? at : undefined;
 }
 
-// Neighbouring times mostly share their second or their day, and `Date` is the slow part of both directions.
-let formatted = { second: Number.NaN, text: "" };
-let parsed = { date: "", millis: Number.NaN };
-
 /** RFC 3339 in UTC, with six fraction digits. */
 export function formatTime(at: Micros): string {
   const fraction = at % 1e6;
-  const second = at - fraction;
-  if (second !== formatted.second) {
-    formatted = { second, text: new Date(second / 1000).toISOString().slice(0, 20) };
-  }
-  return `${formatted.text}${String((1e6 + fraction) | 0).slice(1)}Z`;
+  return `${new Date((at - fraction) / 1000).toISOString().slice(0, 20)}${String(fraction).padStart(6, "0")}Z`;
 }
 
 /** The power of ten that turns a count of this size into microseconds. */
@@ -41,31 +32,12 @@ function exponentOfUnit(count: number): number {
 }
 
 function fromText(text: string): number {
-  if (!DATE_TIME.test(text)) return fromDecimal(text);
-  const date = text.slice(0, 10);
-  if (date !== parsed.date) parsed = { date, millis: midnightOf(date) };
-  const seconds =
-    (digits(text, 11, 2) * 60 + digits(text, 14, 2) - offsetMinutes(text)) * 60 + digits(text, 17, 2);
-  const fraction = text[19] === "." || text[19] === "," ? digits(text, 20, 6) : 0;
-  return parsed.millis * 1000 + seconds * 1e6 + fraction;
-}
-
-function offsetMinutes(text: string): number {
-  const offset = text.endsWith("Z") ? null : OFFSET.exec(text);
-  if (!offset) return 0;
-  const [, sign, hours, minutes = 0] = offset;
-  return (Number(hours) * 60 + Number(minutes)) * (sign === "-" ? -1 : 1);
-}
-
-/** Zeros stand in past the last digit. Several times faster than `Number` on a slice. */
-function digits(text: string, start: number, count: number): number {
-  let value = 0;
-  for (let at = start; at < start + count; at++) {
-    const digit = text.charCodeAt(at) - 48;
-    if (digit < 0 || digit > 9) return value * 10 ** (start + count - at);
-    value = value * 10 + digit;
-  }
-  return value;
+  const parts = DATE_TIME.exec(text);
+  if (!parts) return fromDecimal(text);
+  const [, date = "", hour, minute, second, fraction = "", sign, zoneHours = 0, zoneMinutes = 0] = parts;
+  const offset = (Number(zoneHours) * 60 + Number(zoneMinutes)) * (sign === "-" ? -1 : 1);
+  const seconds = (Number(hour) * 60 + Number(minute) - offset) * 60 + Number(second);
+  return midnightOf(date) * 1000 + seconds * 1e6 + Number(fraction.padEnd(6, "0").slice(0, 6));
 }
 
 function midnightOf(date: string): number {

@@ -60,8 +60,6 @@ export class SessionStore {
   /** The closed sessions that still have their ids. */
   readonly #withIds = new Set<Memory>();
   #ids = 0;
-  /** The open session that last came with each id, since spelling a key for every hook is slow. */
-  readonly #byId = new Map<string, Session>();
   readonly #byTenant = new Groups<string | undefined, Session>();
 
   /** The session if it is open, or else what is remembered of it. */
@@ -81,14 +79,6 @@ export class SessionStore {
 
   /** The session, revived or new if it is not open. */
   take(ref: SessionRef): Session {
-    const latest = this.#byId.get(ref.sessionId);
-    if (latest?.agent === ref.agent && latest.tenant === ref.tenant) return latest;
-    const session = this.#find(ref);
-    this.#byId.set(session.sessionId, session);
-    return session;
-  }
-
-  #find(ref: SessionRef): Session {
     const key = sessionKey(ref);
     const open = this.open.get(key);
     if (open) return open;
@@ -117,7 +107,6 @@ export class SessionStore {
     const open = this.open.get(key);
     if (open) this.#byTenant.delete(open.tenant, open);
     this.open.delete(key);
-    this.#byId.delete(session.sessionId);
     this.closed.set(key, memory);
     this.#withIds.add(memory);
     this.#ids += idsIn(memory);
