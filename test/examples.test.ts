@@ -31,11 +31,17 @@ test("the embedding example writes ATOF and sends spans, and the README shows it
   expect(read("README.md")).toContain(read("examples/embed.mjs"));
 });
 
-test("the fourth agent's example prints what its page says", async () => {
-  const { stdout } = await run("fourth-agent.mjs");
-  expect(stdout).toMatch(/tool sweep +error/);
-  expect(read("docs/adding-an-agent.md")).toContain(read("examples/fourth-agent.mjs"));
-  expect(read("docs/adding-an-agent.md")).toContain(stdout);
+test("the program on the page about adding an agent prints what the page says", async () => {
+  const blocks = [...read("docs/adding-an-agent.md").matchAll(/^```(\w*)\n(.*?)^```$/gms)];
+  const textOf = (language) => blocks.flatMap(([, kind, body]) => (kind === language ? [body] : [])).join("");
+  const { stdout, stderr } = await promisify(execFile)(
+    process.execPath,
+    ["--input-type=module", "--eval", textOf("js")],
+    { env: { TMPDIR: scratch(), HOME: scratch() } },
+  );
+  expect(stderr).toBe("");
+  expect(stdout).toMatch(/tool sweep +error.*llm r-1.*Mop the floor/s);
+  expect(stdout).toBe(textOf(""));
 });
 
 test("the README shows what npm start prints", async () => {

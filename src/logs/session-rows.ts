@@ -2,11 +2,12 @@
 
 import type { Agent } from "../core/agent/agent.ts";
 import type { OnRun } from "../core/agent/printed.ts";
-import type { LinesAgent, Row, RowReader } from "../core/agent/transcripts.ts";
+import type { Row, RowReader } from "../core/agent/transcripts.ts";
 import type { Micros } from "../core/events.ts";
 import type { Observation } from "../core/signals.ts";
 import { Claims } from "../transcripts/claims.ts";
 import { asText, recorded } from "../transcripts/format.ts";
+import type { LinesAgent } from "../transcripts/rows.ts";
 
 /** Scopes are written this many observations behind the reading, so that later rows can still correct them. */
 const HELD_BACK = 512;

@@ -102,7 +102,12 @@ export class FollowedSession {
     if (!hook || hook.runKey !== undefined || row.signals[0]?.type !== "run.start") return false;
     // It may be written after the turn's start, though in the same millisecond.
     if (hook.signals[0]?.type === "turn.start") return row.at > hook.at - 2 * MILLISECOND;
-    return row.at > this.state.hookAt && row.at > hook.at - SECOND && hook.signals[0]?.type === "run.start";
+    const { hookAt, sawRun } = this.state;
+    // An agent with no start hook opens its session with this very one.
+    const isFirstHook = !sawRun && hookAt === hook.at;
+    return (
+      (isFirstHook || row.at > hookAt) && row.at > hook.at - SECOND && hook.signals[0]?.type === "run.start"
+    );
   }
 
   #addSubagentFile(observation: Observation): void {

@@ -1,8 +1,6 @@
 import type { Micros } from "../core/events.ts";
 import type { Observation, Signal } from "../core/signals.ts";
 
-export type { Row, RowReader } from "../core/agent/transcripts.ts";
-
 export type Place = Pick<Observation, "since" | "runKey" | "attempt" | "subagentId" | "subagentType">;
 
 export function recorded(at: Micros, place: Place, ...signals: Signal[]): Observation {

@@ -1,18 +1,17 @@
 /** Finds the sessions of files that were named, and not found in a home. */
 import { dirname, resolve, sep } from "node:path";
-import { builtInAgents } from "../agents/registry.ts";
 import type { Agent } from "../core/agent/agent.ts";
-import type { LinesAgent, SessionLines } from "../core/agent/transcripts.ts";
+import type { SessionLines } from "../core/agent/transcripts.ts";
 import type { Report } from "../core/diagnostics.ts";
 import { glance } from "./glance.ts";
 import { HomeDirectory, plainPath } from "./home-directory.ts";
 import type { AgentHomes } from "./homes.ts";
 import { filesOf, type Search, sessionsOf, withRelated, yieldsNothing } from "./past-sessions.ts";
-import { agentOfRows, keepsLines } from "./rows.ts";
+import { agentOfRows, keepsLines, type LinesAgent } from "./rows.ts";
 import { byAge, type PastSession } from "./source.ts";
 
 /** Whose session file this is, by its first rows. A file that cannot be read is nobody's. */
-export function agentOfFile(path: string, agents: readonly Agent[] = builtInAgents): LinesAgent | undefined {
+export function agentOfFile(path: string, agents: readonly Agent[]): LinesAgent | undefined {
   try {
     return agentOfRows(glance(plainPath(path)).firstRows, agents);
   } catch {
@@ -53,7 +52,7 @@ function sessionsIn(paths: readonly string[], search: Search): PastSession[] {
 export function findGivenSessions(
   given: readonly string[],
   report: Report,
-  agents: readonly Agent[] = builtInAgents,
+  agents: readonly Agent[],
 ): { homes: AgentHomes; sessions: PastSession[] } {
   const paths = new Map<string, string[]>(agents.map(({ name }) => [name, []]));
   for (const path of new Set(given.map((name) => resolve(plainPath(name))))) {

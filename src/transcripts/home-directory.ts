@@ -229,3 +229,14 @@ function readFolder(folder: string): Dirent[] | undefined {
 export function entriesOf(folder: string): Dirent[] {
   return (statOf(folder) && readFolder(folder)) ?? [];
 }
+
+/** The files at any depth below a folder, in order. No link to a folder is followed. */
+export function filesBelow(root: string, isWanted: (entry: Dirent) => boolean): string[] {
+  return entriesOf(root)
+    .flatMap((entry) => {
+      const path = join(root, entry.name);
+      if (entry.isDirectory()) return filesBelow(path, isWanted);
+      return isWanted(entry) ? [path] : [];
+    })
+    .sort();
+}

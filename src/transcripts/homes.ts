@@ -29,14 +29,3 @@ export function agentHomes(agents: readonly Agent[], directory?: string, env = p
   }
   return homes;
 }
-
-// The forms by name, until their callers are given agents.
-const HOMES = {
-  pi: { variable: "PI_CODING_AGENT_DIR", path: [".pi", "agent"] },
-  codex: { variable: "CODEX_HOME", path: [".codex"] },
-  "claude-code": { variable: "CLAUDE_CONFIG_DIR", path: [".claude"] },
-} as const;
-export type AgentName = keyof typeof HOMES;
-export const AGENT_NAMES = Object.keys(HOMES) as readonly AgentName[];
-export const agentHome = (name: AgentName, env = process.env): string =>
-  homeOf({ name, home: HOMES[name] }, env);

@@ -1,6 +1,5 @@
 /** The first half of an import: past sessions in, masked observations out. Memory follows one session, not the sum. */
 
-import { builtInAgents } from "../agents/registry.ts";
 import type { Agent } from "../core/agent/agent.ts";
 import { type Diagnostic, WaitingDiagnostics } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
@@ -59,10 +58,7 @@ export interface Portion {
   readonly state?: ImportState;
 }
 
-export function* readPastSessions(
-  plan: PastPlan,
-  agents: readonly Agent[] = builtInAgents,
-): Generator<Portion> {
+export function* readPastSessions(plan: PastPlan, agents: readonly Agent[]): Generator<Portion> {
   const { sessions, content, mask, openAfter, earlier } = plan;
   const sources = openHomes(plan.homes, agents);
   const known = structuredClone(earlier?.sessions ?? {});

@@ -1,12 +1,14 @@
 /** What a line of a transcript holds, whichever agent wrote it. */
 import type { Agent } from "../core/agent/agent.ts";
-import type { LinesAgent, Row } from "../core/agent/transcripts.ts";
+import type { Row, SessionLines } from "../core/agent/transcripts.ts";
 import { parseJson } from "../core/json.ts";
 import type { Line } from "../core/lines.ts";
 
 const MAX_TORN_STARTS = 8;
 
-export const keepsLines = (agent: Agent): agent is Agent & LinesAgent =>
+export type LinesAgent = Agent & { readonly transcripts: SessionLines };
+
+export const keepsLines = (agent: Agent): agent is LinesAgent =>
   agent.transcripts !== undefined && "reader" in agent.transcripts;
 
 /** The first agent whose session files may begin with these rows. */

@@ -11,6 +11,9 @@ import { type PastSession, type Source, Track, type TrackContext } from "./sourc
 /** With the session's id, it names the session's one track, wherever the store lies. */
 const PREFIX = "session ";
 
+/** A followed store may be caught half written or locked, which is no reason to give it up. */
+const MAX_FAILURES = 16;
+
 type Listed = StoredSession & { readonly home: string };
 
 export function storeSource(agent: string, paths: readonly string[], store: SessionStore): Source {
@@ -29,10 +32,10 @@ export function storeSource(agent: string, paths: readonly string[], store: Sess
 
   /** An import lists the store once, and not again for each session. */
   let all: Map<string, Listed> | undefined;
-  function lookUp(id: string, isFinal: boolean): Listed {
+  function lookUp(id: string, isPast: boolean): Listed {
     const problems: unknown[] = [];
     const note = (error: unknown): number => problems.push(error);
-    if (isFinal) all ??= list(note);
+    if (isPast) all ??= list(note);
     const session = all?.get(id) ?? list(note, id).get(id);
     if (!session) throw problems[0] ?? new Error(MISSING);
     return session;
@@ -44,10 +47,10 @@ export function storeSource(agent: string, paths: readonly string[], store: Sess
       const found = list((error, home) =>
         report({ code: "transcript_unavailable", message: `${home} was skipped: ${messageOf(error)}.` }),
       );
-      return [...found.values()].map(({ id, stamp, lastAt, cwd }) => ({
-        ...{ agent, sessionId: id, paths: [PREFIX + id] },
-        ...{ cwd, stamp, bytes: 0, firstAt: lastAt, lastAt },
-      }));
+      return [...found.values()].map(({ id, stamp, lastAt, cwd }) => {
+        const paths = [PREFIX + id];
+        return { agent, sessionId: id, paths, cwd, stamp, bytes: 0, firstAt: lastAt, lastAt };
+      });
     },
     find: (id) => PREFIX + id,
     open: (path, context, bookmark) =>
@@ -67,6 +70,8 @@ class StoredTrack extends Track {
   #waiting: { key: string; observation: Observation }[] = [];
   #stamp: string | undefined;
   #isFresh = false;
+  /** Why each of the latest readings in a row failed. */
+  #failures: string[] = [];
 
   constructor(path: string, bookmark: Bookmark, context: StoreContext) {
     super(path, bookmark);
@@ -101,24 +106,35 @@ class StoredTrack extends Track {
     return this.#waiting.findLast(({ observation }) => fits(observation))?.observation;
   }
 
+  override finish(): void {
+    this.problem = this.#failures.at(-1);
+  }
+
   #read(): void {
-    const { store, lookUp, beforeRead, onObservation } = this.#context;
-    beforeRead?.();
+    this.#context.beforeRead?.();
     this.#isFresh = true;
     try {
-      const { id, home, stamp } = lookUp();
+      const session = this.#context.lookUp();
+      if (session.stamp !== this.#stamp) this.#load(session);
+      this.#failures = [];
       this.problem = undefined;
-      if (stamp === this.#stamp) return;
-      const steps = new Map<string, Observation>();
-      for (const step of store.read(home, id))
-        steps.set(hash("sha1", step.key).slice(0, 12), recorded(step.at, step, ...step.signals));
-      for (const observation of steps.values()) onObservation?.(observation, this.path);
-      for (const key of this.bookmark.keys ?? []) steps.delete(key);
-      const fresh = [...steps].map(([key, observation]) => ({ key, observation }));
-      this.#waiting = fresh.sort((a, b) => a.observation.at - b.observation.at).reverse();
-      this.#stamp = stamp;
     } catch (error) {
-      this.problem = messageOf(error);
+      const cause = messageOf(error);
+      this.#failures = [...this.#failures.slice(1 - MAX_FAILURES), cause];
+      const mayPass = !this.#context.isPast && cause !== MISSING && this.#failures.length < MAX_FAILURES;
+      this.problem = mayPass ? undefined : cause;
     }
+  }
+
+  #load({ id, home, stamp }: Listed): void {
+    const { store, onObservation } = this.#context;
+    const steps = new Map<string, Observation>();
+    for (const step of store.read(home, id))
+      steps.set(hash("sha1", step.key).slice(0, 12), recorded(step.at, step, ...step.signals));
+    for (const observation of steps.values()) onObservation?.(observation, this.path);
+    for (const key of this.bookmark.keys ?? []) steps.delete(key);
+    const fresh = [...steps].map(([key, observation]) => ({ key, observation }));
+    this.#waiting = fresh.sort((a, b) => a.observation.at - b.observation.at).reverse();
+    this.#stamp = stamp;
   }
 }

@@ -1,13 +1,13 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { builtInAgents } from "../../agents/registry.ts";
 import type { Micros } from "../../core/events.ts";
-import { parseTime } from "../../core/time.ts";
 import { usageTable } from "../../exporters/usage-table.ts";
 import { renderUsage } from "../../exporters/usage-text.ts";
 import { agentHomes } from "../../transcripts/homes.ts";
 import { createImport } from "../../transcripts/importer.ts";
 import { type PastPlan, type Portion, readPastSessions } from "../../transcripts/past-reader.ts";
 import { addBatchFlags, type BatchFlags, runBatch } from "../batch.ts";
+import { parseSince } from "../flags/since.ts";
 import { directoryAt } from "../inputs.ts";
 import { threadedReader } from "../read-ahead.ts";
 import { counted } from "../ui/terminal.ts";
@@ -21,15 +21,11 @@ interface ImportFlags extends BatchFlags {
 
 /** A year of trees would bury the table. */
 const TREES_SHOWN = 10;
-const SPAN_UNITS = { m: 60e6, h: 3600e6, d: 86_400e6, w: 604_800e6 };
 
 export function define(command: Command): void {
+  const names = builtInAgents.map(({ name }) => name);
   command
-    .addOption(
-      new Option("--agent <name>", "only this agent's sessions").choices(
-        builtInAgents.map(({ name }) => name),
-      ),
-    )
+    .addOption(new Option("--agent <name>", "only this agent's sessions").choices(names))
     .option("--agent-home <dir>", "read this directory instead of the agents' own homes", directoryAt)
     .option(
       "--since <when>",
@@ -38,23 +34,6 @@ export function define(command: Command): void {
     )
     .option("--project <dir>", "only sessions that began in this directory or below it");
   addBatchFlags(command).action(importPast);
-}
-
-function parseSince(text: string): Micros {
-  const [, amount, unit] = /^(\d+(?:\.\d+)?)\s*([mhdw])$/.exec(text) ?? [];
-  if (unit)
-    return Math.max(
-      0,
-      Math.round(Date.now() * 1000 - Number(amount) * SPAN_UNITS[unit as keyof typeof SPAN_UNITS]),
-    );
-  // People mean their own midnight, and their own clock where they name no zone.
-  const [, day, clock = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?))?$/.exec(text) ?? [];
-  const local = parseTime(`${day}T00:00:00Z`) === undefined ? undefined : new Date(`${day}T${clock}`);
-  const since = parseTime(local ?? (/^\d{4}-/.test(text) ? text : undefined));
-  if (since !== undefined) return since;
-  throw new InvalidArgumentError(
-    "Write a date such as 2027-01-31, an RFC 3339 time, or a span such as 12h, 7d or 2w.",
-  );
 }
 
 /** Content that no output would show need not be masked. */

@@ -53,11 +53,6 @@ export interface SessionLines {
   reader(context: ReaderContext): RowReader;
 }
 
-export interface LinesAgent {
-  readonly name: string;
-  readonly transcripts: SessionLines;
-}
-
 export type Row = Readonly<Record<string, unknown>>;
 export type Emit = (observation: Observation) => void;
 

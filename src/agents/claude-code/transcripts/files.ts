@@ -1,6 +1,6 @@
 /** Where Claude Code keeps a session's subagents. */
 import { basename, dirname, join } from "node:path";
-import { entriesOf, statOf } from "../../../transcripts/home-directory.ts";
+import { filesBelow, statOf } from "../../../transcripts/home-directory.ts";
 
 const SUBAGENT_FILE = /^(?:workflow-)?agent-(.+)\.jsonl$/;
 const SIDE_CALLS_FILE = "calls.jsonl.record";
@@ -26,17 +26,8 @@ export function ownerOf(path: string): string | undefined {
 const folderOf = (mainPath: string): string =>
   join(dirname(mainPath), basename(mainPath, ".jsonl"), "subagents");
 
-export function subagentFilesOf(mainPath: string): string[] {
-  const files: string[] = [];
-  const folders = [folderOf(mainPath)];
-  for (const folder of folders) {
-    for (const entry of entriesOf(folder)) {
-      if (entry.isDirectory()) folders.push(join(folder, entry.name));
-      else if (isSubagentFile(entry.name) && !isCopy(entry.name)) files.push(join(folder, entry.name));
-    }
-  }
-  return files.sort();
-}
+export const subagentFilesOf = (mainPath: string): string[] =>
+  filesBelow(folderOf(mainPath), ({ name }) => isSubagentFile(name) && !isCopy(name));
 
 /** Older versions, and sessions over SSH, keep a subagent's file beside its session's. */
 export const fileBeside = (id: string, path: string): string =>

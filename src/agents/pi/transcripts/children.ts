@@ -7,7 +7,7 @@ import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { isNothing, type Spend, spendWithout } from "../../../core/spend.ts";
 import { parseTime } from "../../../core/time.ts";
-import { entriesOf, statOf } from "../../../transcripts/home-directory.ts";
+import { entriesOf, filesBelow, statOf } from "../../../transcripts/home-directory.ts";
 import { parseRow } from "../../../transcripts/rows.ts";
 
 interface Call extends Spend {
@@ -26,17 +26,6 @@ const MAX_CHILD_BYTES = 256 * 2 ** 20;
 /** Files are named for their start, as in `2026-08-10T09-00-00-000Z_<id>.jsonl`. */
 const startInName = (name: string): Micros | undefined =>
   parseTime(name.replace(/T(\d\d)-(\d\d)-(\d\d)-(\d{3})Z_.*/, "T$1:$2:$3.$4Z"));
-
-function filesBelow(root: string): string[] {
-  const [folders, files] = [[root], [] as string[]];
-  for (const folder of folders) {
-    for (const entry of entriesOf(folder)) {
-      if (entry.isDirectory()) folders.push(join(folder, entry.name));
-      else if (entry.isFile() && entry.name.endsWith(".jsonl")) files.push(join(folder, entry.name));
-    }
-  }
-  return files.sort();
-}
 
 export class PiChildren {
   readonly #path: string;
@@ -85,7 +74,8 @@ export class PiChildren {
         entry.isFile() && entry.name !== basename(this.#path) ? startInName(entry.name) : undefined;
       return start !== undefined && this.#runs.some(({ from, to }) => from <= start && start <= to);
     });
-    return [...filesBelow(this.#ownFolder), ...beside.map(({ name }) => join(folder, name)).sort()];
+    const below = filesBelow(this.#ownFolder, (entry) => entry.isFile() && entry.name.endsWith(".jsonl"));
+    return [...below, ...beside.map(({ name }) => join(folder, name)).sort()];
   }
 
   get #ownFolder(): string {
