@@ -15,7 +15,7 @@ const PATHS: Readonly<Record<CredentialFormat, readonly string[]>> = {
     String.raw`id_(?:rsa|dsa|ecdsa|ed25519)[\w-]*|ssh_host_\w+_key|[\w.-]*(?:key|private)[\w-]*\.pem|master\.key|privatekey`,
     String.raw`(?:[\w.-]*[._-])?${SECRET_WORD}\.txt|\.[\w-]*[_-]${SECRET_WORD}|\.erlang\.cookie|initialAdminPassword`,
     String.raw`\.(?:password|passwd|token|secret)|(?<=(?:run/|^|^\./|\.)secrets/)[\w-]+|(?<=secrets/)[\w-]+\.txt`,
-    String.raw`(?<=(?:serviceaccount|/\.[\w-]+|\.(?:config|cache)/[\w-]+)/)${SECRET_WORD}`,
+    String.raw`(?<=(?:serviceaccount|/\.[\w-]+|\.(?:config|cache)/[\w-]+)/)(?:[\w-]+[_-])?${SECRET_WORD}`,
   ],
   records: [String.raw`\.?pgpass(?:\.conf)?|\.?htpasswd|\.htdigest|\.passwd-s3fs|(?<=etc/)g?shadow-?`],
   settings: [

@@ -63,7 +63,8 @@ function roomFor(length: number): { bytes: Buffer; view: DataView } {
   const bytes = Buffer.alloc(length + 4);
   return { bytes, view: new DataView(bytes.buffer) };
 }
-const SCRATCH = roomFor(2 ** 17);
+const USUAL_ROOM = 2 ** 17;
+const SCRATCH = roomFor(USUAL_ROOM);
 
 /** The end of one secret can hold the cue of the next, as in `KEY=-----BEGIN…`, so this much is read again. */
 const OVERLAP = 128;
@@ -71,7 +72,7 @@ const OVERLAP = 128;
 /** Returns a search by all `rules`. `inRun` is tried on each long run of base64, and may itself search. */
 export function searchBy(
   rules: readonly Rule[],
-  inRun: (text: string, at: number) => Span | undefined,
+  inRun: Rule["find"],
 ): (text: string, from: number) => Span[] {
   const isKey = new Uint8Array(2 ** 15);
   const byKey = new Map<number, { offset: number; find: Rule["find"] }[]>();
@@ -83,7 +84,7 @@ export function searchBy(
     }
   }
   return (text, from) => {
-    const { bytes, view } = text.length > 2 ** 17 ? roomFor(text.length) : SCRATCH;
+    const { bytes, view } = text.length > USUAL_ROOM ? roomFor(text.length) : SCRATCH;
     const length = bytes.write(text, "latin1");
     // The last step reads past the end, where an earlier text must not show.
     view.setInt32(length, 0);
@@ -100,10 +101,7 @@ export function searchBy(
       }
       at = nextKey(view, isKey, next, length);
     }
-    for (const at of longRuns(bytes, from, length)) {
-      const span = inRun(text, at);
-      if (span) spans.push(span);
-    }
-    return spans;
+    const runs = longRuns(bytes, from, length);
+    return runs.length === 0 ? spans : spans.concat(runs.flatMap((at) => inRun(text, at) ?? []));
   };
 }

@@ -66,12 +66,10 @@ const fromFooter: Rule = {
 /** A key with neither edge. It starts where the match of `opening` ends. */
 function fromOpening(cues: readonly string[], opening: string): Rule {
   const pattern = new RegExp(opening, "y");
+  const base64From = (text: string, start: number): Span => ({ start, end: endOfBase64(text, start) });
   return {
     cues,
-    find: (text, at) =>
-      matchAt(pattern, text, at)
-        ? { start: pattern.lastIndex, end: endOfBase64(text, pattern.lastIndex) }
-        : undefined,
+    find: (text, at) => (matchAt(pattern, text, at) ? base64From(text, pattern.lastIndex) : undefined),
   };
 }
 

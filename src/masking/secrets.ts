@@ -1,6 +1,6 @@
 /** Replaces the secrets in one text. */
 import { MASKED, NOTE } from "./notes.ts";
-import { endsInSecret, findSpans } from "./scan.ts";
+import { findSpans } from "./scan.ts";
 import type { Finder, Span } from "./span.ts";
 
 export interface Masked {
@@ -28,7 +28,7 @@ export function replaceSpans(text: string, spans: Span[]): Masked {
 }
 
 /** Users' patterns never see our notes, which a pattern such as `\d+` would otherwise eat. */
-function maskMatches(text: string, patterns: readonly RegExp[]): Masked | undefined {
+export function maskMatches(text: string, patterns: readonly RegExp[]): Masked | undefined {
   let result = text;
   let secrets = 0;
   const replace = (match: string): string => {
@@ -41,13 +41,6 @@ function maskMatches(text: string, patterns: readonly RegExp[]): Masked | undefi
     result = parts.map((part, index) => (index % 2 === 0 ? part.replace(pattern, replace) : part)).join("");
   }
   return secrets === 0 ? undefined : { text: result, secrets };
-}
-
-/** Whether masking would change a text of which all before `from` is known to be clean. */
-export function holdsSecret(text: string, patterns: readonly RegExp[], from: number, more?: Finder): boolean {
-  return (
-    endsInSecret(text, from) || Boolean(more?.(text).length) || maskMatches(text, patterns) !== undefined
-  );
 }
 
 /** Returns `undefined` for a text with no secret, which is nearly every text. `patterns` must be global. */

@@ -1,6 +1,7 @@
 /** Masks a string, then cuts it to size. In that order, a cut cannot leave half of a secret unrecognised. */
 import { cutNote } from "./notes.ts";
-import { holdsSecret, type Masked, maskSecrets } from "./secrets.ts";
+import { endsInSecret } from "./scan.ts";
+import { type Masked, maskMatches, maskSecrets } from "./secrets.ts";
 import type { Finder } from "./span.ts";
 
 export interface MaskCounts {
@@ -19,11 +20,8 @@ export interface TextRules {
 const LOOKAHEAD = 2048;
 
 /** Reads only as much of a long text as can affect the part that is kept. */
-function maskStart(
-  text: string,
-  { patterns, maxStringLength }: TextRules,
-  more?: Finder,
-): Masked | undefined {
+function maskStart(text: string, rules: TextRules, more?: Finder): Masked | undefined {
+  const { patterns, maxStringLength } = rules;
   const enough = maxStringLength + LOOKAHEAD;
   if (text.length > enough + LOOKAHEAD && patterns.length === 0) {
     const masked = maskSecrets(text.slice(0, enough + LOOKAHEAD), patterns, more);
@@ -37,7 +35,8 @@ function cut(text: string, note: string, { patterns, maxStringLength }: TextRule
   for (let end = maxStringLength - note.length, step = 1; end > 0; end -= step, step *= 2) {
     const splitsPair = (text.codePointAt(end - 1) ?? 0) > 0xffff;
     const shortened = text.slice(0, splitsPair ? end - 1 : end) + note;
-    if (!holdsSecret(shortened, patterns, Math.max(0, end - LOOKAHEAD), more)) return shortened;
+    if (endsInSecret(shortened, Math.max(0, end - LOOKAHEAD)) || more?.(shortened).length) continue;
+    if (!maskMatches(shortened, patterns)) return shortened;
   }
   return note;
 }

@@ -46,9 +46,9 @@ export class ValueCopier {
   #finder: Finder | undefined;
 
   constructor(rules: ValueRules, counts: MaskCounts, calls: CredentialCalls) {
-    this.#calls = calls;
     this.#rules = rules;
     this.#counts = counts;
+    this.#calls = calls;
   }
 
   copy(value: unknown, finder?: Finder): Json {
@@ -161,12 +161,8 @@ export class ValueCopier {
       if (key === CUT_KEY && isNote(field)) {
         copy[key] = this.#any(field);
       } else if (this.#size <= full) {
-        this.#put(
-          copy,
-          key,
-          isSecretField(secrecyOfPair(fields, key), field) ? this.#hidden(field) : field,
-          position,
-        );
+        const isSecret = isSecretField(secrecyOfPair(fields, key), field);
+        this.#put(copy, key, isSecret ? this.#hidden(field) : field, position);
       } else if (spare > 0 && isShort(field)) {
         spare--;
         this.#put(copy, key, field, position);

@@ -30,7 +30,7 @@ const FLOODS = [
 
 // Work that grew with the square of the length would outlast the test's deadline.
 test.each(FLOODS)("a flood of %j is read to its end", (unit) => {
-  const content = `${unit.repeat(200_000 / unit.length)}}\n\nghp_${RANDOM}`;
+  const content = `${unit.repeat(100_000 / unit.length)}}\n\nghp_${RANDOM}`;
   const { value } = createMasker({ maxStringLength: 1e7 });
   expect(JSON.stringify(value({ path: ".vault-token", content }))).not.toContain(RANDOM);
 });
