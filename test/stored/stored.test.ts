@@ -143,9 +143,10 @@ describe.each(readdirSync("fixtures/stored"))("what %s stored", (release) => {
     try {
       if (installsAgain) expect(await run("install", "all")).toMatchObject({ code: 0 });
       for (const [index, file] of hookFiles.entries()) {
-        const [{ command }] = JSON.parse(read(join(home, file))).hooks.SessionStart.at(-1).hooks;
+        const [{ command, args }] = JSON.parse(read(join(home, file))).hooks.SessionStart.at(-1).hooks;
         const input = JSON.stringify({ session_id: `s${index}`, hook_event_name: "SessionStart" });
-        expect(spawnSync("/bin/sh", ["-c", command], { env, input }).status).toBe(0);
+        // A hook with `args` is run without a shell.
+        expect(spawnSync(command, args ?? [], { env, input, shell: !args }).status).toBe(0);
       }
     } finally {
       await expectGivenBack();
