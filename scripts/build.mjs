@@ -16,7 +16,7 @@ const bundle = (options) => build({ bundle: true, logLevel: "warning", ...option
 
 await Promise.all([
   bundle({
-    entryPoints: ["src/cli/main.ts"],
+    entryPoints: ["src/cli/program/main.ts"],
     outfile: bin.turnscope,
     platform: "node",
     minify: true,

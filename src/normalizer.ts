@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { HookHeaders } from "./classification/classifier.ts";
 import type { Attributes, TraceParent } from "./core/events.ts";
 import { parseTime } from "./core/time.ts";
@@ -32,8 +32,6 @@ export const NORMALIZER_OPTIONS = {
   timers: z.boolean().optional(),
   transcripts: TRANSCRIPTS_OPTION.optional(),
 };
-
-export { followerOf };
 
 /** What the caller knows about a hook. */
 export interface HookContext {

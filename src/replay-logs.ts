@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { builtInAgents } from "./agents/registry.ts";
 import { withOwn } from "./core/agent/agent.ts";
 import type { Micros } from "./core/events.ts";

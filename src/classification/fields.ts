@@ -1,5 +1,5 @@
 /** The fields that agents share, under every spelling that they and Relay's clients have used. */
-import { z } from "zod";
+import * as z from "zod";
 import type { Payload } from "../core/agent/rules.ts";
 import type { JsonObject, Outcome } from "../core/events.ts";
 import { isObject } from "../core/json.ts";

@@ -1,5 +1,5 @@
 /** The hooks of agents that report prompts and stops, and no turns. */
-import { z } from "zod";
+import * as z from "zod";
 import type { Payload, Rule } from "../core/agent/rules.ts";
 import type { JsonObject, Outcome } from "../core/events.ts";
 import { asObject, type Signal, type ToolEnd, type ToolStart, wrap } from "../core/signals.ts";

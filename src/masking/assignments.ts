@@ -1,6 +1,6 @@
 /** A secret straight after its name: in variables, JSON, YAML, headers, flags, query strings and calls. */
 import { GAP, MARGIN, QUOTE } from "./lines.ts";
-import type { Name, Syntax } from "./names.ts";
+import type { Name, Syntax } from "./secret-names.ts";
 import { matchAt, type Span, skip } from "./span.ts";
 import { elementText, valueAt } from "./values.ts";
 

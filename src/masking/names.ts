@@ -3,19 +3,8 @@ import { ASSIGNMENTS } from "./assignments.ts";
 import { COLUMNS } from "./columns.ts";
 import { LOOSE_SYNTAXES } from "./loose-syntaxes.ts";
 import { PAIRS } from "./pairs.ts";
-import { LONGEST_NAME, type Secrecy, STEMS, secrecyOf } from "./secret-names.ts";
+import { LONGEST_NAME, type Name, STEMS, secrecyOf } from "./secret-names.ts";
 import { matchAt, type Rule, type Span, skip } from "./span.ts";
-
-export interface Name extends Span {
-  readonly name: string;
-  readonly secrecy: Secrecy;
-}
-
-export interface Syntax {
-  /** A cheap pattern, of a bounded reach, that matches just after the name. */
-  readonly follows: string;
-  find(text: string, name: Name): Span | Span[] | undefined;
-}
 
 const SYNTAXES = [...ASSIGNMENTS, ...LOOSE_SYNTAXES, PAIRS, COLUMNS].map(({ follows, find }) => ({
   follows: new RegExp(follows, "iy"),

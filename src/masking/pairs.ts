@@ -1,7 +1,6 @@
 /** A name and its value in neighbouring fields of one record, as in `name: DB_PASSWORD` and `value: …`. */
 import { BREAK, GAP, MARGIN, QUOTE } from "./lines.ts";
-import type { Name, Syntax } from "./names.ts";
-import type { Secrecy } from "./secret-names.ts";
+import type { Name, Secrecy, Syntax } from "./secret-names.ts";
 import { groupAt, matchAt, type Span, skip } from "./span.ts";
 import { elementText, valueAt } from "./values.ts";
 

@@ -1,5 +1,7 @@
 /** Which names say that their value is a secret: keys of objects, variables, headers, flags and parameters. */
+
 import { looksChosen, looksGenerated } from "./looks.ts";
+import type { Span } from "./span.ts";
 
 /**
  * A `likely` name, such as a bare `token`, is also an everyday variable, so its value must not read as code.
@@ -102,4 +104,15 @@ export function isTelling(secrecy: Secrecy): boolean {
 export function looksThePart(value: string, secrecy: Secrecy): boolean {
   if (secrecy === "faint") return /^[\w+/=-]{20}/.test(value) && looksGenerated(value);
   return secrecy !== "none" && looksChosen(value);
+}
+
+export interface Name extends Span {
+  readonly name: string;
+  readonly secrecy: Secrecy;
+}
+
+export interface Syntax {
+  /** A cheap pattern, of a bounded reach, that matches just after the name. */
+  readonly follows: string;
+  find(text: string, name: Name): Span | Span[] | undefined;
 }

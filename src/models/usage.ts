@@ -1,5 +1,5 @@
 /** The providers' token counts, in our terms. */
-import { z } from "zod";
+import * as z from "zod";
 import { compiled, count, lenient } from "../classification/fields.ts";
 import { billingOf } from "../core/billing.ts";
 import { isObject } from "../core/json.ts";

@@ -1,6 +1,5 @@
-import { builtInAgents } from "../agents/registry.ts";
 import { type Classifier, createClassifier, type HookHeaders } from "../classification/classifier.ts";
-import { type Agent, withOwn } from "../core/agent/agent.ts";
+import type { Agent } from "../core/agent/agent.ts";
 import { type Diagnostic, messageOf } from "../core/diagnostics.ts";
 import type { Attributes, Micros, TraceParent } from "../core/events.ts";
 import type { Observation, SessionRef } from "../core/signals.ts";
@@ -41,7 +40,10 @@ export interface Traffic extends SessionRef, Pick<Hook, "attributes" | "parent">
   readonly observation: Observation;
 }
 
-export type IntakeOptions = Pick<PipelineOptions, "agents" | "content" | "mask" | "onDiagnostic">;
+export interface IntakeOptions extends Pick<PipelineOptions, "content" | "mask" | "onDiagnostic"> {
+  /** Every agent, the built-in ones included. */
+  readonly agents: readonly Agent[];
+}
 
 export interface IntakeCounts {
   /** Every payload given, usable or not. */
@@ -68,7 +70,7 @@ export class Intake {
   constructor(options: IntakeOptions) {
     this.#options = options;
     this.masker = createMasker(options.mask);
-    const agents = withOwn(builtInAgents, options.agents);
+    const { agents } = options;
     this.agents = new Map(agents.map((agent) => [agent.name, agent]));
     this.#classifiers = new Map(agents.map((agent) => [agent.name, createClassifier(agent, this.report)]));
   }

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Agent } from "../core/agent/agent.ts";
 import type { Report } from "../core/diagnostics.ts";
 import type { Attributes, TraceParent } from "../core/events.ts";

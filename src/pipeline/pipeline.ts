@@ -6,7 +6,7 @@ import type { Counts } from "../scopes/index.ts";
 import { ScopeEngine, type Snapshot } from "../scopes/index.ts";
 import { ContentScreen } from "./content-screen.ts";
 import { ExporterSet } from "./exporter-set.ts";
-import { type Entry, Intake, type IntakeCounts, type Traffic } from "./intake.ts";
+import { type Entry, Intake, type IntakeCounts, type IntakeOptions, type Traffic } from "./intake.ts";
 import type { PipelineOptions } from "./options.ts";
 
 /** Where a tap puts what it sees. */
@@ -44,7 +44,7 @@ export class Pipeline extends Intake {
     scopes: { session: 0, run: 0, turn: 0, subagent: 0, tool: 0, llm: 0 },
   };
 
-  constructor(options: PipelineOptions) {
+  constructor(options: PipelineOptions & IntakeOptions) {
     super(options);
     this.#options = options;
     this.exporters = new ExporterSet(options.exporters, this.report);

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf } from "../core/diagnostics.ts";
 import { isObject } from "../core/json.ts";
 import { checkOptions } from "../pipeline/options.ts";

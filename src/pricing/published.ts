@@ -1,7 +1,7 @@
 /** The price library's published data, of which only the changes to the bundled copy are kept. */
 import { isDeepStrictEqual } from "node:util";
 import type { MatchLogic, Provider } from "@pydantic/genai-prices";
-import { z } from "zod";
+import * as z from "zod";
 import { priceLibrary } from "./library.ts";
 
 const text = z.string().max(500);

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** US dollars for a million tokens, one request and one search. A kind of token with no rate counts as the wider kind. */
 export interface Rates {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** Agents' names for tools that run commands or code, write files, or start an agent that can. */
 const MUTATING =

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Checkout, namesCheckout } from "./checkout.ts";
 import { parseWith, refusal, type Validated } from "./validation.ts";
 

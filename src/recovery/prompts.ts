@@ -1,5 +1,5 @@
 /** What the agent is asked. Text from checks and commands goes in as JSON, so that it stays data. */
-import { z } from "zod";
+import * as z from "zod";
 import type { JsonObject } from "../core/events.ts";
 import type { OpenCommand } from "../scopes/index.ts";
 import type { Checkout } from "./checkout.ts";

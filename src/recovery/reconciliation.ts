@@ -1,5 +1,5 @@
 /** What an agent reports of a repair that did not end well, and what keeps another from starting. */
-import { z } from "zod";
+import * as z from "zod";
 import type { OpenCommand, RunStatus } from "../scopes/index.ts";
 import { someText } from "./plan.ts";
 import { parseWith, refusal, type Validated } from "./validation.ts";

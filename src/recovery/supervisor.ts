@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import type { Executor, StepKind } from "../core/agent/recovery.ts";
 import type { Outcome } from "../core/events.ts";
 import { type Gateway, recorderOf } from "../gateway/gateway.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { checkOptions } from "../pipeline/options.ts";
 import { checkOutBase, resolveBase } from "./base-checkout.ts";
 import { doubtAbout } from "./base-evidence.ts";

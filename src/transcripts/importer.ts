@@ -1,6 +1,6 @@
 /** An import: it finds past sessions, and turns the portions that are read of them into scopes. */
 import { resolve, sep } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { type Agent, withOwn } from "../core/agent/agent.ts";
 import { unpackObservation } from "../core/packing.ts";
 import { parseTime } from "../core/time.ts";

@@ -1,5 +1,5 @@
 /** Opens each agent's homes as the source that suits the way it keeps its sessions. */
-import { z } from "zod";
+import * as z from "zod";
 import type { Agent } from "../core/agent/agent.ts";
 import { checkOptions } from "../pipeline/options.ts";
 import { HomeDirectory, statOf, storedPath } from "./home-directory.ts";

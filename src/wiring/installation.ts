@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import type { Agent } from "../core/agent/agent.ts";
 import type { Change, Files, Wiring } from "../core/agent/wiring.ts";
 import { parseJson } from "../core/json.ts";

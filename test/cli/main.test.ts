@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { COMMANDS } from "../../src/cli/commands.ts";
+import { COMMANDS } from "../../src/cli/program/commands.ts";
 import { turnscope } from "./running.ts";
 
 test("--version prints the package's version", async () => {

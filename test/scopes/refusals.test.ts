@@ -2,11 +2,15 @@ import { expect, it } from "vitest";
 import type { ScopeEnd, ScopeEvent } from "../../src/core/events.ts";
 import type { Signal } from "../../src/core/signals.ts";
 import { spanOf } from "../../src/exporters/otel/span.ts";
+import { builtInAgents } from "../../src/index.ts";
 import { Pipeline } from "../../src/pipeline/pipeline.ts";
 
 it("keeps a rule's refusal when the agent reports a failure, and gives its name to a span without content", () => {
   const events: ScopeEvent[] = [];
-  const pipeline = new Pipeline({ exporters: [{ export: (event) => void events.push(event) }] });
+  const pipeline = new Pipeline({
+    agents: builtInAgents,
+    exporters: [{ export: (event) => void events.push(event) }],
+  });
   const signals: Signal[] = [
     { type: "transcript", following: true },
     { type: "tool.start", id: "1", name: "bash" },

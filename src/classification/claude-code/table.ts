@@ -1,5 +1,5 @@
 /** Claude Code 2.1. */
-import { z } from "zod";
+import * as z from "zod";
 import type { AgentRules, Rule } from "../../core/agent/rules.ts";
 import type { Json, Outcome } from "../../core/events.ts";
 import { isObject } from "../../core/json.ts";

@@ -1,5 +1,5 @@
 /** Codex 0.143 to 0.177. */
-import { z } from "zod";
+import * as z from "zod";
 import type { AgentRules, Rule } from "../../core/agent/rules.ts";
 import type { Outcome, Usage } from "../../core/events.ts";
 import { isObject } from "../../core/json.ts";

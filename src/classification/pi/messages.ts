@@ -1,5 +1,5 @@
 /** pi's messages, which its events and its session files hold in the same form. */
-import { z } from "zod";
+import * as z from "zod";
 import type { JsonObject, Outcome } from "../../core/events.ts";
 import { isObject } from "../../core/json.ts";
 import type { LlmEnd } from "../../core/signals.ts";
@@ -67,8 +67,6 @@ export function toolCallsOf(content: unknown): JsonObject[] {
     .filter((block) => isObject(block) && block.type === "toolCall")
     .map(({ id, name, arguments: args }) => ({ id, name, arguments: args }));
 }
-
-export { replyOf };
 
 export function callEndOf(message: PiMessage): LlmEnd {
   const outcome = outcomeOfReply(message);

@@ -1,5 +1,5 @@
 /** pi 0.84 to 1.11: its native extension events, and the wire format of Relay's extension. */
-import { z } from "zod";
+import * as z from "zod";
 import type { AgentRules, Payload, Rule } from "../../core/agent/rules.ts";
 import type { Outcome } from "../../core/events.ts";
 import { isObject } from "../../core/json.ts";

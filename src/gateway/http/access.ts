@@ -1,6 +1,6 @@
 import { timingSafeEqual } from "node:crypto";
 import { isIP } from "node:net";
-import { z } from "zod";
+import * as z from "zod";
 import type { Attributes, TraceParent } from "../../core/events.ts";
 import { isObject } from "../../core/json.ts";
 import { attributesSchema, traceParentSchema } from "../../pipeline/options.ts";

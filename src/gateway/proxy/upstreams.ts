@@ -1,7 +1,7 @@
 /** Where the proxy may send a request. A request picks a row of this table, and supplies only its query. */
 import type { ClientRequest } from "node:http";
 import { urlToHttpOptions } from "node:url";
-import { z } from "zod";
+import * as z from "zod";
 import type { Agent } from "../../core/agent/agent.ts";
 import type { Exchange } from "../http/exchange.ts";
 

@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { parseJson } from "../../core/json.ts";
 import type { SessionRef } from "../../core/signals.ts";
 import { sessionKey } from "../../core/signals.ts";

@@ -1,5 +1,5 @@
 /** The form of a policy file. */
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf } from "../../core/diagnostics.ts";
 import { timeoutSchema } from "../policy.ts";
 

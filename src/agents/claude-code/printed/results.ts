@@ -1,5 +1,5 @@
 /** The `result` with which Claude Code ends each prompt. */
-import { z } from "zod";
+import * as z from "zod";
 import { amount, count, flag, lenient, quantity, text } from "../../../classification/fields.ts";
 import type { Fields, SpendByModel, Totals } from "../../../core/agent/printed.ts";
 import { type Ending, wrap } from "../../../core/signals.ts";

@@ -1,5 +1,5 @@
 /** What Claude Code records beside the conversation: its own model calls, and what the session has cost. */
-import { z } from "zod";
+import * as z from "zod";
 import { amount, count } from "../../../classification/fields.ts";
 import type { ReaderContext, Row } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";

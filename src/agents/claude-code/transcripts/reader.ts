@@ -1,5 +1,5 @@
 /** Hands each row of a Claude Code file to the thread that it belongs to. */
-import { z } from "zod";
+import * as z from "zod";
 import { taskEndsOf, typedText } from "../../../classification/claude-code/prompts.ts";
 import { count, lenient, text, textOf } from "../../../classification/fields.ts";
 import type { ReaderContext, Row, RowReader } from "../../../core/agent/transcripts.ts";

@@ -1,5 +1,5 @@
 /** The subagents that one file of Claude Code's tells of, whether or not their rows are in it. */
-import { z } from "zod";
+import * as z from "zod";
 import type { TaskEnd } from "../../../classification/claude-code/prompts.ts";
 import { text } from "../../../classification/fields.ts";
 import type { ReaderContext, Row } from "../../../core/agent/transcripts.ts";

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
-import { packageFile } from "../core/package-files.ts";
+import { packageFile } from "../../core/package-files.ts";
 import { COMMANDS } from "./commands.ts";
 
 const { version, description } = JSON.parse(readFileSync(packageFile("package.json"), "utf8"));
@@ -27,5 +27,5 @@ async function main(): Promise<void> {
 
 main().catch(async (error: unknown) => {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
-  else await (await import("./exit.ts")).exitWith(error);
+  else await (await import("../exit.ts")).exitWith(error);
 });
