@@ -37,7 +37,7 @@ export class ScopeEngine {
     this.#effects = effects;
   }
 
-  configure(settings: Pick<Effects, "attributes" | "price">): void {
+  configure(settings: Pick<Effects, "attributes" | "price" | "idsByPlace">): void {
     this.#effects = { ...this.#effects, ...settings };
   }
 

@@ -69,6 +69,7 @@ export function describeCall(step: Step, call: Llm, signal: CallSignal): void {
   call.data ??= signal.input;
   if (signal.type === "llm.end") {
     facts.responseId ??= signal.responseId;
+    facts.stamp ??= signal.stamp;
     facts.finishReason = signal.finishReason ?? facts.finishReason;
     facts.httpStatus ??= signal.httpStatus;
     facts.usage = signal.usage ?? facts.usage;

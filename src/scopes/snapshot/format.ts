@@ -116,6 +116,7 @@ const FACTS: { [R in Role]: Codec<Facts[R]> } = {
     provider: "provider",
     purpose: "purpose",
     responseId: "responseId",
+    stamp: "stamp",
     finishReason: "finishReason",
     httpStatus: "httpStatus",
     firstTokenAt: "firstTokenAt",

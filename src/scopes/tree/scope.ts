@@ -145,6 +145,7 @@ export interface Facts {
     provider?: string;
     purpose?: string;
     responseId?: string;
+    stamp?: string;
     finishReason?: string;
     httpStatus?: number;
     firstTokenAt?: Micros;
@@ -160,7 +161,7 @@ export interface Facts {
 export interface ScopeOf<R extends Role> {
   readonly role: R;
   readonly facts: Facts[R];
-  /** Tells it from its siblings in its uuid. */
+  /** Tells it from its siblings in its uuid, where the agent gives it no id. */
   identity: string;
   name: string;
   parent: Scope | undefined;

@@ -34,6 +34,7 @@ export function sessionFrom(memory: Memory): Session {
     heardAt: 0,
     serial: 0,
     held: 0,
+    idPrefix: undefined,
     readUpTo: undefined,
     awaitingRows: undefined,
     unannounced: undefined,

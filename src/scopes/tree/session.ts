@@ -52,6 +52,8 @@ export interface Session extends Memory {
   /** Numbers the scopes that have no id of their own. */
   serial: number;
   held: number;
+  /** What all its uuids are hashed with, once that has been spelled out. */
+  idPrefix: string | undefined;
   /** Set while a transcript is followed. */
   readUpTo: Micros | undefined;
   /** The children of the root in which an end waits for the transcript to be read further. */
@@ -82,6 +84,8 @@ export interface Effects {
   readonly report: Report;
   readonly price: (call: PricedCall) => number | undefined;
   readonly idSalt: string;
+  /** Gives the ids of 0.1.0, which were all by place, so that its journals replay to what it exported. */
+  readonly idsByPlace?: boolean;
   /** What every session starts with. */
   readonly attributes?: Attributes;
   readonly counts: Counts;

@@ -1,24 +1,10 @@
-/** The ids and metadata of a scope's events. */
-import { hash } from "node:crypto";
+/** The metadata of a scope's events. */
 import type { EndMetadata, Metadata, Outcome, Role } from "../../core/events.ts";
 import { roundCost } from "../../core/usage.ts";
 import { isReported } from "../tree/phases.ts";
 import type { Counters, End, Scope } from "../tree/scope.ts";
 import type { Session } from "../tree/session.ts";
 import { countRetries, describeTotals } from "./totals.ts";
-
-/** A version 8 UUID: the same `identity` always gives the same one. */
-export function uuidOf(identity: string): string {
-  const hex = hash("sha256", identity);
-  // `join` gives a flat string. A concatenation would be walked piece by piece in every line that holds it.
-  return [
-    hex.slice(0, 8),
-    hex.slice(8, 12),
-    `8${hex.slice(13, 16)}`,
-    `a${hex.slice(17, 20)}`,
-    hex.slice(20, 32),
-  ].join("-");
-}
 
 interface Origin {
   role: Role | undefined;

@@ -7,7 +7,8 @@ import type { End, Llm, Scope, WaitingMark } from "../tree/scope.ts";
 import type { Step } from "../tree/session.ts";
 import { countersOf, detach, runOf } from "../tree/shape.ts";
 import { approvalWaitMs } from "./approvals.ts";
-import { describeEnd, metadataOf, outcomeOf, uuidOf } from "./event-fields.ts";
+import { describeEnd, metadataOf, outcomeOf } from "./event-fields.ts";
+import { uuidOf, uuidOfScope } from "./ids.ts";
 import { keepLooseEnds } from "./run-status.ts";
 import { rollUp } from "./totals.ts";
 
@@ -17,13 +18,9 @@ export function writeStart(step: Step, scope: Scope): ScopeStart {
   if (scope.startEvent) return scope.startEvent;
   const { session, effects } = step;
   const parent = scope.parent && writeStart(step, scope.parent);
-  // The generation keeps uuids apart when an id comes back after it was forgotten.
-  const lineage = parent
-    ? `${parent.uuid}/${session.recent.generation}`
-    : JSON.stringify([effects.idSalt, session.tenant, session.agent, session.sessionId]);
   const start: ScopeStart = {
     kind: "start",
-    uuid: uuidOf(`${lineage}/${scope.role}/${scope.identity}`),
+    uuid: uuidOfScope(step, scope, parent),
     parentUuid: parent?.uuid ?? null,
     role: scope.role,
     name: scope.name,
