@@ -14,6 +14,7 @@ const NAMES = {
   // Shared by every command.
   traces: "traces",
   counters: "sessions",
+  store: "store.sqlite",
   prices: "published-prices.json",
   // Of the gateway that hooks start.
   onDemandSettings: "on-demand.json",
