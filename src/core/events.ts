@@ -80,7 +80,11 @@ export interface EndMetadata extends Metadata, Billing {
   purpose?: string;
   time_to_first_token_ms?: number;
   usage?: Usage;
+  /** The part of the cache writes that was kept for an hour, which costs more. */
+  cache_write_1h_tokens?: number;
   cost_usd?: number;
+  /** `cost_usd` is the agent's own figure, and not from a price list. */
+  cost_reported?: true;
   /** `usage` and `cost_usd` are only lower bounds. */
   partial_usage?: true;
 

@@ -17,6 +17,8 @@ export interface JournalSettings {
   readonly attributes?: Attributes;
   readonly prices?: PriceOverrides;
   readonly publishedPrices?: PublishedPrices;
+  /** Absent in what 0.1.0 wrote, whose ids were all by place. */
+  readonly ids?: "own";
   readonly atof?: boolean;
   /** What spans look like. It names no collector and holds no header. */
   readonly spans?: OtelSettings;

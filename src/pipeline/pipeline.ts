@@ -70,13 +70,16 @@ export class Pipeline extends Intake {
   }
 
   /** Takes on the settings under which a journal was written. This pipeline's own attributes and prices win. */
-  configure(settings: Pick<PipelineOptions, "attributes" | "prices" | "publishedPrices">): void {
+  configure(
+    settings: Pick<PipelineOptions, "attributes" | "prices" | "publishedPrices"> & { readonly ids?: "own" },
+  ): void {
     const { attributes, prices } = this.#options;
     this.engine.configure({
       attributes: this.maskAttributes(
         settings.attributes ? { ...settings.attributes, ...attributes } : attributes,
       ),
       price: createPricer({ ...settings.prices, ...prices }, settings.publishedPrices),
+      idsByPlace: settings.ids !== "own",
     });
   }
 

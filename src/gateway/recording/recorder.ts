@@ -75,6 +75,7 @@ export class Recorder {
         attributes: attributes && masked(attributes),
         prices,
         publishedPrices: settings.publishedPrices,
+        ids: "own",
         ...Object.assign({}, ...this.outputs.durable.map((output) => output.journaled?.(masked))),
       };
       this.journal = new Journal(state, this.#journalSettings);

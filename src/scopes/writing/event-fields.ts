@@ -76,6 +76,7 @@ export function describeEnd(scope: Scope, metadata: EndMetadata): void {
       metadata.purpose = facts.purpose;
       if (facts.firstTokenAt) metadata.time_to_first_token_ms = (facts.firstTokenAt - scope.at) / 1000;
       metadata.usage = facts.usage;
+      if (facts.longCacheWriteTokens) metadata.cache_write_1h_tokens = facts.longCacheWriteTokens;
       if (facts.partialUsage) metadata.partial_usage = true;
       if (facts.billing) Object.assign(metadata, facts.billing);
       if (facts.costUsd !== undefined) metadata.cost_usd = roundCost(facts.costUsd);

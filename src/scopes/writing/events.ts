@@ -78,7 +78,8 @@ export function writeEnd(step: Step, scope: Scope, end: End): void {
   const start = writeStart(step, scope);
   const at = Math.max(end.at ?? 0, scope.lastAt, start.at + 1);
   const outcome = outcomeOf(scope, end);
-  if (scope.role === "llm") price(step, scope);
+  const hasOwnCost = scope.role === "llm" && scope.facts.costUsd !== undefined;
+  if (scope.role === "llm" && !hasOwnCost) price(step, scope);
   const metadata = metadataOf(session, {
     role: scope.role,
     counters: start.metadata,
@@ -88,6 +89,7 @@ export function writeEnd(step: Step, scope: Scope, end: End): void {
   }) as EndMetadata;
   metadata.outcome = outcome;
   describeEnd(scope, metadata);
+  if (hasOwnCost) metadata.cost_reported = true;
   if (scope.role === "tool") metadata.approval_wait_ms = approvalWaitMs(scope, end, at);
 
   const run = runOf(scope);
@@ -119,5 +121,5 @@ export function writeEnd(step: Step, scope: Scope, end: End): void {
 function price(step: Step, { facts, at }: Llm): void {
   const { model, provider, usage, longCacheWriteTokens, billing } = facts;
   if (model && usage)
-    facts.costUsd ??= step.effects.price({ model, provider, usage, longCacheWriteTokens, billing, at });
+    facts.costUsd = step.effects.price({ model, provider, usage, longCacheWriteTokens, billing, at });
 }
