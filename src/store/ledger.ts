@@ -1,9 +1,19 @@
 import { hash } from "node:crypto";
+import type { Micros } from "../core/events.ts";
 import { type SessionRef, sessionKey } from "../core/signals.ts";
 import type { Database } from "./database.ts";
 import { keyOfSession } from "./open.ts";
+import type { Hold, Receipt } from "./receipts.ts";
 
-const OF_SESSION = "session = (SELECT key FROM session WHERE agent = ? AND session_id = ? AND tenant = ?)";
+const OF_SESSION =
+  "destination = ? AND session = (SELECT key FROM session WHERE agent = ? AND session_id = ? AND tenant = ?)";
+
+/** All that a destination has of one session. */
+export interface Account {
+  readonly receipts: readonly Receipt[];
+  readonly holds: readonly Hold[];
+  readonly covers: readonly { readonly started: Micros; readonly ended: Micros }[];
+}
 
 /** What one destination has accepted, whichever command sent it. */
 export class Ledger {
@@ -12,40 +22,98 @@ export class Ledger {
 
   /** `destination` is equal for equal destinations, such as a collector's whole URL. */
   constructor(database: Database, destination: string) {
-    const sql =
-      "INSERT INTO destination (name) VALUES (?) ON CONFLICT DO UPDATE SET name = name RETURNING key";
+    const name = hash("sha256", destination);
+    const find = (): number | undefined =>
+      database.all<{ key: number }>("SELECT key FROM destination WHERE name = ?", name)[0]?.key;
+    if (find() === undefined) database.run("INSERT OR IGNORE INTO destination (name) VALUES (?)", name);
     this.#database = database;
-    this.#key = (database.all<{ key: number }>(sql, hash("sha256", destination))[0] as { key: number }).key;
+    this.#key = find() as number;
   }
 
-  /** By session key: the stamp that a session's files had when all of it had been delivered. */
+  accountOf(session: SessionRef): Account {
+    const receipt = `lower(hex(span_id)) AS spanId, lower(hex(parent_id)) AS parentId, likeness, started, ended`;
+    return {
+      receipts: this.#select(session, receipt, "delivery"),
+      holds: this.#select(session, "lower(hex(span_id)) AS spanId, role, started", "hold"),
+      covers: this.#select(session, "started, ended", "cover"),
+    };
+  }
+
+  spanIdsOf(session: SessionRef): Set<string> {
+    const rows = this.#select<{ id: string }>(session, "lower(hex(span_id)) AS id", "delivery");
+    return new Set(rows.map(({ id }) => id));
+  }
+
+  /** These spans need never be sent again. It ends their holds. */
+  accept(session: SessionRef, receipts: readonly Receipt[]): void {
+    const rows = JSON.stringify(receipts);
+    this.#write(
+      session,
+      `INSERT OR IGNORE INTO delivery SELECT ?, ?, unhex(value ->> 'spanId'), unhex(value ->> 'parentId'),
+         value ->> 'likeness', value ->> 'started', value ->> 'ended' FROM json_each(?)`,
+      rows,
+    );
+    this.#write(
+      session,
+      `DELETE FROM hold WHERE destination = ? AND session = ? AND EXISTS (SELECT 1 FROM delivery
+         WHERE (destination, session, span_id) = (hold.destination, hold.session, hold.span_id))`,
+    );
+  }
+
+  /** An import leaves a held run to the gateway. */
+  hold(session: SessionRef, { spanId, role, started }: Hold): void {
+    this.#write(session, "REPLACE INTO hold VALUES (?, ?, unhex(?), ?, ?)", spanId, role, started);
+  }
+
+  /** Every call of the session between these times was sent, under ids that are not known. */
+  cover(session: SessionRef, started: Micros, ended: Micros): void {
+    this.#write(session, "REPLACE INTO cover VALUES (?, ?, ?, ?)", started, ended);
+  }
+
+  /** By session key: the stamp that its files had when all of it had been delivered, or "" if some is still due. */
   stamps(): Map<string, string> {
-    const rows = this.#database.all<Required<SessionRef> & { stamp: string }>(
-      `SELECT agent, session_id AS sessionId, tenant, stamp
+    // One long value costs far less than a row for each.
+    const [row] = this.#database.all<{ list: string }>(
+      `SELECT json_group_array(json_array(agent, session_id, stamp)) AS list
        FROM bookmark JOIN session ON key = session WHERE destination = ?`,
       this.#key,
     );
-    return new Map(rows.map((row) => [sessionKey(row), row.stamp]));
+    const list: [string, string, string][] = JSON.parse(row?.list ?? "[]");
+    return new Map(list.map(([agent, sessionId, stamp]) => [sessionKey({ agent, sessionId }), stamp]));
   }
 
-  spanIdsOf({ agent, sessionId, tenant = "" }: SessionRef): Set<string> {
-    const sql = `SELECT lower(hex(span_id)) AS id FROM delivery WHERE destination = ? AND ${OF_SESSION}`;
-    return new Set(
-      this.#database.all<{ id: string }>(sql, this.#key, agent, sessionId, tenant).map(({ id }) => id),
+  stamp(session: SessionRef, stamp: string): void {
+    this.#write(session, "REPLACE INTO bookmark VALUES (?, ?, ?)", stamp);
+  }
+
+  /** Each session's key, and the hashes of the rows that count in it. */
+  claims(): [string, Float64Array][] {
+    const rows = this.#database.all<SessionRef & { hashes: string }>(
+      `SELECT agent, session_id AS sessionId, hex(hashes) AS hashes
+       FROM claim JOIN session ON key = session WHERE destination = ?`,
+      this.#key,
+    );
+    return rows.map((row) => [
+      sessionKey(row),
+      new Float64Array(Uint8Array.from(Buffer.from(row.hashes, "hex")).buffer),
+    ]);
+  }
+
+  claim(session: SessionRef, hashes: Float64Array): void {
+    this.#write(
+      session,
+      "REPLACE INTO claim VALUES (?, ?, unhex(?))",
+      Buffer.from(hashes.buffer).toString("hex"),
     );
   }
 
-  /** With `stamp`, nothing more of that version of the session's files is left to send. */
-  accept(session: SessionRef, spanIds: readonly string[], stamp?: string): void {
+  #select<Row>({ agent, sessionId, tenant = "" }: SessionRef, columns: string, table: string): Row[] {
+    const sql = `SELECT ${columns} FROM ${table} WHERE ${OF_SESSION}`;
+    return this.#database.all<Row>(sql, this.#key, agent, sessionId, tenant);
+  }
+
+  #write(session: SessionRef, sql: string, ...values: (string | number)[]): void {
     const database = this.#database;
-    database.transaction(() => {
-      const keys = [this.#key, keyOfSession(database, session)];
-      database.run(
-        "INSERT OR IGNORE INTO delivery SELECT ?, ?, unhex(value) FROM json_each(?)",
-        ...keys,
-        JSON.stringify(spanIds),
-      );
-      if (stamp !== undefined) database.run("REPLACE INTO bookmark VALUES (?, ?, ?)", ...keys, stamp);
-    });
+    database.transaction(() => database.run(sql, this.#key, keyOfSession(database, session), ...values));
   }
 }
