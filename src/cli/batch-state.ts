@@ -1,6 +1,8 @@
-import { dirname, resolve } from "node:path";
+import { randomUUID } from "node:crypto";
+import { dirname } from "node:path";
 import { messageOf } from "../core/diagnostics.ts";
 import type { ScopeEvent } from "../core/events.ts";
+import type { DraftSettings } from "../outputs/draft.ts";
 import { ContentScreen } from "../pipeline/content-screen.ts";
 import type { ReplayState } from "../replay/plan.ts";
 import type { ReplaySnapshot } from "../replay-logs.ts";
@@ -18,8 +20,10 @@ const FORMAT = 1;
 export interface Carried {
   readonly format: number;
   snapshot?: Snapshot;
-  /** The ATOF file that it has been writing, which the next run appends to. */
+  /** The ATOF file that 0.1.0 was writing, which later runs append to. */
   atof?: string;
+  /** The run that saved it. */
+  run?: string;
   /** The events of open sessions, for the tree and the page. */
   readonly waiting: Record<"tree" | "page", Record<string, ScopeEvent[]>>;
   /** What `replay` has read. */
@@ -28,6 +32,7 @@ export interface Carried {
 
 export interface BatchState {
   readonly carried: Carried;
+  readonly drafts: DraftSettings;
   readonly restore: ReplaySnapshot | undefined;
   /** Gives the error, if it fails. */
   save(engine: { snapshot(): ReplaySnapshot }): Error | undefined;
@@ -37,7 +42,7 @@ export interface BatchState {
 export function openBatchState(
   directory: string,
   command: string,
-  { content, mask, atof }: OutputFlags,
+  { content, mask }: OutputFlags,
 ): BatchState {
   const path = batchStatePath(directory, command);
   const folder = privateDirectory(dirname(path));
@@ -55,14 +60,15 @@ export function openBatchState(
     for (const [key, events] of Object.entries(sessions))
       sessions[key] = events.map((event) => screen.event(event));
   }
+  const run = randomUUID();
   return {
     carried,
+    drafts: { folder, run, committed: carried.run },
     restore: carried.snapshot && { ...carried.snapshot, replayed: carried.own },
     save(engine) {
       try {
         const { replayed: own, ...snapshot } = engine.snapshot();
-        if (atof !== undefined && atof !== "-") carried.atof = resolve(atof);
-        replaceFileSync(path, JSON.stringify({ ...carried, snapshot, own }));
+        replaceFileSync(path, JSON.stringify({ ...carried, run, snapshot, own }));
         return undefined;
       } catch (error) {
         return new Error(`cannot save the state: ${messageOf(error)}`);

@@ -71,6 +71,7 @@ export async function runBatch<E extends Engine>(
     inputs,
     stdout: progress.stdout(),
     carried: state?.carried,
+    drafts: state?.drafts,
     source: isRepeatable ? { command, found: () => batch?.engine.found ?? [] } : undefined,
   });
   try {
@@ -86,7 +87,7 @@ export async function runBatch<E extends Engine>(
     };
     batch = { engine, outputs, summary, progress, mayContinue };
   } catch (error) {
-    outputs.settle(false);
+    await outputs.settle(false);
     throw new InputError(messageOf(error));
   }
 
@@ -100,9 +101,14 @@ export async function runBatch<E extends Engine>(
   const whyEmpty = stats.scopes.session + stats.openScopes === 0 ? options.whyEmpty?.(batch) : undefined;
   if (whyEmpty) failure ??= new InputError(whyEmpty);
   const lost = summary.exportFailure();
+  const arrived = outputs.arrived();
   // The state moves on only when everything has arrived, so that the next run sends it again.
-  if (state && failure === undefined && !lost) failure = state.save(batch.engine);
-  summary.hints.push(...outputs.settle(failure === undefined && !(state && lost)));
+  if (state && failure === undefined && arrived) failure = state.save(batch.engine);
+  try {
+    summary.hints.push(...(await outputs.settle(failure === undefined && (!state || arrived))));
+  } catch (error) {
+    failure ??= error;
+  }
   if (lost) failure ??= new Error(lost);
 
   const { result, notes } = summary.render(stats, failure === undefined ? undefined : messageOf(failure));

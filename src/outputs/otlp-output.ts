@@ -1,23 +1,27 @@
 import { messageOf } from "../core/diagnostics.ts";
 import { InputError } from "../core/input-error.ts";
 import type { OtelOptions } from "../exporters/otel/exporter.ts";
-import type { OpenOutput, OutputSettings } from "./output.ts";
+import { collectorId } from "../exporters/otel/ids.ts";
+import type { OpenOutput, OutputSettings, RowContext } from "./output.ts";
 
 export function otlpOptionsOf(url: string, { content, tracePer }: OutputSettings): OtelOptions {
   return { url, content, tracePer, environmentHeaders: !environmentNamesOther(url) };
 }
 
-export function openOtlp(url: string, settings: OutputSettings): Promise<OpenOutput> {
+export function openOtlp(
+  url: string,
+  settings: OutputSettings,
+  { onSettled }: RowContext,
+): Promise<OpenOutput> {
   return import("../exporters/otel/exporter.ts")
-    .then(({ otelExporter }) => [otelExporter(otlpOptionsOf(url, settings))] as const)
+    .then(({ otelExporter }) => [otelExporter({ ...otlpOptionsOf(url, settings), onSettled })] as const)
     .catch(refuse);
 }
 
-export async function checkedEndpoint(url: string, settings: OutputSettings): Promise<string> {
-  await import("../exporters/otel/settings.ts")
-    .then(({ endpointOf }) => endpointOf(otlpOptionsOf(url, settings)))
+export function collectorAt(url: string, settings: OutputSettings): Promise<string> {
+  return import("../exporters/otel/settings.ts")
+    .then(({ endpointOf }) => collectorId(endpointOf(otlpOptionsOf(url, settings)).url))
     .catch(refuse);
-  return url;
 }
 
 function refuse(error: unknown): never {

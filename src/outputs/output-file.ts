@@ -7,9 +7,8 @@ import {
   rmSync,
   type Stats,
   statSync,
-  truncateSync,
 } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { messageOf } from "../core/diagnostics.ts";
 import { InputError } from "../core/input-error.ts";
 
@@ -23,7 +22,7 @@ export interface OutputFile {
    * With `complete`, what was written becomes the target. Without it, or if nothing was, an earlier file stays as it
    * is. Gives what the user should be told of the earlier file.
    */
-  settle(complete: boolean): string | undefined;
+  settle(complete: boolean): string | undefined | Promise<string | undefined>;
 }
 
 /** Refuses a path whose content would be lost. Touches nothing on disk. */
@@ -42,7 +41,7 @@ export function claimFile(
       },
     };
   }
-  if (!overwrite) throw new InputError(`${target} is not empty; pass --overwrite to replace it`);
+  refuseLoss(target, overwrite);
   const real = realpathSync(target);
   const path = `${real}.${process.pid}-${Date.now()}.tmp`;
   return {
@@ -50,22 +49,25 @@ export function claimFile(
     settle(complete): string | undefined {
       if (complete && statSync(path, { throwIfNoEntry: false })?.size) return void renameSync(path, real);
       rmSync(path, { force: true });
-      return complete ? `There was nothing to write, so ${target} stays as it was.` : undefined;
+      return complete ? nothingWritten(target) : undefined;
     },
   };
 }
 
-/** A file that grows with each run. A run that fails takes its lines back, since the next will write them again. */
-export function extendFile(path: string, inputs: readonly InputFile[]): OutputFile {
+export const nothingWritten = (target: string): string =>
+  `There was nothing to write, so ${target} stays as it was.`;
+
+export function refuseLoss(target: string, overwrite: boolean | undefined): void {
+  if (!overwrite) throw new InputError(`${target} is not empty; pass --overwrite to replace it`);
+}
+
+/** One name for a file, however it is reached, and whether or not it exists yet. */
+export function fileId(target: string): string {
+  if (target === "-") return "stdout";
+  const path = resolve(target);
   const existing = statSync(path, { throwIfNoEntry: false });
-  if (existing) refuseInput(path, existing, inputs);
-  return {
-    path,
-    settle(complete): undefined {
-      if (!complete && statSync(path, { throwIfNoEntry: false })?.isFile())
-        truncateSync(path, existing?.size ?? 0);
-    },
-  };
+  if (existing) return existing.isFile() ? realpathSync(path) : path;
+  return join(realpathSync(dirname(path)), basename(path));
 }
 
 /** Compares the files themselves, so that links and redirections are caught too. */

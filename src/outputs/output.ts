@@ -3,6 +3,7 @@ import type { Attributes, ScopeEvent } from "../core/events.ts";
 import type { SessionRef } from "../core/signals.ts";
 import type { DurableOptions } from "../delivery/options.ts";
 import type { Exporter } from "../exporters/exporter.ts";
+import type { Draft, DraftSettings } from "./draft.ts";
 import type { InputFile, OutputFile } from "./output-file.ts";
 
 /** Where each output goes. One that is absent is off. */
@@ -22,6 +23,19 @@ export interface OutputSettings extends Targets {
   readonly json?: boolean;
 }
 
+export interface Destination {
+  readonly name: keyof Targets | "tree";
+  /** A collector's resolved URL, a file's real path, `stdout` or `terminal`. It holds no key. */
+  readonly id: string;
+  readonly isRemote: boolean;
+}
+
+/** Stands between the engine and one output. */
+export interface OutputFilter extends Exporter {
+  /** A remote output tells, as it goes, of the scopes that have arrived or were rejected for good. */
+  settled?(uuids: readonly string[]): void;
+}
+
 export interface OutputContext {
   /** A `live` command appends to its ATOF file. A `batch` command writes a new one, and prints a tree by default. */
   readonly mode: "batch" | "live";
@@ -36,6 +50,14 @@ export interface OutputContext {
   };
   /** Set if the whole result comes from files, and so can be made again while they last. */
   readonly source?: { readonly command: string; found(): readonly SessionRef[] };
+  /** With `--state`: lets a file grow so that a kill neither cuts it short nor repeats it. */
+  readonly drafts?: DraftSettings;
+  filter?(exporter: Exporter, destination: Destination): OutputFilter;
+}
+
+export interface RowContext extends OutputContext {
+  readonly draft?: Draft;
+  onSettled?(uuids: readonly string[]): void;
 }
 
 export type OpenOutput = readonly [Exporter, OutputFile?];
@@ -54,7 +76,9 @@ export interface Output {
   /** What stands before its target when `run` ends, and when `serve` starts. */
   readonly words: { readonly label: string; readonly doing?: string };
   /** It loads its own code. Throws `InputError` for a bad target. */
-  open(target: string, settings: OutputSettings, context: OutputContext): Promise<OpenOutput>;
+  open(target: string, settings: OutputSettings, context: RowContext): Promise<OpenOutput>;
+  /** The `id` of its `Destination`. */
+  destination(target: string, settings: OutputSettings): string | Promise<string>;
   /** The target as `install` stores it. It is checked then, since the gateway starts where nobody sees it fail. */
   stored(target: string, settings: OutputSettings): string | Promise<string>;
   /** The options with which a gateway writes it itself, so that a crash neither cuts it short nor repeats it. */

@@ -5,9 +5,12 @@ import type { Exporter } from "../exporters/exporter.ts";
 import { wholeSessions } from "../exporters/whole-sessions.ts";
 import type { PipelineOptions } from "../pipeline/options.ts";
 import { savedPrices } from "../pricing/saved.ts";
-import type { OpenOutput, OutputContext, OutputSettings } from "./output.ts";
-import { type OutputFile, refuseInput } from "./output-file.ts";
+import { type Connection, connect } from "./connection.ts";
+import type { Destination, OpenOutput, OutputContext, OutputSettings } from "./output.ts";
+import { refuseInput } from "./output-file.ts";
 import { chosenOutputs, hasOutput } from "./table.ts";
+
+const TERMINAL: Destination = { name: "tree", id: "terminal", isRemote: false };
 
 export interface Outputs {
   /** To spread into `createNormalizer`'s options. */
@@ -19,44 +22,39 @@ export interface Outputs {
   readonly tree?: { shown: boolean };
   /** True when every output is a file or pipe that has failed, so that further work is in vain. */
   allBroken(): boolean;
+  /** After shutdown: whether that destination, or else each one, has taken everything or rejected it for good. */
+  arrived(id?: string): boolean;
   /** Call it after shutdown. An earlier file is replaced only by the whole result of complete work. Gives hints. */
-  settle(complete: boolean): string[];
+  settle(complete: boolean): Promise<string[]>;
 }
 
 /** Turns the output flags into exporters, loading only those that are asked for. A bad flag throws `InputError`. */
 export async function openOutputs(flags: OutputSettings, context: OutputContext): Promise<Outputs> {
-  const exporters: Exporter[] = [];
-  const broken = new Set<Exporter>();
-  const files = new Map<Exporter, OutputFile>();
   const prices =
     flags.prices === undefined ? undefined : (await import("../pricing/file.ts")).readPrices(flags.prices);
 
-  function addLocal([exporter, file]: OpenOutput): void {
-    if (file) files.set(exporter, file);
-    exporters.push({
-      ...exporter,
-      open: (report) =>
-        exporter.open?.((diagnostic) => {
-          if (diagnostic.code.startsWith("export_")) broken.add(exporter);
-          report(diagnostic);
-        }),
-    });
-  }
+  const draft = context.drafts && (await (await import("./draft.ts")).Draft.open(context.drafts));
+  const connections: Connection[] = [];
 
   // Remote ones come first because they open nothing, and so a bad URL leaves no file behind.
   for (const [output, target] of chosenOutputs(flags).reverse()) {
-    const opened = await output.open(target, flags, context).catch((error: unknown) => {
+    const { name, isRemote = false } = output;
+    let connection: Connection | undefined;
+    try {
+      const onSettled = (uuids: readonly string[]): void => connection?.onSettled(uuids);
+      const opened = await output.open(target, flags, { ...context, draft, onSettled });
+      connection = connect(opened, { name, isRemote, id: await output.destination(target, flags) }, context);
+    } catch (error) {
       throw error instanceof InputError ? error : new Error(`cannot write ${target}: ${messageOf(error)}`);
-    });
-    if (output.isRemote) exporters.push(opened[0]);
-    else addLocal(opened);
+    }
+    connections.push(connection);
   }
   const tree = context.mode === "batch" && !flags.json && !hasOutput(flags) ? { shown: true } : undefined;
-  if (tree) addLocal(await openTree(tree, context));
+  if (tree) connections.push(connect(await openTree(tree, context), TERMINAL, context));
 
   return {
     options: {
-      exporters,
+      exporters: connections.map(({ exporter }) => exporter),
       content: flags.content,
       mask: { patterns: flags.mask },
       attributes: flags.attr,
@@ -64,9 +62,12 @@ export async function openOutputs(flags: OutputSettings, context: OutputContext)
       publishedPrices: savedPrices(flags.state),
     },
     tree,
-    allBroken: () => broken.size > 0 && broken.size === exporters.length,
-    settle: (complete) =>
-      [...files].flatMap(([exporter, file]) => file.settle(complete && !broken.has(exporter)) ?? []),
+    allBroken: () => connections.length > 0 && connections.every((each) => each.isBroken()),
+    arrived: (id) => connections.every((each) => each.id !== (id ?? each.id) || each.hasArrived()),
+    async settle(complete): Promise<string[]> {
+      const hints = await Promise.all(connections.map((each) => each.settle(complete)));
+      return hints.filter((hint) => hint !== undefined);
+    },
   };
 }
 

@@ -42,13 +42,13 @@ export async function openPage(
     if (isDraft && !page.isEmpty()) mayReplace ||= await canBeMadeAgain().catch(() => false);
   }
 
-  function settle(complete: boolean): string | undefined {
+  async function settle(complete: boolean): Promise<string | undefined> {
     if (page.isEmpty()) {
       if (isDraft) rmSync(file.path, { force: true });
       else if (!complete && !earlier) rmSync(target, { force: true });
     } else if (complete && isDraft && !mayReplace && existsSync(target)) {
       const aside = moveAside(target);
-      file.settle(true);
+      await file.settle(true);
       return `The earlier page cannot be made again from this input, so it is kept as ${aside}.`;
     }
     return file.settle(complete);

@@ -1,7 +1,7 @@
 /** The outputs. Flags, help, what `install` stores and what a gateway writes all derive from these rows. */
-import { checkedEndpoint, openOtlp, otlpOptionsOf } from "./otlp-output.ts";
+import { collectorAt, openOtlp, otlpOptionsOf } from "./otlp-output.ts";
 import type { Output, Targets } from "./output.ts";
-import { writableFile } from "./output-file.ts";
+import { fileId, writableFile } from "./output-file.ts";
 
 export const OUTPUTS: readonly Output[] = [
   {
@@ -9,6 +9,7 @@ export const OUTPUTS: readonly Output[] = [
     flags: [{ name: "atof", syntax: "--atof <file>", help: "write ATOF; - for standard output" }],
     words: { label: "ATOF", doing: "Writing ATOF to" },
     open: async (...given) => (await import("./atof-output.ts")).openAtof(...given),
+    destination: fileId,
     stored: writableFile,
     durable: (atof) => (atof === "-" ? undefined : { atof }),
   },
@@ -24,7 +25,8 @@ export const OUTPUTS: readonly Output[] = [
     isRemote: true,
     words: { label: "Spans", doing: "Sending spans to" },
     open: openOtlp,
-    stored: checkedEndpoint,
+    destination: collectorAt,
+    stored: (url, settings) => collectorAt(url, settings).then(() => url),
     durable: (url, settings) => ({ otlp: otlpOptionsOf(url, settings) }),
   },
   {
@@ -32,6 +34,7 @@ export const OUTPUTS: readonly Output[] = [
     flags: [{ name: "html", syntax: "--html <file>", help: "write a page that shows the traces offline" }],
     words: { label: "Page" },
     open: async (...given) => (await import("./page-output.ts")).openPage(...given),
+    destination: fileId,
     stored: writableFile,
   },
 ];

@@ -4,6 +4,7 @@ import { afterEach, describe, expect, it, vi } from "vitest";
 import { connectCollector } from "../../src/exporters/otel/collector.ts";
 import { Delivery } from "../../src/exporters/otel/delivery.ts";
 import { type OtelOptions, otelExporter } from "../../src/exporters/otel/exporter.ts";
+import { spanIdOf } from "../../src/exporters/otel/ids.ts";
 import type { SendResult } from "../../src/exporters/otel/send-result.ts";
 import { endpointOf } from "../../src/exporters/otel/settings.ts";
 import { type Answer, json, mockCollector, resourceIn, spansIn } from "./support/collector.ts";
@@ -71,7 +72,7 @@ describe.each<[string, (url: string) => OtelOptions]>([
   });
 
   it("reports a refused batch, and carries on", async () => {
-    const refuse = json(400, { message: "bad\u001b span" });
+    const refuse = json(500, { message: "bad\u001b span" });
     const { url, requests } = await mockCollector((response, index) =>
       (index ? json(200) : refuse)(response, index),
     );
@@ -79,10 +80,52 @@ describe.each<[string, (url: string) => OtelOptions]>([
       {
         code: "export_rejected",
         count: 4,
-        message: `The collector at ${url}/v1/traces answered HTTP 400 (bad\\u001b span).`,
+        message: `The collector at ${url}/v1/traces answered HTTP 500 (bad\\u001b span).`,
       },
     ]);
     expect(requests).toHaveLength(2);
+  });
+
+  /** What a collector that answers 400 to any request with such a span has taken, and what was settled. */
+  async function sift(isBad: (index: number) => boolean, count: number) {
+    const ends = toolEnds(count);
+    const bad = new Set(ends.filter((_, index) => isBad(index)).map(({ start }) => spanIdOf(start.uuid)));
+    const taken: string[] = [];
+    const { url, requests } = await mockCollector((response, index) => {
+      const ids = spansIn(requests[index]?.body ?? Buffer.alloc(0)).map(({ spanId }) => spanId);
+      const isRefused = ids.some((id) => bad.has(id));
+      if (!isRefused) taken.push(...ids);
+      json(isRefused ? 400 : 200)(response, index);
+    });
+    const settled: string[] = [];
+    const exporter = otelExporter({ ...pointAt(url), onSettled: (uuids) => settled.push(...uuids) });
+    const problems = await exportAll(exporter, ends);
+    const uuids = ends.map(({ start }) => start.uuid);
+    return { uuids, bad, taken, settled, problems, requests };
+  }
+
+  it.each([0, 20, 40])("delivers the rest of a batch once when span %i is refused", async (place) => {
+    const { uuids, bad, taken, settled, problems } = await sift((index) => index === place, 41);
+    expect(taken).toEqual(uuids.map(spanIdOf).filter((id) => !bad.has(id)));
+    expect(settled).toEqual(uuids);
+    expect(problems).toEqual([expect.objectContaining({ code: "export_rejected", count: 1 })]);
+  });
+
+  it.each([1, 5, 300])("settles none of %i spans when the collector refuses everything", async (count) => {
+    const { settled, problems, requests } = await sift(() => true, count);
+    expect(settled).toEqual([]);
+    expect(countOf(problems, "export_rejected")).toBe(count);
+    expect(requests.length).toBeLessThan(90);
+  });
+
+  it.each([
+    [2, 5],
+    [5, 0],
+  ])("after a partial rejection of %i in 5, settles %i", async (rejectedSpans, wanted) => {
+    const { url } = await mockCollector(json(200, { partialSuccess: { rejectedSpans } }));
+    const onSettled = vi.fn();
+    await exportAll(otelExporter({ ...pointAt(url), onSettled }), toolEnds(5));
+    expect(onSettled.mock.calls.flat(2)).toHaveLength(wanted);
   });
 
   it("reports a partial rejection", async () => {
@@ -229,7 +272,7 @@ describe("Delivery", () => {
     const delivery = new Delivery({ timeoutMs: 200, retry: true });
     const triesWhen = async (result: SendResult): Promise<number> => {
       const attempt = vi.fn(async () => result);
-      await delivery.send(attempt, 1);
+      await delivery.send(attempt);
       return attempt.mock.calls.length;
     };
     const down: SendResult = { status: "retry", reason: "down" };

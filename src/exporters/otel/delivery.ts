@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { backoffMs } from "../../core/backoff.ts";
-import type { Loss } from "../batch-queue.ts";
 import type { SendResult } from "./send-result.ts";
 
 const BACKOFF = { firstMs: 250, longestMs: 2000 };
@@ -15,7 +14,7 @@ const SLOW_FAILURE_MS = 1000;
 export class Delivery {
   readonly #timeoutMs: number;
   readonly #maxRetries: number;
-  #outage: { readonly loss: Loss; readonly untriedUntil: number } | undefined;
+  #outage: { readonly result: SendResult; readonly untriedUntil: number } | undefined;
 
   /** `retry` is false for a destination that retries by itself. */
   constructor({ timeoutMs, retry }: { timeoutMs: number; retry: boolean }) {
@@ -23,35 +22,28 @@ export class Delivery {
     this.#maxRetries = retry ? MAX_RETRIES : 0;
   }
 
-  async send(attempt: () => Promise<SendResult>, count: number): Promise<Loss | undefined> {
+  async send(attempt: () => Promise<SendResult>): Promise<SendResult> {
     const outage = this.#outage;
-    if (outage && performance.now() < outage.untriedUntil) return { ...outage.loss, count };
+    if (outage && performance.now() < outage.untriedUntil) return outage.result;
     const deadline = performance.now() + 2 * this.#timeoutMs;
     for (let retries = 0; ; retries++) {
       const began = performance.now();
       const result = await attempt();
       if (result.status !== "retry") {
         this.#outage = undefined;
-        return lossOf(result, count);
+        return result;
       }
       const now = performance.now();
       const waitMs = Math.max(backoffMs(retries, BACKOFF), result.afterMs ?? 0);
       const mayRetry = !outage && retries < this.#maxRetries && now + waitMs <= deadline;
-      if (!mayRetry) return this.#giveUp(result.reason, count, now - began);
+      if (!mayRetry) return this.#giveUp(result, now - began);
       await sleep(waitMs);
     }
   }
 
-  #giveUp(reason: string, count: number, tookMs: number): Loss {
-    const loss: Loss = { code: "export_failed", message: reason, count };
+  #giveUp(result: SendResult, tookMs: number): SendResult {
     const slow = tookMs >= Math.min(SLOW_FAILURE_MS, this.#timeoutMs / 2);
-    this.#outage = { loss, untriedUntil: slow ? performance.now() + tookMs : 0 };
-    return loss;
+    this.#outage = { result, untriedUntil: slow ? performance.now() + tookMs : 0 };
+    return result;
   }
-}
-
-function lossOf(result: Exclude<SendResult, { status: "retry" }>, count: number): Loss | undefined {
-  if (result.status === "accepted") return undefined;
-  const lost = result.status === "partial" ? Math.min(result.rejected, count) : count;
-  return { code: "export_rejected", message: result.reason, count: lost };
 }

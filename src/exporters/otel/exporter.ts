@@ -2,9 +2,10 @@ import type { SpanExporter } from "@opentelemetry/sdk-trace-base";
 import { BatchQueue } from "../batch-queue.ts";
 import type { Exporter } from "../exporter.ts";
 import { Delivery } from "./delivery.ts";
-import { encodeSpan, requestOf } from "./otlp-json.ts";
+import { encodeSpan, halves, halvesOf, requestOf } from "./otlp-json.ts";
 import type { Route } from "./send-result.ts";
 import { endpointOf, type OtelOptions, type OtelSettings, otelSettings } from "./settings.ts";
+import { type Parcel, Sifter } from "./sifter.ts";
 import { type Span, spanOf } from "./span.ts";
 
 export type { OtelOptions };
@@ -17,6 +18,7 @@ interface Transport<Item, Body> {
   extraBytes(span: Span): number;
   hold(span: Span): Item;
   pack(json: Buffer, items: Item[]): Body;
+  halvesOf(body: Body): [Body, Body];
   /** Called for the first batch, so that nothing is loaded until there is something to send. */
   connect(): Promise<Route<Body>>;
 }
@@ -27,6 +29,7 @@ const AS_SPANS = {
   extraBytes: (span: Span) => 128 + 32 * span.events.length,
   hold: (span: Span) => span,
   pack: (_: Buffer, spans: Span[]) => spans,
+  halvesOf: halves<Span>,
 };
 
 /**
@@ -38,8 +41,8 @@ const AS_SPANS = {
  * otelExporter(); // set up by the OTEL_* variables
  */
 export function otelExporter(options: OtelOptions = {}): Required<Exporter> {
-  const { exporter, url, headers, maxQueueBytes } = options;
-  const settings = { ...otelSettings(options), maxQueueBytes };
+  const { exporter, url, headers, maxQueueBytes, onSettled } = options;
+  const settings = { ...otelSettings(options), maxQueueBytes, onSettled };
   if (exporter !== undefined) {
     if (typeof exporter?.export !== "function") throw new TypeError("exporter must be a SpanExporter.");
     if (url !== undefined || headers !== undefined) {
@@ -59,6 +62,7 @@ export function otelExporter(options: OtelOptions = {}): Required<Exporter> {
     extraBytes: () => 0,
     hold: () => null,
     pack: (json) => requestOf(json, settings.resource),
+    halvesOf,
     async connect(): Promise<Route<Buffer>> {
       const { post, close } = await (await import("./collector.ts")).connectCollector(endpoint);
       return { send: post, close };
@@ -74,22 +78,32 @@ async function lentRoute(exporter: SpanExporter, settings: OtelSettings): Promis
 
 function spanExporter<Item, Body>(
   transport: Transport<Item, Body>,
-  settings: OtelSettings & Pick<OtelOptions, "maxQueueBytes">,
+  settings: OtelSettings & Pick<OtelOptions, "maxQueueBytes" | "onSettled">,
 ): Required<Exporter> {
   const delivery = new Delivery({ timeoutMs: settings.timeoutMs, retry: transport.retry });
   let route: Route<Body> | undefined;
   let closing: Promise<void> | undefined;
-  const queue = new BatchQueue<Item, Body>({
+  const sifter = new Sifter<Body>({
+    halvesOf: transport.halvesOf,
+    onSettled: settings.onSettled,
+    async post(body) {
+      route ??= await transport.connect();
+      const { send } = route;
+      return delivery.send(() => send(body));
+    },
+  });
+  const queue = new BatchQueue<{ uuid: string; item: Item }, Parcel<Body>>({
     noun: "spans",
     maxQueueBytes: settings.maxQueueBytes,
     maxBatchBytes: settings.maxBatchBytes - requestOf(Buffer.alloc(0), settings.resource).length,
     maxBatchItems: settings.maxBatchSpans,
     delayMs: settings.delayMs,
-    pack: transport.pack,
-    async send(body, count) {
-      route ??= await transport.connect();
-      const { send } = route;
-      return delivery.send(() => send(body), count);
+    pack(json, held) {
+      const items = held.map(({ item }) => item);
+      return { body: transport.pack(json, items), uuids: held.map(({ uuid }) => uuid) };
+    },
+    async send(parcel): Promise<undefined> {
+      for (const loss of await sifter.send(parcel)) queue.report(loss);
     },
   });
 
@@ -101,7 +115,8 @@ function spanExporter<Item, Body>(
     export(event): void {
       if (event.kind !== "end") return;
       const span = spanOf(event, settings);
-      queue.add(encodeSpan(span), transport.hold(span), transport.extraBytes(span));
+      const held = { uuid: event.start.uuid, item: transport.hold(span) };
+      queue.add(encodeSpan(span), held, transport.extraBytes(span));
     },
     ready: () => queue.ready(),
     flush: () => queue.flush(),

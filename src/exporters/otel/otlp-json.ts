@@ -14,6 +14,24 @@ export function requestOf(spans: Buffer, resource: Attributes): Buffer {
   return Buffer.concat([Buffer.from(head), spans.subarray(",".length), Buffer.from("]}]}]}")]);
 }
 
+/** Splits what `requestOf` made into two requests. */
+export function halvesOf(request: Buffer): [Buffer, Buffer] {
+  const parsed = JSON.parse(request.toString());
+  const scope: { spans: unknown[] } = parsed.resourceSpans[0].scopeSpans[0];
+  function holding(spans: unknown[]): Buffer {
+    scope.spans = spans;
+    return Buffer.from(JSON.stringify(parsed));
+  }
+  const [first, second] = halves(scope.spans);
+  return [holding(first), holding(second)];
+}
+
+/** The first is the larger. */
+export function halves<Item>(items: readonly Item[]): [Item[], Item[]] {
+  const middle = Math.ceil(items.length / 2);
+  return [items.slice(0, middle), items.slice(middle)];
+}
+
 /** Starts with a comma, so that spans can simply be put one after another. */
 export function encodeSpan(span: Span): string {
   const parent = span.parentSpanId === undefined ? "" : `,"parentSpanId":"${span.parentSpanId}"`;

@@ -2,6 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { unescape as percentDecode } from "node:querystring";
 import { messageOf } from "../../core/diagnostics.ts";
 import { excerpt, printable } from "../terminal-text.ts";
+import { collectorId } from "./ids.ts";
 import type { Endpoint } from "./settings.ts";
 
 /** What became of one request. A `reason` is a plain sentence that holds no credential. */
@@ -20,6 +21,7 @@ export interface Route<Body> {
 }
 
 const RETRYABLE = new Set([408, 429, 502, 503, 504]);
+const BAD_DATA = new Set([400, 413, 422]);
 const MAX_REPLY_LENGTH = 64 * 1024;
 
 /** Reads a collector's reply to its end. Never rejects. */
@@ -35,6 +37,11 @@ export function readResult(response: IncomingMessage, endpoint: Endpoint): Promi
     const settle = (): void => resolve(resultOf(response, Buffer.concat(chunks).toString(), endpoint));
     response.on("end", settle).on("error", settle).on("close", settle);
   });
+}
+
+/** Any other refusal, such as 401 or 404, may be a set-up that someone will mend. */
+export function blamesData(result: SendResult): boolean {
+  return result.status === "refused" && BAD_DATA.has(result.httpStatus ?? 0);
 }
 
 /** No reply came, so nothing is known to be wrong with the request. */
@@ -85,10 +92,9 @@ function waitOf(header = ""): number | undefined {
 }
 
 function sentence(endpoint: Endpoint, what: string, detail?: unknown): string {
-  const { origin, pathname } = endpoint.url;
   const words =
     typeof detail === "string" ? printable(excerpt(withoutCredentials(detail, endpoint), 200)) : "";
-  return `The collector at ${origin}${pathname} ${what}${words && ` (${words})`}.`;
+  return `The collector at ${collectorId(endpoint.url)} ${what}${words && ` (${words})`}.`;
 }
 
 /** Some servers repeat the key that they did not like. */

@@ -32,6 +32,8 @@ export interface OtelOptions {
   readonly maxBatchSpans?: number;
   /** Default 1,000,000, which is below what proxies commonly allow. A larger span travels alone. */
   readonly maxBatchBytes?: number;
+  /** Told, after each request, of the scopes whose spans have arrived or were rejected for good. */
+  readonly onSettled?: (uuids: readonly string[]) => void;
   /** Spans beyond this backlog are dropped and counted. Default 128 MiB. */
   readonly maxQueueBytes?: number;
 }
