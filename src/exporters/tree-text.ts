@@ -45,13 +45,13 @@ export function renderTree(root: ScopeNode, { colour = false, durations = true }
 }
 
 /** A few words of a run's prompt or a tool's main argument. */
-export function hintOf({ role, data }: ScopeStart): string | undefined {
+export function hintOf({ role, data }: ScopeStart, length = HINT_LENGTH): string | undefined {
   if (data === null || (role !== "run" && role !== "tool")) return undefined;
   const candidates = [...HINT_KEYS.map((key) => data[key]), ...Object.values(data)];
   for (const value of candidates) {
     const words = Array.isArray(value) && value.every((word) => typeof word === "string");
     const text = words ? value.join(" ") : value;
-    if (typeof text === "string" && text.trim() !== "") return excerpt(text, HINT_LENGTH);
+    if (typeof text === "string" && text.trim() !== "") return excerpt(text, length);
   }
   return undefined;
 }

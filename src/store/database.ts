@@ -1,54 +1,57 @@
 /** The one module that knows the SQLite driver. */
-import Driver from "libsql";
+import { createRequire } from "node:module";
+import type Driver from "libsql";
 
 /** The driver aborts the process on a boolean, and cuts text at a NUL. */
 export type SqlValue = string | number | null | undefined;
 
-export class Database {
-  readonly #driver: Driver.Database;
-  readonly #statements = new Map<string, Driver.Statement>();
+/** How long a call waits for another process's write. It blocks this thread meanwhile. */
+const PATIENCE_MS = 30_000;
 
-  /** A call waits `patienceMs` for another process's write, and blocks this thread meanwhile. */
-  constructor(path: string, patienceMs: number) {
-    this.#driver = new Driver(path, { timeout: patienceMs });
-  }
-
+export interface Database {
   /** For statements that take no values. */
-  exec(sql: string): void {
-    this.#driver.exec(sql);
-  }
-
-  run(sql: string, ...values: SqlValue[]): void {
-    this.#prepared(sql).run(values);
-  }
-
-  all<Row>(sql: string, ...values: SqlValue[]): Row[] {
-    return this.#prepared(sql).all(values) as Row[];
-  }
-
+  exec(sql: string): void;
+  /** Gives the number of rows that changed. */
+  run(sql: string, ...values: SqlValue[]): number;
+  all<Row>(sql: string, ...values: SqlValue[]): Row[];
   /** All of `work` is kept, or none. It takes the write lock at once, so that it cannot fail for it halfway. */
-  transaction<Result>(work: () => Result): Result {
-    if (this.#driver.inTransaction) return work();
-    this.exec("BEGIN IMMEDIATE");
-    try {
-      const result = work();
-      this.exec("COMMIT");
-      return result;
-    } finally {
-      // A full disk has rolled it back already.
-      if (this.#driver.inTransaction) this.exec("ROLLBACK");
-    }
-  }
+  transaction<Result>(work: () => Result): Result;
+  close(): void;
+}
 
-  close(): void {
-    this.#driver.close();
-  }
+export function connect(path: string): Database {
+  // It is a native module, which only commands that use the store should pay for.
+  const Sqlite: typeof Driver = createRequire(import.meta.url)("libsql");
+  const driver = new Sqlite(path, { timeout: PATIENCE_MS });
+  const statements = new Map<string, Driver.Statement>();
 
-  #prepared(sql: string): Driver.Statement {
-    const statement = this.#statements.get(sql) ?? this.#driver.prepare(sql);
-    this.#statements.set(sql, statement);
+  function prepared(sql: string): Driver.Statement {
+    const statement = statements.get(sql) ?? driver.prepare(sql);
+    statements.set(sql, statement);
     return statement;
   }
+
+  return {
+    exec: (sql) => void driver.exec(sql),
+    run: (sql, ...values) => prepared(sql).run(values).changes,
+    all: <Row>(sql: string, ...values: SqlValue[]) => prepared(sql).all(values) as Row[],
+    transaction(work) {
+      if (driver.inTransaction) return work();
+      driver.exec("BEGIN IMMEDIATE");
+      try {
+        const result = work();
+        driver.exec("COMMIT");
+        return result;
+      } finally {
+        // A full disk has rolled it back already.
+        if (driver.inTransaction) driver.exec("ROLLBACK");
+      }
+    },
+    close(): void {
+      statements.clear();
+      driver.close();
+    },
+  };
 }
 
 export function isDamage(error: unknown): boolean {

@@ -1,35 +1,71 @@
-import { closeSync, openSync } from "node:fs";
-import type { SessionRef } from "../core/signals.ts";
+import type { Report } from "../core/diagnostics.ts";
+import { type SessionRef, sessionKey } from "../core/signals.ts";
 import { privateDirectory } from "../state/directory.ts";
 import { statePath } from "../state/layout.ts";
-import { PRIVATE } from "../state/private-file.ts";
-import { checkFormat } from "../state/stored-json.ts";
-import { Database } from "./database.ts";
-import { STORE_FORMAT, TABLES } from "./schema.ts";
+import { connect, type Database, isDamage } from "./database.ts";
+import { createTables, exclusively, inodeOf, openFile, replaceDamaged } from "./file.ts";
+import { keyOf } from "./keys.ts";
 
-const PATIENCE_MS = 30_000;
+/**
+ * Without a state directory, the store is temporary. A call that finds it damaged has it replaced, reports that, and
+ * is then made again, so a transaction's work may run twice.
+ */
+export function openDatabase(state: string | undefined, report: Report = () => {}): Database {
+  if (state === undefined) return createTables(connect(""));
+  const path = statePath(privateDirectory(state), "store");
+  let current: Database | undefined;
+  let inode: bigint | undefined;
+  let isInUse = false;
 
-/** Without a state directory, the store is temporary. */
-export function openDatabase(state: string | undefined): Database {
-  const path = state === undefined ? "" : statePath(privateDirectory(state), "store");
-  // SQLite gives its other files this one's mode.
-  if (path) closeSync(openSync(path, "a", PRIVATE));
-  const database = new Database(path, PATIENCE_MS);
-  database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
-  const formatOf = (): number | undefined =>
-    database.all<{ user_version: number }>("PRAGMA user_version")[0]?.user_version;
-  if (formatOf() === 0) {
-    database.transaction(() => {
-      if (formatOf() === 0) database.exec(`${TABLES}; PRAGMA user_version = ${STORE_FORMAT}`);
-    });
+  function disconnect(): void {
+    current?.close();
+    current = undefined;
   }
-  checkFormat(path, formatOf(), STORE_FORMAT);
-  return database;
+
+  function connected(): Database {
+    // Another process may have replaced it.
+    if (inode !== inodeOf(path)) disconnect();
+    current ??= exclusively(path, () => {
+      try {
+        return openFile(path);
+      } finally {
+        inode = inodeOf(path);
+      }
+    });
+    return current;
+  }
+
+  function use<Result>(work: (database: Database) => Result): Result {
+    if (isInUse) return work(current as Database);
+    isInUse = true;
+    try {
+      return work(connected());
+    } catch (error) {
+      if (!isDamage(error)) throw error;
+      disconnect();
+      const aside = exclusively(path, () => inode === inodeOf(path) && replaceDamaged(path));
+      const message = `The store was damaged, and is kept as ${aside}. It is rebuilt from what could be read of it, and from the agents' files.`;
+      if (aside) report({ code: "store_damaged", message });
+      return work(connected());
+    } finally {
+      isInUse = false;
+    }
+  }
+
+  use(() => {});
+  return {
+    exec: (sql) => use((database) => database.exec(sql)),
+    run: (sql, ...values) => use((database) => database.run(sql, ...values)),
+    all: (sql, ...values) => use((database) => database.all(sql, ...values)),
+    transaction: (work) => use((database) => database.transaction(work)),
+    close: disconnect,
+  };
 }
 
 /** The number by which other tables name a session. */
-export function keyOfSession(database: Database, { agent, sessionId, tenant = "" }: SessionRef): number {
-  const sql = `INSERT INTO session (agent, session_id, tenant) VALUES (?, ?, ?)
-    ON CONFLICT DO UPDATE SET agent = agent RETURNING key`;
-  return (database.all<{ key: number }>(sql, agent, sessionId, tenant)[0] as { key: number }).key;
+export function keyOfSession(database: Database, session: SessionRef): number {
+  const key = keyOf(sessionKey(session));
+  const sql = "INSERT OR IGNORE INTO session (key, agent, session_id, tenant) VALUES (?, ?, ?, ?)";
+  database.run(sql, key, session.agent, session.sessionId, session.tenant ?? "");
+  return key;
 }

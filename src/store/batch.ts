@@ -1,0 +1,73 @@
+import { hash } from "node:crypto";
+import type { ScopeEnd, ScopeEvent, ScopeStart } from "../core/events.ts";
+import { type SessionRef, sessionKey } from "../core/signals.ts";
+import { idOf, rowOfEnd, rowOfStart, type ScopeRow } from "./rows.ts";
+
+/** What is to be stored of one session. It is plain data. */
+export interface SessionUpdate {
+  readonly session: SessionRef;
+  readonly rows: ScopeRow[];
+  cwd?: string;
+  /** Where its content can be read. */
+  transcript?: string;
+  atof?: string;
+}
+
+/** Gathers one source's events until they are taken to be stored. It does no I/O. */
+export class StoreBatch {
+  /** How many rows are waiting. */
+  size = 0;
+  readonly #source: "hooks" | "files";
+  readonly #updates = new Map<string, SessionUpdate>();
+  /** The ids given to the files' open turns, by their own. */
+  readonly #turns = new Map<string, string>();
+
+  constructor(source: "hooks" | "files") {
+    this.#source = source;
+  }
+
+  add(event: ScopeEvent): void {
+    if (event.kind === "mark") return;
+    const start = event.kind === "start" ? event : event.start;
+    const row = this.#source === "files" ? this.#rowOfFiles(event) : rowOfHooks(event);
+    if (!row) return;
+    const { agent_kind: agent, session_id: sessionId, tenant } = start.metadata;
+    const update = this.of({ agent, sessionId, tenant });
+    if (start.role === "session" && typeof start.data?.cwd === "string") update.cwd ??= start.data.cwd;
+    update.rows.push(row);
+    this.size++;
+  }
+
+  /** What is waiting of a session, to which more may be added. */
+  of(session: SessionRef): SessionUpdate {
+    const key = sessionKey(session);
+    const update = this.#updates.get(key) ?? { session, rows: [] };
+    this.#updates.set(key, update);
+    return update;
+  }
+
+  take(): SessionUpdate[] {
+    const updates = [...this.#updates.values()];
+    this.#updates.clear();
+    this.size = 0;
+    return updates;
+  }
+
+  /** A turn's uuid comes of its number, which is another turn's once a file is trimmed. Its time stays. */
+  #rowOfFiles(event: ScopeStart | ScopeEnd): ScopeRow | undefined {
+    if (event.kind === "start") {
+      if (event.role === "turn")
+        this.#turns.set(idOf(event.uuid), hash("sha256", `${event.parentUuid}/${event.at}`).slice(0, 32));
+      return undefined;
+    }
+    const row = rowOfEnd(event, "files");
+    const turnId = this.#turns.get(row.id);
+    this.#turns.delete(row.id);
+    row.id = turnId ?? row.id;
+    row.parent &&= this.#turns.get(row.parent) ?? row.parent;
+    return row;
+  }
+}
+
+const rowOfHooks = (event: ScopeStart | ScopeEnd): ScopeRow =>
+  event.kind === "start" ? rowOfStart(event, "hooks") : rowOfEnd(event, "hooks");

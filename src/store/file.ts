@@ -1,0 +1,63 @@
+/** The store's file: making it, and putting a sound one in the place of a damaged one. */
+import { existsSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { PRIVATE } from "../state/private-file.ts";
+import { checkFormat } from "../state/stored-json.ts";
+import { connect, type Database } from "./database.ts";
+import { salvage } from "./salvage.ts";
+import { STORE_FORMAT, TABLES } from "./schema.ts";
+import { VIEWS } from "./views.ts";
+
+export const inodeOf = (path: string): bigint | undefined =>
+  statSync(path, { bigint: true, throwIfNoEntry: false })?.ino;
+
+/** SQLite gives its other files this one's mode. Closing a file that is there would drop this process's locks on it. */
+function connectPrivately(path: string): Database {
+  if (!existsSync(path)) writeFileSync(path, "", { flag: "a", mode: PRIVATE });
+  return connect(path);
+}
+
+/** One process at a time opens or replaces the store. The system frees such a lock when its holder is killed. */
+export function exclusively<Result>(path: string, work: () => Result): Result {
+  const lock = connectPrivately(`${path}-lock`);
+  try {
+    lock.exec("PRAGMA journal_mode = OFF; BEGIN IMMEDIATE");
+    return work();
+  } finally {
+    lock.close();
+  }
+}
+
+export function createTables(database: Database): Database {
+  database.transaction(() => database.exec(`${TABLES}; ${VIEWS}; PRAGMA user_version = ${STORE_FORMAT}`));
+  return database;
+}
+
+export function openFile(path: string): Database {
+  const database = connectPrivately(path);
+  try {
+    const format = database.all<{ user_version: number }>("PRAGMA user_version")[0]?.user_version;
+    if (format !== 0) checkFormat(path, format, STORE_FORMAT);
+    database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 0");
+    return format === 0 ? createTables(database) : database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
+/** Gives the path at which the damaged file is kept. */
+export function replaceDamaged(path: string): string {
+  const [fresh, aside] = [`${path}-new`, `${path}.damaged-${Date.now()}`];
+  for (const suffix of ["", "-journal"]) rmSync(fresh + suffix, { force: true });
+  const database = createTables(connectPrivately(fresh));
+  try {
+    salvage(path, database);
+  } finally {
+    database.close();
+  }
+  // Other processes keep the old files open until their next call, so the new store must share none of them.
+  rmSync(`${path}-shm`, { force: true });
+  for (const suffix of ["-wal", ""]) if (existsSync(path + suffix)) renameSync(path + suffix, aside + suffix);
+  renameSync(fresh, path);
+  return aside;
+}

@@ -1,0 +1,72 @@
+/** Stores batches. The same rows may come any number of times, and from either source first. */
+import type { SessionUpdate } from "./batch.ts";
+import type { Database } from "./database.ts";
+import { merge } from "./merge.ts";
+import { keyOfSession } from "./open.ts";
+import { projectOf } from "./project.ts";
+import type { ScopeRow } from "./rows.ts";
+import { ScopeTable } from "./scope-table.ts";
+import { HOOK_DELAY, twinsAmong } from "./twins.ts";
+
+/** All of the updates are stored, or none. It throws if the store stays locked or the disk is full. */
+export function writeUpdates(database: Database, updates: readonly SessionUpdate[]): void {
+  database.transaction(() => {
+    for (const update of updates) {
+      const key = keyOfSession(database, update.session);
+      if (update.rows.length > 0) writeRows(database, key, update.rows);
+      writeFacts(database, key, update);
+    }
+  });
+}
+
+function writeRows(database: Database, key: number, rows: readonly ScopeRow[]): void {
+  const table = new ScopeTable(database, key);
+  for (const row of rows) {
+    if (table.insert(row)) continue;
+    const [stored] = table.where("role = ? AND id = unhex(?)", row.role, row.id);
+    table.replace(merge(stored as ScopeRow, row));
+  }
+
+  const first = rows.reduce((at, row) => Math.min(at, row.start_at), Number.POSITIVE_INFINITY);
+  const last = rows.reduce((at, row) => Math.max(at, row.end_at ?? row.start_at), 0);
+  const [session] = database.all<{ has_hooks: number }>(
+    `UPDATE session SET first_at = min(?2, coalesce(first_at, ?2)), last_at = max(?3, coalesce(last_at, 0)),
+       has_hooks = max(?4, coalesce(has_hooks, 0)) WHERE key = ?1 RETURNING has_hooks`,
+    ...[key, first, last, Number(rows.some(({ source }) => source === "hooks"))],
+  );
+  if (session?.has_hooks) joinTwins(table, first - HOOK_DELAY, last + HOOK_DELAY);
+  if (rows.some(({ role }) => role === "run"))
+    database.run(
+      `UPDATE session SET title = (SELECT summary FROM scope
+         WHERE session = ?1 AND role = 'run' AND summary NOT NULL ORDER BY start_at LIMIT 1) WHERE key = ?1`,
+      key,
+    );
+}
+
+/** The hooks' id is kept, since a gateway may have more to store under it. */
+function joinTwins(table: ScopeTable, from: number, to: number): void {
+  const near = (source: string): ScopeRow[] =>
+    table.where("source = ? AND start_at <= ? AND coalesce(end_at, start_at) >= ?", source, to, from);
+  const filed = near("files");
+  const twins = filed.length > 0 ? twinsAmong([...filed, ...near("hooks")]) : [];
+  if (twins.length === 0) return;
+  // It stays the hooks' row, so that the next reading of the files finds it again.
+  for (const { hooked, filed } of twins) table.replace({ ...merge(hooked, filed), source: "hooks" });
+  table.supersede(Object.fromEntries(twins.map(({ hooked, filed }) => [filed.id, hooked.id])));
+}
+
+function writeFacts(database: Database, key: number, update: SessionUpdate): void {
+  const { cwd } = update;
+  if (cwd !== undefined)
+    database.run(
+      "UPDATE session SET cwd = ?, project = ? WHERE key = ? AND cwd ISNULL",
+      cwd,
+      projectOf(cwd),
+      key,
+    );
+  // A session has one transcript, which may move, and any number of traces.
+  if (update.transcript) database.run("DELETE FROM location WHERE session = ? AND kind = 'transcript'", key);
+  for (const kind of ["transcript", "atof"] as const)
+    if (update[kind])
+      database.run("INSERT OR IGNORE INTO location VALUES (?, ?, ?)", key, kind, update[kind]);
+}
