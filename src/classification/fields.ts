@@ -1,45 +1,29 @@
 /** The fields that agents share, under every spelling that they and Relay's clients have used. */
 import * as z from "zod";
-import type { Payload } from "../core/agent/rules.ts";
+import type { Envelope, Payload } from "../core/agent/rules.ts";
 import type { JsonObject, Outcome } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 
-const HOOK_KEYS = ["hook_event_name", "event_name", "eventName", "event", "type", "name"];
+/** A list of names, written as one text. */
+export const words = (names: string): string[] => names.split(/\s+/);
+
+const HOOK_KEYS = words("hook_event_name event_name eventName event type name");
 
 /** Each list is in order of precedence. A dot reaches into an object. */
 export const SPELLINGS = {
   hook: [...HOOK_KEYS, ...HOOK_KEYS.map((key) => `extra.${key}`)],
-  sessionId: [
-    ...["session_id", "sessionId", "session.id", "conversation_id", "conversationId", "parent_session_id"],
-    ...["task_id", "extra.session_id", "extra.task_id"],
-  ],
-  subagentId: [
-    ...[
-      "subagent_id",
-      "subagentId",
-      "child_subagent_id",
-      "childSubagentId",
-      "agent_id",
-      "subagent.id",
-      "agent.id",
-    ],
-    ...["extra.subagent_id", "extra.agent_id"],
-  ],
-  subagentType: ["agent_type", "agent.type", "agent.name"],
-  callId: [
-    "tool_use_id",
-    "tool_call_id",
-    "toolCallId",
-    "call_id",
-    "extra.tool_call_id",
-    "extra.call_id",
-    "tool.id",
-    "id",
-  ],
-  toolName: ["tool_name", "toolName", "tool.name", "name"],
-  input: ["tool_input", "input", "arguments", "args"],
-  result: ["tool_response", "tool_output", "output", "result", "extra.tool_output", "extra.result"],
-  status: ["status", "decision", "permission"],
+  sessionId: words(`session_id sessionId session.id conversation_id conversationId parent_session_id
+    task_id extra.session_id extra.task_id`),
+  subagentId: words(`subagent_id subagentId child_subagent_id childSubagentId agent_id subagent.id agent.id
+    extra.subagent_id extra.agent_id`),
+  subagentType: words("agent_type agent.type agent.name"),
+  transcriptPath: words("transcript_path"),
+  callId: words("tool_use_id tool_call_id toolCallId call_id extra.tool_call_id extra.call_id tool.id id"),
+  toolName: words("tool_name toolName tool.name name"),
+  input: words("tool_input input arguments args"),
+  result: words("tool_response tool_output output result extra.tool_output extra.result"),
+  status: words("status decision permission"),
+  durationMs: words("duration_ms durationMs"),
 } as const;
 
 /** Returns a function that finds a payload's value under the first of `spellings` that has one. */
@@ -110,21 +94,12 @@ export const count = lenient(quantity.refine(Number.isInteger));
 export const amount = lenient(quantity);
 export const anything = z.unknown().optional();
 
-export const ENVELOPE = {
-  hook: text,
-  sessionId: lenient(id),
-  subagentId: lenient(id),
-  subagentType: text,
-  transcriptPath: text,
-};
-
-export const ENVELOPE_SPELLINGS = {
-  hook: SPELLINGS.hook,
-  sessionId: SPELLINGS.sessionId,
-  subagentId: SPELLINGS.subagentId,
-  subagentType: SPELLINGS.subagentType,
-  transcriptPath: ["transcript_path"],
-};
+/** The usual envelope, with the agent's own keys for the ids that only some agents have. */
+export function envelopeWith(own: { runKey?: string[]; attempt?: string[] }): z.ZodType<Envelope> {
+  const ids = { sessionId: lenient(id), subagentId: lenient(id), runKey: text, attempt: count };
+  const spellings = { ...SPELLINGS, runKey: [], attempt: [], ...own };
+  return spelled({ ...ids, hook: text, subagentType: text, transcriptPath: text }, spellings);
+}
 
 export const toolCall = compiled(
   spelled(
@@ -140,19 +115,17 @@ export const toolCall = compiled(
 
 export const toolResult = spelled(
   { result: anything, status: text, error: text, durationMs: amount },
-  { result: SPELLINGS.result, status: SPELLINGS.status, durationMs: ["duration_ms", "durationMs"] },
+  SPELLINGS,
 );
 
-const OUTCOMES = new Map<string | undefined, Outcome>([
+const OUTCOMES = new Map<unknown, Outcome>([
   ...["ok", "success", "succeeded", "completed"].map((word) => [word, "ok"] as const),
   ...["error", "failed", "failure"].map((word) => [word, "error"] as const),
   ...["blocked", "block", "denied", "deny", "declined"].map((word) => [word, "blocked"] as const),
   ...["interrupted", "aborted", "cancelled"].map((word) => [word, "interrupted"] as const),
 ]);
 
-export function outcomeOfStatus(status: string | undefined): Outcome | undefined {
-  return OUTCOMES.get(status);
-}
+export const outcomeOfStatus = (status: unknown): Outcome | undefined => OUTCOMES.get(status);
 
 export function outcomeOfExit(code: number | undefined): Outcome | undefined {
   if (code === undefined) return undefined;
@@ -163,12 +136,8 @@ export function outcomeOfExit(code: number | undefined): Outcome | undefined {
 export function textOf(content: unknown): string | undefined {
   if (typeof content === "string") return content;
   if (!Array.isArray(content)) return undefined;
-  let all: string | undefined;
-  for (const block of content) {
-    if (!isObject(block) || typeof block.text !== "string") continue;
-    all = all === undefined ? block.text : `${all}\n${block.text}`;
-  }
-  return all;
+  const texts = content.filter(isObject).flatMap(({ text }) => (typeof text === "string" ? [text] : []));
+  return texts.length > 0 ? texts.join("\n") : undefined;
 }
 
 /** A model's reply in the shape of a chat completion, which is what ATOF's consumers read. */

@@ -13,19 +13,10 @@ export function toolStartOf(payload: Payload): ToolStart {
 
 /** The outcome is set only if the payload states one. */
 export function toolEndOf(payload: Payload): ToolEnd {
-  const { id, name, input, parentId } = toolCall.parse(payload);
+  const call = toolStartOf(payload);
   const { result, status, error, durationMs } = toolResult.parse(payload);
-  return {
-    type: "tool.end",
-    id,
-    name,
-    input: asObject(input, "input"),
-    parentId,
-    output: wrap("result", result),
-    outcome: outcomeOfStatus(status),
-    error,
-    durationMs,
-  };
+  const output = wrap("result", result);
+  return { ...call, type: "tool.end", output, outcome: outcomeOfStatus(status), error, durationMs };
 }
 
 export function toolEndAs(outcome: Outcome): Rule {
@@ -91,7 +82,7 @@ export const PROMPT_DRIVEN_HOOKS: Record<string, Rule> = {
   })),
   Interrupt: (payload) => finalEnd(payload, "interrupted"),
   SubagentStart: () => ({ type: "subagent.start" }),
-  SubagentEnd: subagentStop,
+  ...each(["SubagentStop", "SubagentEnd"], subagentStop),
   // It carries no call id.
   PermissionRequest: rule(z.object({ tool_name: text }), ({ tool_name }, payload) => ({
     ...asMark(payload),

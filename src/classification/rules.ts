@@ -31,10 +31,8 @@ export function detailsOf(payload: Payload): JsonObject | undefined {
 
 export const asMark = (payload: Payload): MarkSignal => ({ type: "mark", details: detailsOf(payload) });
 
-const NOTHING: readonly Signal[] = [];
-
 /** For stream deltas and copies of the history, which say nothing that another hook does not. */
-export const ignore: Rule = () => NOTHING;
+export const ignore: Rule = () => [];
 
 /** The same rule under several names. */
 export function each(hooks: readonly string[], shared: Rule): Record<string, Rule> {

@@ -4,7 +4,7 @@ import type { AgentRules, Rule } from "../../core/agent/rules.ts";
 import type { Json, Outcome } from "../../core/events.ts";
 import { isObject } from "../../core/json.ts";
 import { asObject, type ToolEnd, type ToolStart, wrap } from "../../core/signals.ts";
-import { anything, ENVELOPE, ENVELOPE_SPELLINGS, flag, id, spelled, text, textOf } from "../fields.ts";
+import { anything, envelopeWith, flag, id, spelled, text, textOf, words } from "../fields.ts";
 import {
   finalEnd,
   PROMPT_DRIVEN_HOOKS,
@@ -105,26 +105,16 @@ const OWN_HOOKS: Record<string, Rule> = {
   ),
   MessageDisplay: (payload) => ({ ...asMark(payload), working: true }),
   ...each(
-    [
-      ...["Setup", "InstructionsLoaded", "UserPromptExpansion", "PreSkillShellCommand", "Notification"],
-      ...[
-        "PreModelSwitch",
-        "PostModelSwitch",
-        "TaskCreated",
-        "TaskCompleted",
-        "Elicitation",
-        "ElicitationResult",
-      ],
-      ...["ConfigChange", "FileChanged", "CwdChanged", "DirectoryAdded", "WorktreeCreate", "WorktreeRemove"],
-      "TeammateIdle",
-    ],
+    words(`Setup InstructionsLoaded UserPromptExpansion PreSkillShellCommand Notification PreModelSwitch
+      PostModelSwitch TaskCreated TaskCompleted Elicitation ElicitationResult ConfigChange FileChanged
+      CwdChanged DirectoryAdded WorktreeCreate WorktreeRemove TeammateIdle`),
     asMark,
   ),
 };
 
 export const claudeCode: AgentRules = {
   name: "claude-code",
-  envelope: spelled({ ...ENVELOPE, runKey: text }, { ...ENVELOPE_SPELLINGS, runKey: ["prompt_id"] }),
+  envelope: envelopeWith({ runKey: ["prompt_id"] }),
   sessionHeaders: ["x-claude-code-session-id"],
   recognises: (payload, { hook = "", runKey, transcriptPath = "" }) =>
     runKey !== undefined ||

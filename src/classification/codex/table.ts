@@ -7,17 +7,16 @@ import type { LlmStart, ToolEnd } from "../../core/signals.ts";
 import {
   compiled,
   count,
-  ENVELOPE,
-  ENVELOPE_SPELLINGS,
+  envelopeWith,
   id,
   lenient,
   outcomeOfExit,
   outcomeOfStatus,
   quantity,
-  spelled,
   text,
+  words,
 } from "../fields.ts";
-import { PROMPT_DRIVEN_HOOKS, subagentStop, toolEndAs, toolEndOf, toolStartOf } from "../prompt-driven.ts";
+import { PROMPT_DRIVEN_HOOKS, toolEndAs, toolEndOf, toolStartOf } from "../prompt-driven.ts";
 import { each, rule } from "../rules.ts";
 import { typedText } from "./prompts.ts";
 
@@ -48,14 +47,7 @@ export function spawnedOf(result: unknown): ToolEnd["spawned"] {
   return { id: /"agent_id":\s*"([^"]+)"/.exec(answer ?? "")?.[1], background: true };
 }
 
-const SHELL_TOOLS = new Set([
-  "Bash",
-  "exec_command",
-  "shell",
-  "shell_command",
-  "local_shell",
-  "unified_exec",
-]);
+const SHELL_TOOLS = new Set(words("Bash exec_command shell shell_command local_shell unified_exec"));
 
 /** A command's hook carries only its output. Other tools fire this hook only if they succeed. */
 function outcomeOfTool({ name, output }: ToolEnd): Outcome | undefined {
@@ -84,12 +76,8 @@ const postToolUse: Rule = (payload) => {
 
 const modelRequest = z.object({ request_id: id, attempt_number: count, kind: text, model: text });
 
-function callOf({
-  request_id,
-  attempt_number = 1,
-  kind,
-  model,
-}: z.output<typeof modelRequest>): Omit<LlmStart, "type"> {
+function callOf(request: z.output<typeof modelRequest>): Omit<LlmStart, "type"> {
+  const { request_id, attempt_number = 1, kind, model } = request;
   const purpose =
     kind === undefined || kind === "sampling" ? undefined : kind.replace(/^\w+_compaction$/, "compaction");
   return { id: `${request_id}/${attempt_number}`, model, purpose };
@@ -104,7 +92,7 @@ const modelResponse = modelRequest.extend({
 
 export const codex: AgentRules = {
   name: "codex",
-  envelope: spelled({ ...ENVELOPE, runKey: text }, { ...ENVELOPE_SPELLINGS, runKey: ["turn_id"] }),
+  envelope: envelopeWith({ runKey: ["turn_id"] }),
   recognises: (payload, { hook, runKey, transcriptPath = "" }) =>
     /rollout-[^\\/]*$/.test(transcriptPath) ||
     (runKey !== undefined && payload.prompt_id === undefined && hook !== "MessageDisplay"),
@@ -118,7 +106,6 @@ export const codex: AgentRules = {
     ...each(["PreToolUse", "toolStarted", "tool_start"], preToolUse),
     ...each(["PostToolUse", "toolEnded", "tool_end"], postToolUse),
     toolFailed: toolEndAs("error"),
-    SubagentStop: subagentStop,
     PreModelRequest: rule(modelRequest, (request) => ({ type: "llm.start", ...callOf(request) })),
     PostModelRequest: rule(modelResponse, (response) => ({
       type: "llm.end",

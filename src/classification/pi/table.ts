@@ -6,14 +6,14 @@ import { isObject } from "../../core/json.ts";
 import { type Signal, type ToolEnd, type ToolStart, wrap } from "../../core/signals.ts";
 import {
   count,
-  ENVELOPE,
-  ENVELOPE_SPELLINGS,
+  envelopeWith,
   flag,
   lenient,
   outcomeOfStatus,
   spelled,
   text,
   textOf,
+  words,
 } from "../fields.ts";
 import { toolEndOf, toolStartOf } from "../prompt-driven.ts";
 import { asMark, detailsOf, each, ignore, rule } from "../rules.ts";
@@ -135,19 +135,11 @@ const compactFailed = rule(z.object({ aborted: flag, errorMessage: text }), (fai
   ];
 });
 
-const subagentEnd = rule(
-  z.object({ aborted: flag, message: lenient(piMessage) }),
-  ({ aborted, message }) => ({
-    type: "subagent.end",
-    outcome: aborted
-      ? "interrupted"
-      : message?.stopReason === "toolUse"
-        ? undefined
-        : message && outcomeOfReply(message),
-    output: wrap("answer", textOf(message?.content)),
-    error: message?.errorMessage,
-  }),
-);
+const subagentEnd = rule(z.object({ aborted: flag, message: lenient(piMessage) }), ({ aborted, message }) => {
+  const replied = message && message.stopReason !== "toolUse" ? outcomeOfReply(message) : undefined;
+  const [output, error] = [wrap("answer", textOf(message?.content)), message?.errorMessage];
+  return { type: "subagent.end", outcome: aborted ? "interrupted" : replied, output, error };
+});
 
 /** In printed events, which have none for requests, a reply's start stands for its request. */
 const printedMessageStart: Rule = ({ printed, message }) => {
@@ -228,18 +220,10 @@ const hooks: Record<string, Rule> = {
 
   ...each(["context", "context_with_system", "provider_stream_event", "tool_execution_update"], ignore),
   ...each(
-    [
-      ...["project_trust", "resources_discover", "input", "agent_before_settle", "session_before_compact"],
-      ...["cache_warming_decision", "session_before_tree", "session_before_switch", "session_before_fork"],
-      ...[
-        "model_select",
-        "thinking_level_select",
-        "session_info_changed",
-        "ui_prompt_start",
-        "ui_prompt_end",
-      ],
-      ...["mcp_servers_change", "posts_dropped"],
-    ],
+    words(`project_trust resources_discover input agent_before_settle session_before_compact
+      cache_warming_decision session_before_tree session_before_switch session_before_fork model_select
+      thinking_level_select session_info_changed ui_prompt_start ui_prompt_end mcp_servers_change
+      posts_dropped`),
     asMark,
   ),
 };
@@ -249,7 +233,7 @@ export const pi: AgentRules = {
   // A native event names no session, so extensions send it beside the id.
   unwrap: ({ event, session_id, hook_event_name }) =>
     isObject(event) && hook_event_name === undefined ? { session_id, ...event } : undefined,
-  envelope: spelled({ ...ENVELOPE, attempt: count }, { ...ENVELOPE_SPELLINGS, attempt: ["attempt_index"] }),
+  envelope: envelopeWith({ attempt: ["attempt_index"] }),
   recognises: (_, { hook = "" }) => Object.hasOwn(hooks, hook),
   hooks,
 };

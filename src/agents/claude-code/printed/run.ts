@@ -1,12 +1,14 @@
 /** One prompt of `claude -p`, from its `init` to its `result`. */
+
 import { spawnedOf } from "../../../classification/claude-code/table.ts";
 import { outcomeOfStatus, text, textOf } from "../../../classification/fields.ts";
 import { type Fields, idOf, type PrintedRun, type Step, type Totals } from "../../../core/agent/printed.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { type Ending, wrap } from "../../../core/signals.ts";
+import { fieldsOf, listOf } from "../../../models/fields.ts";
 import { plainModel, readResult } from "./results.ts";
-import { blocksOf, PrintedThread } from "./thread.ts";
+import { PrintedThread } from "./thread.ts";
 
 type Time = Micros | undefined;
 
@@ -53,7 +55,7 @@ export class ClaudeRun {
     if (this.#steps.length === 1 && event.type !== "result" && at !== undefined) {
       this.#start.at = Math.min(this.#start.at ?? at, at);
     }
-    const message = isObject(event.message) ? event.message : {};
+    const message = fieldsOf(event.message);
     switch (event.type) {
       case "system":
         return this.#notice(event, at);
@@ -128,8 +130,7 @@ export class ClaudeRun {
         const subagent = this.#subagents.get(toolId);
         if (subagent && !subagent.inBackground) return;
         this.#isNotified = true;
-        const outcome =
-          event.status === "stopped" ? "interrupted" : outcomeOfStatus(text.parse(event.status));
+        const outcome = event.status === "stopped" ? "interrupted" : outcomeOfStatus(event.status);
         return this.#endSubagent(toolId, at, { outcome, output: wrap("answer", event.summary) });
       }
       case "compact_boundary":
@@ -156,12 +157,12 @@ export class ClaudeRun {
   }
 
   #user(event: Fields, message: Fields, at: Time): void {
-    const results = blocksOf(message).filter((block) => block.type === "tool_result");
+    const results = listOf(message.content).filter((block) => block.type === "tool_result");
     const said = results.length === 0 ? textOf(message.content) : undefined;
     const thread = this.#threadOf({ ...event, prompt: said }, at);
     const isTyped = !this.hasWork && thread === this.#main && !event.isSynthetic && !event.local_command_run;
     if (isTyped && said !== undefined) this.#prompt = said;
-    const details = isObject(event.tool_use_result) ? event.tool_use_result : {};
+    const details = fieldsOf(event.tool_use_result);
     // News of a task reaches a working agent with its next results.
     if (results.length > 0 && thread === this.#main) this.#isNotified = false;
     for (const block of results) {
@@ -171,12 +172,8 @@ export class ClaudeRun {
       if (subagent) subagent.inBackground = spawned?.background ?? subagent.inBackground;
       if (subagent && !subagent.inBackground) {
         subagent.thread.lastReply(details, at);
-        const answer = wrap("answer", textOf(details.content ?? block.content));
-        this.#endSubagent(
-          toolId,
-          at,
-          block.is_error ? { outcome: "error" } : { outcome: "ok", output: answer },
-        );
+        const output = wrap("answer", textOf(details.content ?? block.content));
+        this.#endSubagent(toolId, at, block.is_error ? { outcome: "error" } : { outcome: "ok", output });
       }
       // The result's own id for a subagent is not that of its scope in versions whose messages give none.
       thread.toolResult(block, { ...details, agentId: subagent?.thread.id }, at);

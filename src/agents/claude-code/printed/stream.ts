@@ -35,13 +35,10 @@ export class ClaudeStream implements PrintedStream {
       return this.#isRecognised && typeof event.uuid === "string";
     }
 
-    let run = this.#runs.get(sessionId);
-    if (!run || run.isSupersededBy(event)) {
-      const next: ClaudeRun = new ClaudeRun(sessionId, run);
-      if (run) this.#finish(run);
-      run = next;
-      this.#runs.set(sessionId, run);
-    }
+    const earlier = this.#runs.get(sessionId);
+    const run = earlier && !earlier.isSupersededBy(event) ? earlier : new ClaudeRun(sessionId, earlier);
+    if (earlier && earlier !== run) this.#finish(earlier);
+    this.#runs.set(sessionId, run);
     run.read(event, parseTime(event.timestamp ?? event.written_at) ?? labelTime);
     if (run.isOver) this.#finish(run);
     return true;

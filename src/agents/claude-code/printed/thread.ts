@@ -3,8 +3,8 @@ import { outcomeOfUnrun, spawnedOf, spawnsOf } from "../../../classification/cla
 import { count, replyOf, text, textOf } from "../../../classification/fields.ts";
 import type { Fields, Step } from "../../../core/agent/printed.ts";
 import type { Json, JsonObject, Micros, Outcome } from "../../../core/events.ts";
-import { isObject } from "../../../core/json.ts";
 import { asObject, type LlmEnd, type Signal, wrap } from "../../../core/signals.ts";
+import { fieldsOf, listOf } from "../../../models/fields.ts";
 import { anthropicSpending } from "../../../models/usage.ts";
 
 interface PrintedReply {
@@ -16,9 +16,6 @@ interface PrintedReply {
 }
 
 type Time = Micros | undefined;
-
-export const blocksOf = ({ content }: Fields): Fields[] =>
-  Array.isArray(content) ? content.filter(isObject) : [];
 
 function outcomeOfFailure(result: string | undefined): Outcome {
   const wasStopped = /^\[Request interrupted|this call was stopped while running/.test(result ?? "");
@@ -72,7 +69,7 @@ export class PrintedThread {
     if (!reply.end.finishReason) this.count(message.usage, message.stop_reason);
     const said = textOf(message.content);
     if (said) reply.text = reply.text ? `${reply.text}\n${said}` : said;
-    for (const block of blocksOf(message)) {
+    for (const block of listOf(message.content)) {
       const [id, name] = [text.parse(block.id), text.parse(block.name)];
       if (block.type !== "tool_use" || id === undefined || this.#openTools.has(id)) continue;
       const input = asObject(block.input, "input");
@@ -87,8 +84,7 @@ export class PrintedThread {
   count(usage: unknown, stopReason: unknown): void {
     const reply = this.#reply;
     if (!reply) return;
-    for (const [key, value] of Object.entries(isObject(usage) ? usage : {}))
-      reply.usage[key] = value ?? reply.usage[key];
+    for (const [key, value] of Object.entries(fieldsOf(usage))) reply.usage[key] = value ?? reply.usage[key];
     const finishReason = text.parse(stopReason);
     Object.assign(reply.end, anthropicSpending(reply.usage), { finishReason, partialUsage: !finishReason });
   }

@@ -6,7 +6,7 @@ import type { Micros } from "../../../core/events.ts";
 import type { LlmEnd } from "../../../core/signals.ts";
 import { asText, CUT_OFF, promptMessages } from "../../../transcripts/format.ts";
 import {
-  endOfFailure,
+  callOf,
   type Failure,
   RecordedReply,
   type Request,
@@ -66,7 +66,9 @@ export class CallLog {
     this.tellReply(false);
     const request = this.#request;
     this.#request = undefined;
-    if (request) this.#tell(Math.max(at, request.at), request.at, endOfFailure(request, failure));
+    if (!request) return;
+    const end = { ...callOf(request), id: request.id ?? `${request.at}`, ...failure };
+    this.#tell(Math.max(at, request.at), request.at, end);
   }
 
   #standingOf(row: Row, message: Row): Standing {

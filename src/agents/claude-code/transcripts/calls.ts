@@ -1,9 +1,9 @@
 /** Assembles Claude Code's model calls, each of which is spread over a request row and a row per content block. */
 import { replyOf, textOf } from "../../../classification/fields.ts";
 import type { Row } from "../../../core/agent/transcripts.ts";
-import type { JsonObject, Micros, Outcome } from "../../../core/events.ts";
-import { isObject } from "../../../core/json.ts";
+import type { JsonObject, Micros } from "../../../core/events.ts";
 import type { LlmEnd } from "../../../core/signals.ts";
+import { fieldsOf, listOf } from "../../../models/fields.ts";
 import { anthropicInnerCalls, anthropicSpending } from "../../../models/usage.ts";
 import { asText } from "../../../transcripts/format.ts";
 
@@ -16,12 +16,7 @@ export interface Request {
   readonly supposed?: boolean;
 }
 
-export interface Failure {
-  outcome?: Outcome;
-  error?: string;
-  httpStatus?: number;
-  inferred?: string;
-}
+export type Failure = Pick<LlmEnd, "outcome" | "error" | "httpStatus" | "inferred">;
 
 /** Marks the id of an unmetered row that repeats a response which was cut. */
 const CUT_PREFIX = "msg_cut_";
@@ -29,7 +24,6 @@ const CUT_PREFIX = "msg_cut_";
 const MAX_CHARACTERS_PER_TOKEN = 6;
 const MIN_TOKENS_PER_TOOL_CALL = 30;
 
-export const blocksOf = (content: unknown): Row[] => (Array.isArray(content) ? content.filter(isObject) : []);
 export const requestIdOf = (row: Row): string | undefined => asText(row.requestId) ?? asText(row.requestRef);
 
 export function responseIdOf(row: Row, message: Row): string | undefined {
@@ -37,15 +31,11 @@ export function responseIdOf(row: Row, message: Row): string | undefined {
   return row.isUnmetered === true && id?.startsWith(CUT_PREFIX) ? id.slice(CUT_PREFIX.length) : id;
 }
 
-const outputOf = (usage: unknown): number => (isObject(usage) && Number(usage.output_tokens)) || 0;
+const outputOf = (usage: unknown): number => Number(fieldsOf(usage).output_tokens) || 0;
 const inputOf = (usage: unknown): number | undefined => anthropicSpending(usage).usage?.input_tokens;
 
-function callOf({ model, input, supposed }: Request): LlmEnd {
+export function callOf({ model, input, supposed }: Request): LlmEnd {
   return { type: "llm.end", provider: "anthropic", model, input, startSupposed: supposed };
-}
-
-export function endOfFailure(request: Request, failure: Failure): LlmEnd {
-  return { ...callOf(request), id: request.id ?? `${request.at}`, ...failure };
 }
 
 /** `shared`: other responses have its id too. `unbilled`: it is counted elsewhere, or was never a call. */
@@ -107,14 +97,13 @@ export class RecordedReply {
     const rise = outputOf(message.usage) - outputOf(this.#usage);
     this.#countRose ||= rise > 0 && this.#usage !== undefined;
     if (rise >= 0) this.#usage = message.usage ?? this.#usage;
-    if (message.pausedResponses) this.#paused = blocksOf(message.pausedResponses);
+    if (message.pausedResponses) this.#paused = listOf(message.pausedResponses);
     this.#stopReason = asText(message.stop_reason) ?? this.#stopReason;
     this.#aborted = row.isAbortedMidStream === true;
     if (typeof row.costUSD === "number") this.#costUsd = row.costUSD;
     const text = textOf(message.content);
     if (text) this.text = this.text ? `${this.text}\n${text}` : text;
-    for (const block of blocksOf(message.content))
-      this.#thinkingLength += asText(block.thinking)?.length ?? 0;
+    for (const block of listOf(message.content)) this.#thinkingLength += asText(block.thinking)?.length ?? 0;
   }
 
   /** The model said that it had finished. */
@@ -180,6 +169,6 @@ export class RecordedReply {
 
 /** A stream is named after the model that was asked, even if the server let another answer. */
 function fallbackModelOf(usage: unknown): string | undefined {
-  const iterations = blocksOf(isObject(usage) && usage.iterations);
+  const iterations = listOf(fieldsOf(usage).iterations);
   return asText(iterations.findLast(({ type }) => type === "fallback_message")?.model);
 }

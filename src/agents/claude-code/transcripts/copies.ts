@@ -2,13 +2,13 @@
 import { textOf } from "../../../classification/fields.ts";
 import type { ReaderContext, Row } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
-import { isObject } from "../../../core/json.ts";
+import { fieldsOf, listOf } from "../../../models/fields.ts";
 import { asText } from "../../../transcripts/format.ts";
-import { blocksOf, responseIdOf } from "./calls.ts";
+import { responseIdOf } from "./calls.ts";
 
 /** Whether a reply is counted in another session. If a fork's source is gone, the first fork keeps its calls. */
 export function isCopiedReply(row: Row, message: Row, { claim, hasSource }: ReaderContext): boolean {
-  const source = asText(row.requestSessionId ?? (isObject(row.forkedFrom) && row.forkedFrom.sessionId));
+  const source = asText(row.requestSessionId ?? fieldsOf(row.forkedFrom).sessionId);
   if (source !== undefined && source !== row.sessionId && hasSource(source)) return true;
   const id = responseIdOf(row, message) ?? asText(row.uuid);
   // Gateways in front of other providers may give every message one id.
@@ -47,12 +47,12 @@ export class InheritedRows {
   /** The row as the subagent's first prompt, if it is that. */
   taskIn(row: Row): Row | undefined {
     this.#isReferenced ||= row.type === "fork-context-ref";
-    const content = row.type === "user" && isObject(row.message) ? row.message.content : undefined;
+    const content = row.type === "user" ? fieldsOf(row.message).content : undefined;
     const said = textOf(content);
     if (said !== undefined) {
       const prompt = { ...row, isMeta: false, message: { content: said } };
       if (this.#isReferenced || OWN_TASK.test(said)) return prompt;
-      if (row.isMeta !== true && blocksOf(content).every(({ type }) => type !== "tool_result")) {
+      if (row.isMeta !== true && listOf(content).every(({ type }) => type !== "tool_result")) {
         this.#sincePrompt = [];
       } else if (this.#sincePrompt[0]?.type === "assistant") return prompt;
     } else if (this.#isReferenced && content !== undefined) return { ...row, message: { content: "" } };

@@ -1,20 +1,17 @@
 /** Hands each row of a Claude Code file to the thread that it belongs to. */
-import * as z from "zod";
 import { taskEndsOf, typedText } from "../../../classification/claude-code/prompts.ts";
-import { count, lenient, text, textOf } from "../../../classification/fields.ts";
+import { count, textOf } from "../../../classification/fields.ts";
 import type { ReaderContext, Row, RowReader } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { parseTime } from "../../../core/time.ts";
+import { fieldsOf, listOf } from "../../../models/fields.ts";
 import { asText } from "../../../transcripts/format.ts";
-import { blocksOf } from "./calls.ts";
 import { InheritedRows, isCopiedReply, RepeatedRows } from "./copies.ts";
 import { recordsCompactions } from "./files.ts";
 import { Ledger } from "./ledger.ts";
 import { Subagents } from "./subagents.ts";
 import { ClaudeThread } from "./thread.ts";
-
-const apiError = lenient(z.object({ status: count, formatted: text, message: text }));
 
 const MAIN_SOURCE = /^(?:sdk|repl_main_thread|agent:)/;
 /** Commands and notices, which the model may never be sent. */
@@ -92,7 +89,7 @@ export class ClaudeReader implements RowReader {
       case "system":
         return this.#system(row);
       case "progress":
-        return isObject(row.data) ? this.#progress(row, row.data) : undefined;
+        return this.#progress(row, fieldsOf(row.data));
       case "cost-state":
         this.#threadOf(row).processEnded();
         return this.#ledger.cost(row, at);
@@ -118,12 +115,8 @@ export class ClaudeReader implements RowReader {
     this.#inCopy = isCopiedReply(row, message, this.#context);
     if (this.#inCopy) return thread.forgetPrompt();
     if (row.isApiErrorMessage === true) {
-      const failure = {
-        outcome: "error",
-        error: textOf(message.content),
-        httpStatus: count.parse(row.apiErrorStatus),
-      } as const;
-      thread.fail(failure, this.#at, true);
+      const [error, httpStatus] = [textOf(message.content), count.parse(row.apiErrorStatus)];
+      thread.fail({ outcome: "error", error, httpStatus }, this.#at, true);
     } else if (message.model !== "<synthetic>") {
       thread.reply(row, message, this.#at);
     }
@@ -132,7 +125,7 @@ export class ClaudeReader implements RowReader {
   /** False if the row holds no tool's result. */
   #results(row: Row, content: unknown, thread?: ClaudeThread): boolean {
     const at = this.#at;
-    const results = blocksOf(content).filter(({ type }) => type === "tool_result");
+    const results = listOf(content).filter(({ type }) => type === "tool_result");
     for (const block of results) {
       (thread ?? this.#thread(row)).toolResult({ row, block, at }, (end) =>
         this.#subagents.returned(end, at),
@@ -161,24 +154,21 @@ export class ClaudeReader implements RowReader {
     for (const end of taskEndsOf(sent) ?? []) this.#subagents.notified(end, at);
     // Claude Code 2.0 fills the provider's cache with subagents that it lets do nothing.
     if (thread !== this.#main && sent === "Warmup" && !row.parentUuid) thread.purpose = "warmup";
-    const attached = blocksOf(content).find(({ type }) => type === "image" || type === "document");
+    const attached = listOf(content).find(({ type }) => type === "image" || type === "document");
     const text = typedText(sent) || (attached ? `[${attached.type}]` : "");
     const key = asText(row.promptId) ?? asText(row.uuid) ?? `at-${at}`;
     if (row.isMeta === true || (text === "" && sent !== "")) {
-      const from = {
-        sender: isObject(row.origin),
-        ownId: thread === this.#main && row.promptId !== undefined,
-      };
-      thread.notice({ at, key, text: text || sent, sent, tentative: true }, from);
+      const ownId = thread === this.#main && row.promptId !== undefined;
+      const notice = { at, key, text: text || sent, sent, tentative: true };
+      thread.notice(notice, { sender: isObject(row.origin), ownId });
     } else thread.prompt({ at, key, text, sent, tentative: TENTATIVE.test(sent) }, this.#inCopy);
   }
 
   /** Versions of early 2026 repeat a subagent's tool calls and their results in the main file. */
   #progress(row: Row, data: Row): void {
-    const inner = data.message;
-    if (data.type !== "agent_progress" || this.#inCopy || !isObject(inner) || !isObject(inner.message))
-      return;
+    const inner = fieldsOf(data.message);
     const { message } = inner;
+    if (data.type !== "agent_progress" || this.#inCopy || !isObject(message)) return;
     const thread = this.#subagents.reportedBy(row, data, this.#at);
     if (!thread) return;
     if (inner.type === "assistant") thread.reply(inner, message, this.#at);
@@ -189,7 +179,7 @@ export class ClaudeReader implements RowReader {
     const source = asText(row.querySource);
     // Other sources run beside the conversation, and their replies are not written here.
     if (source !== undefined && !MAIN_SOURCE.test(source)) return;
-    const model = isObject(row.params) ? asText(row.params.model) : undefined;
+    const model = asText(fieldsOf(row.params).model);
     this.#threadOf(row).request({ id: asText(row.id), at: this.#at, model }, this.#inCopy);
   }
 
@@ -197,13 +187,9 @@ export class ClaudeReader implements RowReader {
     const thread = this.#thread(row);
     if (this.#inCopy) return;
     if (row.subtype === "api_error") {
-      const error = apiError.parse(row.error);
-      const failure = {
-        outcome: "error",
-        httpStatus: error?.status,
-        error: error?.formatted ?? error?.message,
-      } as const;
-      thread.fail(failure, this.#at, false);
+      const { status, formatted, message } = fieldsOf(row.error);
+      const error = asText(formatted) ?? asText(message);
+      thread.fail({ outcome: "error", httpStatus: count.parse(status), error }, this.#at, false);
     } else if (row.subtype === "compact_boundary") {
       if (thread === this.#main && !recordsCompactions(this.#context.path))
         thread.missCalls("compaction_not_recorded", this.#at);

@@ -1,17 +1,12 @@
 /** The subagents that one file of Claude Code's tells of, whether or not their rows are in it. */
-import * as z from "zod";
 import type { TaskEnd } from "../../../classification/claude-code/prompts.ts";
-import { text } from "../../../classification/fields.ts";
 import type { ReaderContext, Row } from "../../../core/agent/transcripts.ts";
 import type { Micros, Outcome } from "../../../core/events.ts";
 import { type Ending, type ToolEnd, wrap } from "../../../core/signals.ts";
+import { fieldsOf } from "../../../models/fields.ts";
 import { asText, recorded } from "../../../transcripts/format.ts";
 import { hasOwnFile, subagentIdOf } from "./files.ts";
 import { ClaudeThread } from "./thread.ts";
-
-const subagentMeta = z
-  .object({ agentType: text, toolUseId: text, requestShape: text })
-  .catch({ agentType: undefined, toolUseId: undefined, requestShape: undefined });
 
 /** Claude Code runs these errands of its own as subagents, and names the errand in the id. */
 const ERRAND = /^a(compact|prompt_suggestion|side_question)-/;
@@ -26,7 +21,7 @@ export class Subagents {
   /** By the call that started each: those that only progress rows tell of, or `undefined` if they have a file. */
   readonly #reported = new Map<string | undefined, string | undefined>();
   readonly #inBackground = new Set<string>();
-  #meta: z.infer<typeof subagentMeta> | undefined;
+  #meta: Row | undefined;
 
   constructor(context: ReaderContext) {
     this.#context = context;
@@ -97,10 +92,14 @@ export class Subagents {
   }
 
   #open(id: string, spawnedBy?: string): ClaudeThread {
-    const meta = id === this.ownId ? this.#ownMeta() : undefined;
-    const background = meta?.requestShape === undefined ? undefined : meta.requestShape === "background";
-    const start = { type: "subagent.start", spawnedBy: spawnedBy ?? meta?.toolUseId, background } as const;
-    const thread = new ClaudeThread(this.#context, { id, type: meta?.agentType, start });
+    const meta = id === this.ownId ? this.#ownMeta() : {};
+    const background = typeof meta.requestShape === "string" ? meta.requestShape === "background" : undefined;
+    const start = {
+      type: "subagent.start",
+      spawnedBy: spawnedBy ?? asText(meta.toolUseId),
+      background,
+    } as const;
+    const thread = new ClaudeThread(this.#context, { id, type: asText(meta.agentType), start });
     const errand = ERRAND.exec(id)?.[1];
     thread.purpose = errand === "compact" ? "compaction" : errand;
     this.threads.set(id, thread);
@@ -108,9 +107,9 @@ export class Subagents {
   }
 
   /** It is written just after the subagent's file is begun. */
-  #ownMeta(): z.infer<typeof subagentMeta> {
+  #ownMeta(): Row {
     const { path, readJson } = this.#context;
-    this.#meta ??= subagentMeta.parse(readJson(path.replace(/\.jsonl$/, ".meta.json")));
+    this.#meta ??= fieldsOf(readJson(path.replace(/\.jsonl$/, ".meta.json")));
     return this.#meta;
   }
 

@@ -10,9 +10,10 @@ import {
   type ToolEnd,
   wrap,
 } from "../../../core/signals.ts";
+import { listOf } from "../../../models/fields.ts";
 import { asText, CUT_OFF, type Place, recorded } from "../../../transcripts/format.ts";
 import { CallLog, type TellCall } from "./call-log.ts";
-import { blocksOf, type Failure, type RecordedReply, type Request } from "./calls.ts";
+import type { Failure, RecordedReply, Request } from "./calls.ts";
 
 export interface Prompt {
   readonly at: Micros;
@@ -139,23 +140,19 @@ export class ClaudeThread {
     this.#lastReply = reply;
     this.#lastAt = at;
     reply.add(row, message, at);
-    for (const block of blocksOf(message.content)) {
-      if (block.type === "tool_use") this.#toolUse(reply, block, at);
+    for (const block of listOf(message.content)) {
+      const [id, name] = [asText(block.id), asText(block.name)];
+      if (block.type !== "tool_use" || id === undefined || this.#openTools.has(id)) continue;
+      const input = asObject(block.input, "input");
+      this.#openTools.set(id, name);
+      reply.toolCalls.push({ id, name: name ?? null, arguments: input ?? {} });
+      this.#tell(at, { type: "tool.start", id, name, input, spawns: spawnsOf(name, input) });
     }
   }
 
   /** When a request that has no row is supposed to have been sent. */
   #sentAt(answeredAt: Micros): Micros {
     return Math.max(this.#lastAt, this.#nudgedAt < answeredAt ? this.#nudgedAt : 0) || answeredAt;
-  }
-
-  #toolUse(reply: RecordedReply, block: Row, at: Micros): void {
-    const [id, name] = [asText(block.id), asText(block.name)];
-    if (id === undefined || this.#openTools.has(id)) return;
-    const input = asObject(block.input, "input");
-    this.#openTools.set(id, name);
-    reply.toolCalls.push({ id, name: name ?? null, arguments: input ?? {} });
-    this.#tell(at, { type: "tool.start", id, name, input, spawns: spawnsOf(name, input) });
   }
 
   /** `before` hears of the end first, so that it can end what the call started. */

@@ -1,15 +1,16 @@
 /** What `codex exec --json` printed up to 0.43: its settings, the prompt, and then events as `{id, msg}`. */
+
 import { codexUsage } from "../../../classification/codex/table.ts";
 import { outcomeOfExit, text } from "../../../classification/fields.ts";
 import type { Fields, OnRun, PrintedStream } from "../../../core/agent/printed.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { asObject, type Ending, type ToolEnd, type ToolStart, wrap } from "../../../core/signals.ts";
+import { resultOfMcp } from "../transcripts/results.ts";
 import { CodexTurn } from "./turn.ts";
 
 function toolOf(event: Fields): ToolStart | ToolEnd | undefined {
   const id = String(event.call_id);
-  const { invocation, result } = event;
   switch (event.type) {
     case "exec_command_begin":
       return { type: "tool.start", id, name: "Bash", input: wrap("command", event.command) };
@@ -20,23 +21,17 @@ function toolOf(event: Fields): ToolStart | ToolEnd | undefined {
     }
     case "patch_apply_begin":
       return { type: "tool.start", id, name: "apply_patch", input: wrap("changes", event.changes) };
-    case "patch_apply_end":
-      return {
-        type: "tool.end",
-        id,
-        outcome: event.success ? "ok" : "error",
-        output: wrap("result", event.stdout),
-      };
+    case "patch_apply_end": {
+      const outcome = event.success ? "ok" : "error";
+      return { type: "tool.end", id, outcome, output: wrap("result", event.stdout) };
+    }
     case "mcp_tool_call_begin": {
-      const call = isObject(invocation) ? invocation : event;
+      const call = isObject(event.invocation) ? event.invocation : event;
       const name = `mcp__${call.server}__${call.tool}`;
       return { type: "tool.start", id, name, input: asObject(call.arguments, "input") };
     }
-    case "mcp_tool_call_end": {
-      const { Ok: answer, Err: error } = isObject(result) ? result : ({} as Fields);
-      const outcome = isObject(answer) && answer.isError !== true ? "ok" : "error";
-      return { type: "tool.end", id, outcome, output: wrap("result", answer), error: text.parse(error) };
-    }
+    case "mcp_tool_call_end":
+      return { type: "tool.end", id, ...resultOfMcp(event.result) };
     default:
       return undefined;
   }
@@ -82,19 +77,16 @@ export class LegacyCodexStream implements PrintedStream {
   }
 
   #event(event: Fields, at: Micros | undefined): void {
-    if (event.type === "session_configured") {
-      this.#settings = {
-        ...this.#settings,
-        sessionId: text.parse(event.session_id),
-        model: text.parse(event.model),
-      };
-      return;
-    }
     const tool = toolOf(event);
     if (tool || event.type === "task_started" || event.type === "agent_message")
       this.#turn ??= new CodexTurn(this.#turns++, at);
     if (tool) return this.#turn?.tool(at, tool);
     switch (event.type) {
+      case "session_configured": {
+        const [sessionId, model] = [text.parse(event.session_id), text.parse(event.model)];
+        this.#settings = { ...this.#settings, sessionId, model };
+        return;
+      }
       case "agent_message":
         return this.#turn?.say(text.parse(event.message));
       case "token_count":

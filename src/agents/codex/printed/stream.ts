@@ -1,10 +1,12 @@
 /** What `codex exec --json` prints. It holds no prompt, model or time, and usage only as the thread's running total. */
+
 import { codexUsage } from "../../../classification/codex/table.ts";
 import { count, outcomeOfExit, outcomeOfStatus, text, textOf } from "../../../classification/fields.ts";
 import type { Fields, OnRun, PrintedStream } from "../../../core/agent/printed.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { asObject, type Ending, type ToolEnd, type ToolStart, wrap } from "../../../core/signals.ts";
+import { fieldsOf } from "../../../models/fields.ts";
 import { CodexTurn } from "./turn.ts";
 
 type Call = Pick<ToolStart, "name" | "input">;
@@ -32,8 +34,8 @@ const errorOf = (error: unknown): string | undefined => text.parse(isObject(erro
 function endOf({ status, exit_code, aggregated_output, result, error }: Fields): Partial<ToolEnd> {
   const exitCode = typeof exit_code === "number" ? exit_code : count.parse(exit_code);
   // A search has no status.
-  const stated = status === undefined ? "ok" : outcomeOfStatus(text.parse(status));
-  const output = wrap("result", aggregated_output ?? (isObject(result) ? textOf(result.content) : undefined));
+  const stated = status === undefined ? "ok" : outcomeOfStatus(status);
+  const output = wrap("result", aggregated_output ?? textOf(fieldsOf(result).content));
   const outcome = stated === "ok" ? (outcomeOfExit(exitCode) ?? stated) : stated;
   return { outcome, exitCode, output, error: errorOf(error) };
 }
@@ -93,12 +95,10 @@ export class CodexStream implements PrintedStream {
     const call = callOf(kind, item);
     if (!call) return;
     const id = String(item.id);
-    turn.tool(
-      at,
-      isDone ? { type: "tool.end", id, ...call, ...endOf(item) } : { type: "tool.start", id, ...call },
-    );
+    if (!isDone) return turn.tool(at, { type: "tool.start", id, ...call });
+    turn.tool(at, { type: "tool.end", id, ...call, ...endOf(item) });
     // A subagent's calls are neither printed nor in its parent's total.
-    if (isDone && call.name === "spawn_agent") turn.tell(at, { type: "gap", reason: "subagent_not_printed" });
+    if (call.name === "spawn_agent") turn.tell(at, { type: "gap", reason: "subagent_not_printed" });
   }
 
   #turnAt(at: Micros | undefined): CodexTurn {

@@ -15,7 +15,6 @@ export class CodexTurn {
   #hasCalls = false;
   /** What it said last, if that was no tool call. */
   #last: Ending | undefined;
-
   readonly #place: number;
 
   /** `place` is its number in the input, which tells it from an equal turn that failed. */
@@ -60,10 +59,8 @@ export class CodexTurn {
       this.tell(at, { type: "gap", reason: "usage_not_printed" });
     const ending: Ending = { output: this.#last?.output, ...(given ?? { inferred: "end_not_recorded" }) };
     this.tell(at, { type: "turn.end", stop: "first", ...ending }, { type: "run.end", ...ending });
-    return {
-      ...this.#take(thread, this.#key),
-      totals: this.total && { session: { "": { usage: this.total } } },
-    };
+    const totals = this.total && { session: { "": { usage: this.total } } };
+    return { ...this.#take(thread, this.#key), totals };
   }
 
   #take({ sessionId, cwd }: Thread, runKey: string): PrintedRun {

@@ -4,7 +4,6 @@ import { textOf } from "../../../classification/fields.ts";
 import type { Emit, Row, RowReader } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import { parseTime } from "../../../core/time.ts";
-import { readItem } from "./items.ts";
 import { durationOf } from "./results.ts";
 import { CodexThread } from "./thread.ts";
 
@@ -44,7 +43,7 @@ export class BareReader implements RowReader {
       this.#thread.userMessage(text, this.#at);
     } else {
       if (item.output !== undefined) this.#at += durationOf(item.output) ?? 0;
-      readItem(this.#thread, item, this.#at);
+      this.#thread.item(item, this.#at);
     }
   }
 

@@ -7,12 +7,6 @@ import type { ToolRequest } from "./tools.ts";
 
 export type Metered = Pick<LlmEnd, "id" | "responseId" | "usage" | "model">;
 
-export interface ModelCall {
-  readonly since: Micros;
-  readonly at: Micros;
-  readonly end: LlmEnd;
-}
-
 interface PendingReply {
   readonly since: Micros;
   lastItemAt: Micros;
@@ -52,7 +46,7 @@ export class CodexCalls {
   }
 
   /** The call whose count came first, and to which the items that follow belong. */
-  get awaiting(): { since: Micros; at: Micros } | undefined {
+  get awaiting(): Counted | undefined {
     return this.#counted?.awaitsReply ? this.#counted : undefined;
   }
 
@@ -75,8 +69,7 @@ export class CodexCalls {
   toolOutput(at: Micros, began: Micros | undefined): void {
     this.inputAt = at;
     if (this.#uncounted) this.#uncounted.overtaken = true;
-    if (this.#counted?.awaitsReply && began !== undefined)
-      this.#counted.at = Math.min(this.#counted.at, began);
+    if (this.awaiting && began !== undefined) this.awaiting.at = Math.min(this.awaiting.at, began);
   }
 
   /** Call `take` first. */
@@ -96,7 +89,7 @@ export class CodexCalls {
   }
 
   /** The call that was counted last, if it has not been taken. */
-  take(): ModelCall | undefined {
+  take(): { since: Micros; at: Micros; end: LlmEnd } | undefined {
     if (!this.#counted) return undefined;
     const { since, at, fields, tier, reply } = this.#counted;
     this.#counted = undefined;
@@ -122,7 +115,7 @@ export class CodexCalls {
   }
 
   #reply(at: Micros): PendingReply {
-    const awaiting = this.#counted?.awaitsReply ? this.#counted : undefined;
+    const { awaiting } = this;
     // An item after a tool's result is a retry's: the stream before it broke, and was never counted.
     if (this.#uncounted?.overtaken) this.dropReply();
     const known = awaiting ? awaiting.reply : this.#uncounted;

@@ -6,7 +6,6 @@ import { isObject } from "../../../core/json.ts";
 import { asText } from "../../../transcripts/format.ts";
 import type { Metered } from "./calls.ts";
 
-const totalOf = (info: Row): string => JSON.stringify(info.total_token_usage ?? info.last_token_usage);
 const inputSoFar = (info: Row): number =>
   codexUsage.safeParse(info.total_token_usage).data?.input_tokens ?? 0;
 
@@ -85,7 +84,7 @@ export class TokenCounts {
   }
 
   #noteTotal(info: Row): void {
-    this.total = totalOf(info);
+    this.total = JSON.stringify(info.total_token_usage ?? info.last_token_usage);
     if (isObject(info.total_token_usage)) this.#sum = info.total_token_usage;
   }
 

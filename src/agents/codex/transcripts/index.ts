@@ -1,7 +1,9 @@
 /** Codex's rollouts: a file for each thread, a subagent's included. */
+
 import { basename, dirname } from "node:path";
 import type { Row, RowReader, Transcripts } from "../../../core/agent/transcripts.ts";
 import { isObject } from "../../../core/json.ts";
+import { fieldsOf } from "../../../models/fields.ts";
 import { asText } from "../../../transcripts/format.ts";
 import { BareReader, bareCwd, isBareHeader } from "./bare.ts";
 import { parentThreadOf, RolloutReader } from "./rollout.ts";
@@ -30,19 +32,14 @@ export const transcripts: Transcripts = {
     const meta = header ?? rows.find((row) => row.type === "session_meta")?.payload;
     if (!basename(path).startsWith("rollout-") && (header ? !("instructions" in header) : !meta))
       return undefined;
-    const known = isObject(meta) ? meta : {};
+    const known = fieldsOf(meta);
     const parent = parentThreadOf(known);
     const sessionId = parent
       ? (asText(known.session_id) ?? parent)
       : (asText(known.id) ?? idInName(basename(path)));
-    return sessionId === undefined
-      ? undefined
-      : {
-          sessionId,
-          isMain: !parent,
-          cwd: asText(known.cwd) ?? bareCwd(rows),
-          threadId: parent && asText(known.id),
-        };
+    if (sessionId === undefined) return undefined;
+    const cwd = asText(known.cwd) ?? bareCwd(rows);
+    return { sessionId, isMain: !parent, cwd, threadId: parent && asText(known.id) };
   },
 
   // A subagent's rollout is filed by its date, not with its parent's.
@@ -52,8 +49,7 @@ export const transcripts: Transcripts = {
     let reader: RowReader | undefined;
     return {
       read(row) {
-        if (reader) return reader.read(row);
-        reader = isBareHeader(row) ? new BareReader(row, context.emit) : new RolloutReader(context);
+        reader ??= isBareHeader(row) ? new BareReader(row, context.emit) : new RolloutReader(context);
         reader.read(row);
       },
       pause() {},

@@ -1,10 +1,12 @@
 /** What a Codex rollout says about how a tool call went. */
+
 import { isSpawnTool } from "../../../classification/codex/table.ts";
 import { outcomeOfExit, outcomeOfStatus, textOf } from "../../../classification/fields.ts";
 import type { Row } from "../../../core/agent/transcripts.ts";
 import type { JsonObject, Micros, Outcome } from "../../../core/events.ts";
 import { isObject, parseJson } from "../../../core/json.ts";
 import { asObject, type ToolEnd, wrap } from "../../../core/signals.ts";
+import { fieldsOf } from "../../../models/fields.ts";
 import { asText } from "../../../transcripts/format.ts";
 
 export type Result = Pick<ToolEnd, "outcome" | "exitCode" | "output" | "error" | "scriptedOutcome">;
@@ -54,9 +56,7 @@ export function polledBy(name: string, input: JsonObject | undefined): string | 
 }
 
 /** Commands of 2025 answer in JSON, with their exit code and duration beside the output. */
-function metadataOf(json: unknown): Row {
-  return isObject(json) && isObject(json.metadata) ? json.metadata : {};
-}
+const metadataOf = (json: unknown): Row => fieldsOf(fieldsOf(json).metadata);
 
 export function durationOf(output: unknown): Micros | undefined {
   const seconds = metadataOf(parseJson(textOf(output) ?? "")).duration_seconds;
@@ -70,11 +70,8 @@ function exitResult(exitCode: number, text: string | undefined): Result {
 function scriptResult(text: string): Result {
   const output = wrap("result", text);
   if (!text.startsWith("Script failed")) return { outcome: "ok", output, scriptedOutcome: "unknown" };
-  return {
-    outcome: "error",
-    output,
-    scriptedOutcome: REFUSED.test(text.slice(-2000)) ? "blocked" : "unknown",
-  };
+  const scriptedOutcome = REFUSED.test(text.slice(-2000)) ? "blocked" : "unknown";
+  return { outcome: "error", output, scriptedOutcome };
 }
 
 /** From the text that the model was given. */
@@ -115,9 +112,15 @@ function mcpCall({ server, tool, arguments: args }: Row, result: Result): ItemCa
   return { name, input: asObject(args, "input"), result };
 }
 
+export function resultOfMcp(result: unknown): Result {
+  const { Ok: answer, Err: error } = fieldsOf(result);
+  const outcome = isObject(answer) && answer.isError !== true ? "ok" : "error";
+  return { outcome, output: wrap("result", answer), error: asText(error) };
+}
+
 /** From the record of the execution itself, which code mode's inner calls have too. */
 export function callOfItem(item: Row): ItemCall | undefined {
-  const outcome = outcomeOfStatus(asText(item.status));
+  const outcome = outcomeOfStatus(item.status);
   switch (item.type) {
     case "CommandExecution":
     case "exec_command_end": {
@@ -130,24 +133,15 @@ export function callOfItem(item: Row): ItemCall | undefined {
       return { name: "exec_command", input: wrap("command", command), result };
     }
     case "FileChange":
-    case "patch_apply_end":
-      return {
-        name: "apply_patch",
-        input: wrap("changes", item.changes),
-        result: {
-          outcome: outcome ?? (item.success === false ? "error" : "ok"),
-          output: wrap("result", item.stdout),
-        },
-      };
+    case "patch_apply_end": {
+      const applied = outcome ?? (item.success === false ? "error" : "ok");
+      const result = { outcome: applied, output: wrap("result", item.stdout) };
+      return { name: "apply_patch", input: wrap("changes", item.changes), result };
+    }
     case "McpToolCall":
       return mcpCall(item, { outcome, output: wrap("result", item.result) });
-    case "mcp_tool_call_end": {
-      const { Ok: answer, Err: error } = isObject(item.result) ? item.result : ({} as Row);
-      const succeeded = isObject(answer) && answer.isError !== true;
-      const result = { output: wrap("result", answer), error: asText(error) };
-      const call = isObject(item.invocation) ? item.invocation : {};
-      return mcpCall(call, { ...result, outcome: succeeded ? "ok" : "error" });
-    }
+    case "mcp_tool_call_end":
+      return mcpCall(fieldsOf(item.invocation), resultOfMcp(item.result));
     default:
       return undefined;
   }

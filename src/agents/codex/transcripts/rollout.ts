@@ -1,19 +1,20 @@
 /** The rows of a rollout since September 2025: each has a time, a type and a payload. */
+
 import { isInjected } from "../../../classification/codex/prompts.ts";
 import { textOf } from "../../../classification/fields.ts";
 import type { ReaderContext, Row, RowReader } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { parseTime } from "../../../core/time.ts";
+import { fieldsOf } from "../../../models/fields.ts";
 import { asText, recorded } from "../../../transcripts/format.ts";
 import { CopiedHistory } from "./copies.ts";
 import { TokenCounts } from "./counts.ts";
-import { readItem } from "./items.ts";
 import { CodexThread } from "./thread.ts";
 
 export function parentThreadOf({ parent_thread_id, source }: Row): string | undefined {
-  const spawn = isObject(source) && isObject(source.subagent) ? source.subagent.thread_spawn : undefined;
-  return asText(parent_thread_id) ?? (isObject(spawn) ? asText(spawn.parent_thread_id) : undefined);
+  const spawn = fieldsOf(fieldsOf(fieldsOf(source).subagent).thread_spawn);
+  return asText(parent_thread_id) ?? asText(spawn.parent_thread_id);
 }
 
 export class RolloutReader implements RowReader {
@@ -43,9 +44,10 @@ export class RolloutReader implements RowReader {
     const prompt = this.#copies?.takeOwnPrompt();
     if (prompt) this.#prompt(prompt.text, prompt.at);
 
-    if (type === "response_item") readItem(thread, payload, at);
+    if (type === "response_item") thread.item(payload, at);
     else if (type === "event_msg") this.#event(payload);
-    else if (type === "token_usage_record") this.#record(payload, ordinal ?? at);
+    else if (type === "token_usage_record")
+      thread.usage(this.#counts.ofRecord(payload, ordinal ?? at, thread.calls.hasUncountedReply), at);
     else if (type === "turn_context") {
       if (this.#review) this.#review.isElsewhere = false;
       thread.request(at);
@@ -115,13 +117,14 @@ export class RolloutReader implements RowReader {
         this.#review = undefined;
         return;
       case "token_count":
-        return this.#tokenCount(event.info);
+        if (this.#review?.isElsewhere) return;
+        return thread.usage(this.#counts.ofEvent(event.info, at, thread.calls.hasUncountedReply), at);
       case "exec_command_end":
       case "patch_apply_end":
       case "mcp_tool_call_end":
         return thread.execution(asText(event.call_id) ?? `${at}`, event, event, at);
       case "item_completed":
-        return isObject(event.item) ? this.#item(event.item, event) : undefined;
+        return this.#item(fieldsOf(event.item), event);
     }
   }
 
@@ -138,16 +141,5 @@ export class RolloutReader implements RowReader {
     if (item.kind !== "started" || subagentId === undefined) return;
     const start = { type: "subagent.start", spawnedBy: id, background: true } as const;
     this.#context.emit(recorded(this.#at, { subagentId, subagentType: "default" }, start));
-  }
-
-  #record(record: Row, place: unknown): void {
-    const metered = this.#counts.ofRecord(record, place, this.#thread.calls.hasUncountedReply);
-    if (metered) this.#thread.usage(metered, this.#at);
-  }
-
-  #tokenCount(info: unknown): void {
-    if (this.#review?.isElsewhere) return;
-    const metered = this.#counts.ofEvent(info, this.#at, this.#thread.calls.hasUncountedReply);
-    if (metered) this.#thread.usage(metered, this.#at);
   }
 }

@@ -1,9 +1,10 @@
 import { isInjected, typedText } from "../../../classification/codex/prompts.ts";
+import { textOf } from "../../../classification/fields.ts";
 import type { Emit, Row } from "../../../core/agent/transcripts.ts";
 import type { Micros } from "../../../core/events.ts";
 import { type Ending, type Signal, wrap } from "../../../core/signals.ts";
 import { isWebSearch } from "../../../models/usage.ts";
-import { type Place, recorded } from "../../../transcripts/format.ts";
+import { asText, type Place, recorded } from "../../../transcripts/format.ts";
 import { CodexCalls, type Metered } from "./calls.ts";
 import { inputOfCall, nameOfCall } from "./results.ts";
 import { CodexTools } from "./tools.ts";
@@ -70,8 +71,26 @@ export class CodexThread {
     this.calls.prompt = text;
   }
 
+  /** Reads one item of the conversation as the model sees it. */
+  item(item: Row, at: Micros): void {
+    const type = asText(item.type) ?? "";
+    const id = asText(item.call_id) ?? asText(item.id);
+    if (type === "message") {
+      const text = textOf(item.content);
+      if (item.role === "assistant") this.#assistantMessage(text, item.phase !== "commentary", at);
+      else if (text?.startsWith("<hook_prompt")) this.#blockedStop(at);
+      else if (text?.startsWith("<user_shell_command>")) this.setAside();
+      else if (item.role === "user") this.#userItem(text, at);
+    } else if (type.endsWith("_output") && id !== undefined) {
+      this.#unanswered = "tool";
+      this.calls.toolOutput(at, this.#tools.output(id, item.output, at));
+    } else if (type.endsWith("_call")) {
+      this.#toolCall(id ?? `${type}-${at}`, item, at);
+    }
+  }
+
   /** Context looks like a prompt among the items, so one opens no run. It ends an answered run, and names the next. */
-  userItem(text: string | undefined, at: Micros): void {
+  #userItem(text: string | undefined, at: Micros): void {
     const typed = typedText(text);
     if (isInjected(text) || typed?.startsWith("<")) return;
     if (!this.#isMarked && this.#turn === "run" && this.#ending.outcome === "ok") this.finish();
@@ -79,7 +98,7 @@ export class CodexThread {
     this.#likelyPrompt = typed;
   }
 
-  blockedStop(at: Micros): void {
+  #blockedStop(at: Micros): void {
     this.#tellCall();
     if (this.#turn !== "run" || this.#isSubagent) return;
     this.#tell(this.#lastAt, { type: "turn.end", stop: "first", outcome: "ok" });
@@ -89,7 +108,7 @@ export class CodexThread {
   }
 
   /** `isFinal` is false for what the model says on its way to a tool. */
-  assistantMessage(text: string | undefined, isFinal: boolean, at: Micros): void {
+  #assistantMessage(text: string | undefined, isFinal: boolean, at: Micros): void {
     this.#replyItem();
     if (this.#turn === "none" && this.#likelyPrompt !== undefined) this.#work(this.calls.inputAt || at);
     this.calls.answer(text, at);
@@ -97,7 +116,7 @@ export class CodexThread {
     this.#ending = { outcome: isFinal ? "ok" : "unknown", output: wrap("answer", text) };
   }
 
-  toolCall(id: string, item: Row, at: Micros): void {
+  #toolCall(id: string, item: Row, at: Micros): void {
     this.#replyItem();
     const request = this.calls.awaiting;
     this.#work(request?.since ?? at);
@@ -110,17 +129,13 @@ export class CodexThread {
       this.#tools.output(id, item.status === "failed" ? "failed" : undefined, at);
   }
 
-  toolOutput(id: string, output: unknown, at: Micros): void {
-    this.#unanswered = "tool";
-    this.calls.toolOutput(at, this.#tools.output(id, output, at));
-  }
-
   execution(id: string, item: Row, event: Row, at: Micros): void {
     if (item.source === "user_shell") this.setAside();
     this.#tools.execution(id, item, event, { place: this.#place, at });
   }
 
-  usage(metered: Metered, at: Micros): void {
+  usage(metered: Metered | undefined, at: Micros): void {
+    if (!metered) return;
     this.#tellCall();
     this.calls.count(metered, at, !this.#isMarked && metered.responseId === undefined);
     if (this.calls.isSettled) this.#tellCall();
@@ -174,10 +189,8 @@ export class CodexThread {
     this.#tellCall();
     const { outcome, ...ending } = this.#ending;
     const isKnown = outcome === "error" || (outcome === "ok" && !this.#isMarked);
-    this.endTurn(
-      { ...ending, outcome: isKnown ? outcome : undefined, inferred: "end_not_recorded" },
-      this.#lastAt,
-    );
+    const supposed = { ...ending, outcome: isKnown ? outcome : undefined, inferred: "end_not_recorded" };
+    this.endTurn(supposed, this.#lastAt);
   }
 
   #startTurn(at: Micros, id?: string): void {

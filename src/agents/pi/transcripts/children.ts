@@ -10,9 +10,7 @@ import { parseTime } from "../../../core/time.ts";
 import { entriesOf, filesBelow, statOf } from "../../../transcripts/home-directory.ts";
 import { parseRow } from "../../../transcripts/rows.ts";
 
-interface Call extends Spend {
-  readonly at: Micros;
-}
+type Call = Spend & { readonly at: Micros };
 
 interface Child {
   readonly bytes: number;
@@ -29,6 +27,7 @@ const startInName = (name: string): Micros | undefined =>
 
 export class PiChildren {
   readonly #path: string;
+  readonly #ownFolder: string;
   /** When each of the session's runs began and last worked. A child starts within one, and a fork does not. */
   readonly #runs: { from: Micros; to: Micros }[] = [];
   readonly #children = new Map<string, Child>();
@@ -37,6 +36,7 @@ export class PiChildren {
 
   constructor(path: string) {
     this.#path = path;
+    this.#ownFolder = path.replace(/\.jsonl$/, "");
   }
 
   noteWork(at: Micros, opensRun: boolean): void {
@@ -76,10 +76,6 @@ export class PiChildren {
     });
     const below = filesBelow(this.#ownFolder, (entry) => entry.isFile() && entry.name.endsWith(".jsonl"));
     return [...below, ...beside.map(({ name }) => join(folder, name)).sort()];
-  }
-
-  get #ownFolder(): string {
-    return this.#path.replace(/\.jsonl$/, "");
   }
 
   #read(path: string): Child | undefined {

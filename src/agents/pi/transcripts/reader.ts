@@ -1,4 +1,5 @@
 /** pi's session files. They mark neither runs nor attempts, so those are inferred from the order of messages. */
+
 import { outcomeOfExit, textOf } from "../../../classification/fields.ts";
 import {
   callEndOf,
@@ -10,21 +11,20 @@ import {
   toolUsageOf,
 } from "../../../classification/pi/messages.ts";
 import { typedPrompt } from "../../../classification/pi/prompts.ts";
-import type { Emit, ReaderContext, Row, RowReader } from "../../../core/agent/transcripts.ts";
+import type { ReaderContext, Row, RowReader } from "../../../core/agent/transcripts.ts";
 import type { Micros, Outcome } from "../../../core/events.ts";
 import { isObject } from "../../../core/json.ts";
 import { asObject, type Ending, type Signal, wrap } from "../../../core/signals.ts";
 import { parseTime } from "../../../core/time.ts";
+import { fieldsOf } from "../../../models/fields.ts";
 import { asText, CUT_OFF, promptMessages, recorded } from "../../../transcripts/format.ts";
 import { PiChildren } from "./children.ts";
 
 const UNMARKED = "not_marked_in_transcript";
 /** The longest pause inside a run, which is that of a compaction. */
 const NEXT_TURN_WITHIN = 300e6;
-const PURPOSES: Readonly<Record<string, string>> = { cache_warm: "cache_warming" };
 
 export class PiReader implements RowReader {
-  readonly #emit: Emit;
   readonly #context: ReaderContext;
   readonly #children: PiChildren;
   /** A fork begins with its source's entries, which keep their older times. */
@@ -42,7 +42,6 @@ export class PiReader implements RowReader {
   readonly #openTools = new Map<string, string | undefined>();
 
   constructor(context: ReaderContext) {
-    this.#emit = context.emit;
     this.#context = context;
     this.#children = new PiChildren(context.path);
   }
@@ -63,7 +62,7 @@ export class PiReader implements RowReader {
     else if (row.usage !== undefined) this.#sideCall(row);
     // Older versions keep no usage for a summary. One that an extension wrote may have cost nothing.
     else if (typeof row.summary === "string" && !row.fromHook)
-      this.#emit(recorded(this.#at, {}, { type: "gap", reason: "compaction_not_recorded" }));
+      this.#tellApart({ type: "gap", reason: "compaction_not_recorded" });
   }
 
   pause(): void {}
@@ -79,7 +78,7 @@ export class PiReader implements RowReader {
     const isOlder = fork !== undefined && this.#at < fork.at;
     if (isOlder) fork.hasSource ??= this.#context.hasSource(fork.source);
     if (isOlder && fork.hasSource) return true;
-    const message = isObject(row.message) ? row.message : {};
+    const message = fieldsOf(row.message);
     // Results follow their reply, and other entries make no scope, so they need no claim.
     if (message.role === "toolResult" || !(row.message ?? row.usage ?? row.summary)) return false;
     return (
@@ -120,11 +119,8 @@ export class PiReader implements RowReader {
     this.#last = undefined;
     this.#lastAt = at;
     this.#children.noteWork(at, true);
-    this.#tell(
-      undefined,
-      { type: "run.start", prompt, inferred: prompt === undefined ? UNMARKED : undefined },
-      { type: "attempt.start" },
-    );
+    const inferred = prompt === undefined ? UNMARKED : undefined;
+    this.#tell(undefined, { type: "run.start", prompt, inferred }, { type: "attempt.start" });
   }
 
   #assistant(row: Row, raw: Row): void {
@@ -149,12 +145,8 @@ export class PiReader implements RowReader {
       this.#openTools.set(id, name);
       this.#tell(since, { type: "tool.start", id, name, input: asObject(call.arguments, "input") });
     }
-    this.#turn = {
-      since,
-      outcome: end.outcome,
-      error: end.error,
-      output: wrap("answer", textOf(message.content)),
-    };
+    const output = wrap("answer", textOf(message.content));
+    this.#turn = { since, outcome: end.outcome, error: end.error, output };
     this.#last = this.#openTools.size > 0 ? "tools" : (end.outcome ?? "unknown");
     if (this.#openTools.size === 0) this.#endTurn();
   }
@@ -171,32 +163,22 @@ export class PiReader implements RowReader {
     this.#children.noteWork(this.#at, false);
     const { usage, ...terms } = spendingOf(message.usage ? piUsage.safeParse(message.usage).data : undefined);
     const sums = usage ? toolUsageOf(id, this.#children.uncounted({ usage, ...terms }, this.#at)) : [];
-    this.#tell(
-      undefined,
-      { type: "tool.end", id, name, outcome, error, output: wrap("result", text) },
-      ...sums,
-    );
+    const output = wrap("result", text);
+    this.#tell(undefined, { type: "tool.end", id, name, outcome, error, output }, ...sums);
     if (this.#openTools.size === 0) this.#endTurn();
   }
 
   #userBash({ command, output, exitCode, cancelled }: Row): void {
     const code = typeof exitCode === "number" ? exitCode : undefined;
-
-    this.#emit(
-      recorded(
-        this.#at,
-        {},
-        {
-          type: "tool.end",
-          name: "user_bash",
-          byUser: true,
-          input: wrap("command", command),
-          output: wrap("result", output),
-          exitCode: code,
-          outcome: cancelled === true ? "interrupted" : outcomeOfExit(code),
-        },
-      ),
-    );
+    this.#tellApart({
+      type: "tool.end",
+      name: "user_bash",
+      byUser: true,
+      input: wrap("command", command),
+      output: wrap("result", output),
+      exitCode: code,
+      outcome: cancelled === true ? "interrupted" : outcomeOfExit(code),
+    });
   }
 
   /** Compactions, branch summaries and cache refreshes. */
@@ -206,38 +188,28 @@ export class PiReader implements RowReader {
     const recovers =
       this.#last === "error" && kind === "compaction" && this.#at - this.#lastAt < NEXT_TURN_WITHIN;
     if (this.#last !== undefined && this.#last !== "tools" && !recovers) this.#endRun();
-    this.#emit(
-      recorded(
-        this.#at,
-        {},
-        {
-          type: "llm.end",
-          id: asText(row.id),
-          purpose: Object.hasOwn(PURPOSES, kind) ? PURPOSES[kind] : kind,
-          outsideTurn: true,
-          model: asText(row.model ?? this.#model.model),
-          provider: asText(row.provider ?? this.#model.provider),
-          outcome: "ok",
-          output: wrap("content", row.summary),
-          ...spendingOf(piUsage.safeParse(row.usage).data),
-        },
-      ),
-    );
+    this.#tellApart({
+      type: "llm.end",
+      id: asText(row.id),
+      purpose: kind === "cache_warm" ? "cache_warming" : kind,
+      outsideTurn: true,
+      model: asText(row.model ?? this.#model.model),
+      provider: asText(row.provider ?? this.#model.provider),
+      outcome: "ok",
+      output: wrap("content", row.summary),
+      ...spendingOf(piUsage.safeParse(row.usage).data),
+    });
   }
 
   #endTurn(): void {
     if (!this.#turn) return;
     const { since, ...ending } = this.#turn;
-    const wasCutOff = this.#openTools.size > 0;
-    for (const [id, name] of this.#openTools) {
-      this.#tell(undefined, { type: "tool.end", id, name, outcome: "interrupted", inferred: CUT_OFF });
-    }
+    const cutOff = { outcome: "interrupted", inferred: CUT_OFF } as const;
+    for (const [id, name] of this.#openTools)
+      this.#tell(undefined, { type: "tool.end", id, name, ...cutOff });
+    this.#tell(since, { type: "turn.end", ...(this.#openTools.size > 0 ? cutOff : ending) });
     this.#openTools.clear();
     this.#turn = undefined;
-    this.#tell(since, {
-      type: "turn.end",
-      ...(wasCutOff ? { outcome: "interrupted", inferred: CUT_OFF } : ending),
-    });
   }
 
   #endRun(): void {
@@ -249,7 +221,12 @@ export class PiReader implements RowReader {
     this.#last = undefined;
   }
 
+  /** For what belongs to no run. */
+  #tellApart(signal: Signal): void {
+    this.#context.emit(recorded(this.#at, {}, signal));
+  }
+
   #tell(since: Micros | undefined, ...signals: Signal[]): void {
-    this.#emit(recorded(this.#lastAt, { runKey: this.#runKey, since }, ...signals));
+    this.#context.emit(recorded(this.#lastAt, { runKey: this.#runKey, since }, ...signals));
   }
 }
