@@ -27,7 +27,8 @@ const isCutOff = (row: ScopeRow): boolean => CUT_OFF.test(row.end_inferred ?? ""
 /** An open scope may yet end, which a file that stops short does not disprove. */
 function endRank(row: ScopeRow): number {
   if (row.end_at === undefined) return 2;
-  return isCutOff(row) ? Number(row.source !== "files") : 3;
+  if (isCutOff(row) || row.end_inferred === "not_marked_in_transcript") return Number(row.source !== "files");
+  return row.end_inferred === undefined ? 4 : 3;
 }
 
 function outcomeRank(row: ScopeRow): number {
@@ -56,17 +57,18 @@ function filled(first: ScopeRow, second: ScopeRow): ScopeRow {
 export function merge(stored: ScopeRow, told: ScopeRow): ScopeRow {
   const isRereading = stored.source === "files" && told.source === "files";
   const [timed, other] = told.source === "hooks" || isRereading ? [told, stored] : [stored, told];
-  const row = filled(told, stored);
+  const [informed, rest] = told.source === "files" || stored.source === "hooks" ? [told, stored] : [stored, told];
+  const row = filled(informed, rest);
   row.source = stored.source === told.source ? told.source : "both";
   // A trimmed file counts from 0 again, and has lost the beginning of its first run.
-  take(row, isRereading && stored.start_at < told.start_at ? stored : timed, PLACE);
+  const begun = isRereading && stored.start_at < told.start_at ? stored : timed;
+  take(row, begun, PLACE);
+  row.summary = begun.summary ?? row.summary;
   take(row, isRereading ? stored : timed, COUNTERS);
   const ended = better(endRank, timed, other);
   take(row, ended, END);
-  const judged =
-    told.source === "files" ? better(outcomeRank, told, stored) : better(outcomeRank, stored, told);
-  take(row, ended.end_at === undefined ? ended : judged, RESULT);
-  take(row, better(spendRank, told, stored), SPEND);
+  take(row, ended.end_at === undefined ? ended : better(outcomeRank, informed, rest), RESULT);
+  take(row, better(spendRank, informed, rest), SPEND);
   row.run = timed.run ?? other.run;
   if (told.source === "files") row.history_missing = told.history_missing;
   if (row.role === "session") spanLives(row, stored, told);

@@ -2,42 +2,44 @@
 import type { ScopeRow } from "./rows.ts";
 
 /** A hook is dated when it arrives, which is a little after its row was. */
-export const HOOK_DELAY = 250_000;
+const HOOK_DELAY = 250_000;
+/** A command that the user types during a run gets its row only when the run is over. */
+export const ROW_DELAY = 600e6;
 
-function kindOf({ role, name, subagent_id, call_id, purpose, summary }: ScopeRow): string {
-  // Only hooks number the commands that a user types.
-  const identity = role === "tool" ? summary : role === "llm" ? call_id : undefined;
-  return JSON.stringify([role, role === "tool" && name, subagent_id, purpose, identity]);
+const isTyped = ({ role, call_id }: ScopeRow): boolean => role === "tool" && call_id === undefined;
+const endOf = ({ start_at, end_at }: ScopeRow): number => end_at ?? start_at;
+
+function mayBeOne(hooked: ScopeRow, filed: ScopeRow): boolean {
+  if (hooked.source !== "hooks" || hooked.role !== filed.role) return false;
+  if (hooked.start_at - endOf(filed) > HOOK_DELAY) return false;
+  if (filed.start_at - endOf(hooked) > (isTyped(filed) ? ROW_DELAY : HOOK_DELAY)) return false;
+  if (hooked.subagent_id !== filed.subagent_id || hooked.purpose !== filed.purpose) return false;
+  // Hooks number the commands that a user types, and files do not.
+  if (isTyped(filed)) return hooked.name === filed.name && (hooked.summary ?? filed.summary) === filed.summary;
+  return hooked.call_id === undefined || filed.call_id === undefined || hooked.call_id === filed.call_id;
 }
 
-/** `undefined` if they lie too far apart to be one. */
-function distance(hooked: ScopeRow, filed: ScopeRow): number | undefined {
-  const filedEnd = filed.end_at ?? filed.start_at;
-  const hookedEnd = hooked.end_at ?? hooked.start_at;
-  if (Math.max(hooked.start_at, filed.start_at) - Math.min(hookedEnd, filedEnd) > HOOK_DELAY)
-    return undefined;
-  return Math.abs(hooked.start_at - filed.start_at) + Math.abs((hooked.end_at ?? filedEnd) - filedEnd);
-}
+const distance = (hooked: ScopeRow, filed: ScopeRow): number =>
+  Math.abs(hooked.start_at - filed.start_at) + Math.abs((hooked.end_at ?? endOf(filed)) - endOf(filed));
 
-/** Each row is in one pair at most, and the closest pairs are made first. */
-export function twinsAmong(rows: readonly ScopeRow[]): { hooked: ScopeRow; filed: ScopeRow }[] {
-  const hookedByKind = new Map<string, ScopeRow[]>();
-  for (const row of rows.filter(({ source }) => source === "hooks")) {
-    const kind = kindOf(row);
-    const alike = hookedByKind.get(kind) ?? [];
-    hookedByKind.set(kind, alike);
-    alike.push(row);
+/** Files cannot always tell a prompt that joined a run from one that began the next. */
+const isPartOf = (hooked: ScopeRow, filed: ScopeRow): boolean =>
+  hooked.role === "run" &&
+  filed.end_inferred !== undefined &&
+  hooked.start_at <= filed.start_at &&
+  filed.start_at < endOf(hooked);
+
+/** The files' rows for each of the hooks', oldest first. The closest pairs are made first. */
+export function twinsOf(hookedRows: readonly ScopeRow[], filedRows: readonly ScopeRow[]): Map<ScopeRow, ScopeRow[]> {
+  const pairs = filedRows
+    .flatMap((filed) => hookedRows.filter((hooked) => mayBeOne(hooked, filed)).map((hooked) => ({ hooked, filed })))
+    .sort((a, b) => distance(a.hooked, a.filed) - distance(b.hooked, b.filed));
+  const twins = new Map<ScopeRow, ScopeRow[]>();
+  const left = new Set(filedRows);
+  for (const { hooked, filed } of pairs) if (!twins.has(hooked) && left.delete(filed)) twins.set(hooked, [filed]);
+  for (const filed of left) {
+    const whole = filed.role === "run" && hookedRows.find((hooked) => isPartOf(hooked, filed));
+    if (whole) twins.set(whole, [...(twins.get(whole) ?? []), filed].sort((a, b) => a.start_at - b.start_at));
   }
-  const pairs: { hooked: ScopeRow; filed: ScopeRow; apart: number }[] = [];
-  for (const filed of rows.filter(({ source }) => source === "files"))
-    for (const hooked of hookedByKind.get(kindOf(filed)) ?? []) {
-      const apart = distance(hooked, filed);
-      if (apart !== undefined) pairs.push({ hooked, filed, apart });
-    }
-  const paired = new Set<ScopeRow>();
-  return pairs
-    .sort((a, b) => a.apart - b.apart)
-    .filter(
-      ({ hooked, filed }) => !paired.has(hooked) && !paired.has(filed) && paired.add(hooked).add(filed),
-    );
+  return twins;
 }

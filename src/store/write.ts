@@ -6,7 +6,7 @@ import { keyOfSession } from "./open.ts";
 import { projectOf } from "./project.ts";
 import type { ScopeRow } from "./rows.ts";
 import { ScopeTable } from "./scope-table.ts";
-import { HOOK_DELAY, twinsAmong } from "./twins.ts";
+import { ROW_DELAY, twinsOf } from "./twins.ts";
 
 /** All of the updates are stored, or none. It throws if the store stays locked or the disk is full. */
 export function writeUpdates(database: Database, updates: readonly SessionUpdate[]): void {
@@ -34,7 +34,7 @@ function writeRows(database: Database, key: number, rows: readonly ScopeRow[]): 
        has_hooks = max(?4, coalesce(has_hooks, 0)) WHERE key = ?1 RETURNING has_hooks`,
     ...[key, first, last, Number(rows.some(({ source }) => source === "hooks"))],
   );
-  if (session?.has_hooks) joinTwins(table, first - HOOK_DELAY, last + HOOK_DELAY);
+  if (session?.has_hooks) joinTwins(table, first - ROW_DELAY, last + ROW_DELAY);
   if (rows.some(({ role }) => role === "run"))
     database.run(
       `UPDATE session SET title = (SELECT summary FROM scope
@@ -45,14 +45,17 @@ function writeRows(database: Database, key: number, rows: readonly ScopeRow[]): 
 
 /** The hooks' id is kept, since a gateway may have more to store under it. */
 function joinTwins(table: ScopeTable, from: number, to: number): void {
-  const near = (source: string): ScopeRow[] =>
-    table.where("source = ? AND start_at <= ? AND coalesce(end_at, start_at) >= ?", source, to, from);
-  const filed = near("files");
-  const twins = filed.length > 0 ? twinsAmong([...filed, ...near("hooks")]) : [];
-  if (twins.length === 0) return;
-  // It stays the hooks' row, so that the next reading of the files finds it again.
-  for (const { hooked, filed } of twins) table.replace({ ...merge(hooked, filed), source: "hooks" });
-  table.supersede(Object.fromEntries(twins.map(({ hooked, filed }) => [filed.id, hooked.id])));
+  const near = (condition: string): ScopeRow[] =>
+    table.where(`${condition} AND start_at <= ? AND coalesce(end_at, start_at) >= ?`, to, from);
+  const filed = near("source = 'files'");
+  if (filed.length === 0) return;
+  const successors: Record<string, string> = {};
+  for (const [hooked, twins] of twinsOf(near("(source = 'hooks' OR source = 'both' AND role = 'run')"), filed)) {
+    // It keeps its source, so that the next reading of the files finds it again.
+    table.replace(twins.reduce((row, twin) => ({ ...merge(row, twin), source: row.source }), hooked));
+    for (const { id } of twins) successors[id] = hooked.id;
+  }
+  if (Object.keys(successors).length > 0) table.supersede(successors);
 }
 
 function writeFacts(database: Database, key: number, update: SessionUpdate): void {
