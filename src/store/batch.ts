@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import type { ScopeEnd, ScopeEvent, ScopeStart } from "../core/events.ts";
+import type { Micros, ScopeEnd, ScopeEvent, ScopeStart } from "../core/events.ts";
 import { type SessionRef, sessionKey } from "../core/signals.ts";
 import { idOf, rowOfEnd, rowOfStart, type ScopeRow } from "./rows.ts";
 
@@ -8,6 +8,8 @@ export interface SessionUpdate {
   readonly session: SessionRef;
   readonly rows: ScopeRow[];
   cwd?: string;
+  /** Where the files begin that these rows were read from. */
+  readFrom?: Micros;
   /** Where its content can be read. */
   transcript?: string;
   atof?: string;
@@ -21,6 +23,8 @@ export class StoreBatch {
   readonly #updates = new Map<string, SessionUpdate>();
   /** The ids given to the files' open turns, by their own. */
   readonly #turns = new Map<string, string>();
+  /** Files are read one session at a time. */
+  #readFrom: Micros | undefined;
 
   constructor(source: "hooks" | "files") {
     this.#source = source;
@@ -30,10 +34,12 @@ export class StoreBatch {
     if (event.kind === "mark") return;
     const start = event.kind === "start" ? event : event.start;
     const row = this.#source === "files" ? this.#rowOfFiles(event) : rowOfHooks(event);
-    if (!row) return;
     const { agent_kind: agent, session_id: sessionId, tenant } = start.metadata;
     const update = this.of({ agent, sessionId, tenant });
     if (start.role === "session" && typeof start.data?.cwd === "string") update.cwd ??= start.data.cwd;
+    if (this.#source === "files" && start.role === "session") this.#readFrom = start.at;
+    update.readFrom ??= this.#readFrom;
+    if (!row) return;
     update.rows.push(row);
     this.size++;
   }

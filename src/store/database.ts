@@ -19,10 +19,10 @@ export interface Database {
   close(): void;
 }
 
-export function connect(path: string): Database {
+export function connect(path: string, patienceMs = PATIENCE_MS): Database {
   // It is a native module, which only commands that use the store should pay for.
   const Sqlite: typeof Driver = createRequire(import.meta.url)("libsql");
-  const driver = new Sqlite(path, { timeout: PATIENCE_MS });
+  const driver = new Sqlite(path, { timeout: patienceMs });
   const statements = new Map<string, Driver.Statement>();
 
   function prepared(sql: string): Driver.Statement {

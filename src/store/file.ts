@@ -11,14 +11,18 @@ export const inodeOf = (path: string): bigint | undefined =>
   statSync(path, { bigint: true, throwIfNoEntry: false })?.ino;
 
 /** SQLite gives its other files this one's mode. Closing a file that is there would drop this process's locks on it. */
-function connectPrivately(path: string): Database {
+function connectPrivately(path: string, patienceMs?: number): Database {
   if (!existsSync(path)) writeFileSync(path, "", { flag: "a", mode: PRIVATE });
-  return connect(path);
+  return connect(path, patienceMs);
 }
 
 /** One process at a time opens or replaces the store. The system frees such a lock when its holder is killed. */
-export function exclusively<Result>(path: string, work: () => Result): Result {
-  const lock = connectPrivately(`${path}-lock`);
+export function exclusively<Result>(
+  path: string,
+  patienceMs: number | undefined,
+  work: () => Result,
+): Result {
+  const lock = connectPrivately(`${path}-lock`, patienceMs);
   try {
     lock.exec("PRAGMA journal_mode = OFF; BEGIN IMMEDIATE");
     return work();
@@ -32,8 +36,8 @@ export function createTables(database: Database): Database {
   return database;
 }
 
-export function openFile(path: string): Database {
-  const database = connectPrivately(path);
+export function openFile(path: string, patienceMs?: number): Database {
+  const database = connectPrivately(path, patienceMs);
   try {
     const format = database.all<{ user_version: number }>("PRAGMA user_version")[0]?.user_version;
     if (format !== 0) checkFormat(path, format, STORE_FORMAT);

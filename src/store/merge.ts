@@ -22,7 +22,7 @@ const SPEND: readonly Column[] = [
 /** The reasons that say only that the account stopped there. */
 const CUT_OFF = /end_of_transcript|no_result_recorded|end_not_recorded|shutdown|silence|restarted/;
 
-const isCutOff = (row: ScopeRow): boolean => CUT_OFF.test(row.end_inferred ?? "");
+export const isCutOff = (row: ScopeRow): boolean => CUT_OFF.test(row.end_inferred ?? "");
 
 /** An open scope may yet end, which a file that stops short does not disprove. */
 function endRank(row: ScopeRow): number {
@@ -57,7 +57,8 @@ function filled(first: ScopeRow, second: ScopeRow): ScopeRow {
 export function merge(stored: ScopeRow, told: ScopeRow): ScopeRow {
   const isRereading = stored.source === "files" && told.source === "files";
   const [timed, other] = told.source === "hooks" || isRereading ? [told, stored] : [stored, told];
-  const [informed, rest] = told.source === "files" || stored.source === "hooks" ? [told, stored] : [stored, told];
+  const [informed, rest] =
+    told.source === "files" || stored.source === "hooks" ? [told, stored] : [stored, told];
   const row = filled(informed, rest);
   row.source = stored.source === told.source ? told.source : "both";
   // A trimmed file counts from 0 again, and has lost the beginning of its first run.

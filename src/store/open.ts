@@ -10,7 +10,11 @@ import { keyOf } from "./keys.ts";
  * Without a state directory, the store is temporary. A call that finds it damaged has it replaced, reports that, and
  * is then made again, so a transaction's work may run twice.
  */
-export function openDatabase(state: string | undefined, report: Report = () => {}): Database {
+export function openDatabase(
+  state: string | undefined,
+  report: Report = () => {},
+  patienceMs?: number,
+): Database {
   if (state === undefined) return createTables(connect(""));
   const path = statePath(privateDirectory(state), "store");
   let current: Database | undefined;
@@ -25,9 +29,9 @@ export function openDatabase(state: string | undefined, report: Report = () => {
   function connected(): Database {
     // Another process may have replaced it.
     if (inode !== inodeOf(path)) disconnect();
-    current ??= exclusively(path, () => {
+    current ??= exclusively(path, patienceMs, () => {
       try {
-        return openFile(path);
+        return openFile(path, patienceMs);
       } finally {
         inode = inodeOf(path);
       }
@@ -43,7 +47,7 @@ export function openDatabase(state: string | undefined, report: Report = () => {
     } catch (error) {
       if (!isDamage(error)) throw error;
       disconnect();
-      const aside = exclusively(path, () => inode === inodeOf(path) && replaceDamaged(path));
+      const aside = exclusively(path, patienceMs, () => inode === inodeOf(path) && replaceDamaged(path));
       const message = `The store was damaged, and is kept as ${aside}. It is rebuilt from what could be read of it, and from the agents' files.`;
       if (aside) report({ code: "store_damaged", message });
       return work(connected());

@@ -61,6 +61,9 @@ CREATE TABLE session (
   title TEXT,
   first_at INTEGER,
   last_at INTEGER,
+  -- The stretch of time that the agent's files have told of.
+  read_from INTEGER,
+  read_to INTEGER,
   has_hooks INTEGER,
   UNIQUE (session_id, agent, tenant)
 );

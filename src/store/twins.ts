@@ -7,6 +7,7 @@ const HOOK_DELAY = 250_000;
 export const ROW_DELAY = 600e6;
 
 const isTyped = ({ role, call_id }: ScopeRow): boolean => role === "tool" && call_id === undefined;
+const agree = (a: unknown, b: unknown): boolean => (a ?? b) === (b ?? a);
 const endOf = ({ start_at, end_at }: ScopeRow): number => end_at ?? start_at;
 
 function mayBeOne(hooked: ScopeRow, filed: ScopeRow): boolean {
@@ -14,9 +15,15 @@ function mayBeOne(hooked: ScopeRow, filed: ScopeRow): boolean {
   if (hooked.start_at - endOf(filed) > HOOK_DELAY) return false;
   if (filed.start_at - endOf(hooked) > (isTyped(filed) ? ROW_DELAY : HOOK_DELAY)) return false;
   if (hooked.subagent_id !== filed.subagent_id || hooked.purpose !== filed.purpose) return false;
+  if (filed.role === "llm")
+    return (
+      hooked.call_id === filed.call_id &&
+      hooked.outcome === filed.outcome &&
+      agree(hooked.input_tokens, filed.input_tokens)
+    );
   // Hooks number the commands that a user types, and files do not.
-  if (isTyped(filed)) return hooked.name === filed.name && (hooked.summary ?? filed.summary) === filed.summary;
-  return hooked.call_id === undefined || filed.call_id === undefined || hooked.call_id === filed.call_id;
+  if (isTyped(filed)) return hooked.name === filed.name && agree(hooked.summary, filed.summary);
+  return agree(hooked.call_id, filed.call_id);
 }
 
 const distance = (hooked: ScopeRow, filed: ScopeRow): number =>
@@ -30,16 +37,26 @@ const isPartOf = (hooked: ScopeRow, filed: ScopeRow): boolean =>
   filed.start_at < endOf(hooked);
 
 /** The files' rows for each of the hooks', oldest first. The closest pairs are made first. */
-export function twinsOf(hookedRows: readonly ScopeRow[], filedRows: readonly ScopeRow[]): Map<ScopeRow, ScopeRow[]> {
+export function twinsOf(
+  hookedRows: readonly ScopeRow[],
+  filedRows: readonly ScopeRow[],
+): Map<ScopeRow, ScopeRow[]> {
   const pairs = filedRows
-    .flatMap((filed) => hookedRows.filter((hooked) => mayBeOne(hooked, filed)).map((hooked) => ({ hooked, filed })))
+    .flatMap((filed) =>
+      hookedRows.filter((hooked) => mayBeOne(hooked, filed)).map((hooked) => ({ hooked, filed })),
+    )
     .sort((a, b) => distance(a.hooked, a.filed) - distance(b.hooked, b.filed));
   const twins = new Map<ScopeRow, ScopeRow[]>();
   const left = new Set(filedRows);
-  for (const { hooked, filed } of pairs) if (!twins.has(hooked) && left.delete(filed)) twins.set(hooked, [filed]);
+  for (const { hooked, filed } of pairs)
+    if (!twins.has(hooked) && left.delete(filed)) twins.set(hooked, [filed]);
   for (const filed of left) {
     const whole = filed.role === "run" && hookedRows.find((hooked) => isPartOf(hooked, filed));
-    if (whole) twins.set(whole, [...(twins.get(whole) ?? []), filed].sort((a, b) => a.start_at - b.start_at));
+    if (whole)
+      twins.set(
+        whole,
+        [...(twins.get(whole) ?? []), filed].sort((a, b) => a.start_at - b.start_at),
+      );
   }
   return twins;
 }

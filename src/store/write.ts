@@ -1,7 +1,8 @@
 /** Stores batches. The same rows may come any number of times, and from either source first. */
+import type { Micros } from "../core/events.ts";
 import type { SessionUpdate } from "./batch.ts";
 import type { Database } from "./database.ts";
-import { merge } from "./merge.ts";
+import { isCutOff, merge } from "./merge.ts";
 import { keyOfSession } from "./open.ts";
 import { projectOf } from "./project.ts";
 import type { ScopeRow } from "./rows.ts";
@@ -13,19 +14,32 @@ export function writeUpdates(database: Database, updates: readonly SessionUpdate
   database.transaction(() => {
     for (const update of updates) {
       const key = keyOfSession(database, update.session);
-      if (update.rows.length > 0) writeRows(database, key, update.rows);
+      if (update.rows.length > 0) writeRows(database, key, update);
       writeFacts(database, key, update);
     }
   });
 }
 
-function writeRows(database: Database, key: number, rows: readonly ScopeRow[]): void {
+function writeRows(database: Database, key: number, { rows, readFrom }: SessionUpdate): void {
   const table = new ScopeTable(database, key);
+  const [trimmed] = database.all<{ read_to: Micros }>(
+    "SELECT read_to FROM session WHERE key = ? AND read_from < ?",
+    key,
+    readFrom,
+  );
   for (const row of rows) {
-    if (table.insert(row)) continue;
+    // What is left of a run whose beginning was trimmed away looks new, and is stored already in a better form.
+    const isRemnant = trimmed !== undefined && (row.end_at ?? 0) <= trimmed.read_to;
+    if (!(isRemnant && row.call_id === undefined) && table.insert(row)) continue;
     const [stored] = table.where("role = ? AND id = unhex(?)", row.role, row.id);
-    table.replace(merge(stored as ScopeRow, row));
+    if (stored && (!isRemnant || isCutOff(stored))) table.replace(merge(stored, row));
   }
+  const whole = rows.findLast(({ role, source }) => role === "session" && source === "files");
+  if (whole)
+    database.run(
+      "UPDATE session SET read_from = min(?2, coalesce(read_from, ?2)), read_to = max(?3, coalesce(read_to, 0)) WHERE key = ?1",
+      ...[key, readFrom, whole.end_at],
+    );
 
   const first = rows.reduce((at, row) => Math.min(at, row.start_at), Number.POSITIVE_INFINITY);
   const last = rows.reduce((at, row) => Math.max(at, row.end_at ?? row.start_at), 0);
@@ -50,7 +64,10 @@ function joinTwins(table: ScopeTable, from: number, to: number): void {
   const filed = near("source = 'files'");
   if (filed.length === 0) return;
   const successors: Record<string, string> = {};
-  for (const [hooked, twins] of twinsOf(near("(source = 'hooks' OR source = 'both' AND role = 'run')"), filed)) {
+  for (const [hooked, twins] of twinsOf(
+    near("(source = 'hooks' OR source = 'both' AND role = 'run')"),
+    filed,
+  )) {
     // It keeps its source, so that the next reading of the files finds it again.
     table.replace(twins.reduce((row, twin) => ({ ...merge(row, twin), source: row.source }), hooked));
     for (const { id } of twins) successors[id] = hooked.id;
