@@ -6,9 +6,7 @@ import { probeGateway } from "../wiring/probe.ts";
 import { remoteToken, warningsAbout } from "../wiring/remote.ts";
 import type { WiringFlags } from "./flags/wiring.ts";
 import { Summary } from "./ui/summary.ts";
-import { counted, printable } from "./ui/terminal.ts";
-
-const lines = (texts: readonly string[]): string => texts.map((text) => `${printable(text)}\n`).join("");
+import { counted, printableLines } from "./ui/terminal.ts";
 
 export async function privateGateway(flags: WiringFlags, place: RunPlace): Promise<RunGateway> {
   const summary = new Summary(flags);
@@ -35,10 +33,8 @@ export async function privateGateway(flags: WiringFlags, place: RunPlace): Promi
     const notes = outputs.map(([{ words }, where]) => `${words.label}: ${where}`);
     if (hooks === 0)
       notes.push(`No hook came from ${place.agent}. If it did start a session, try turnscope doctor.`);
-    return (
-      summary.render(stats, undefined).notes +
-      lines([...(flags.quiet ? [] : notes), ...(problem ? [`turnscope: ${problem}`] : [])])
-    );
+    const said = [...(flags.quiet ? [] : notes), ...(problem ? [`turnscope: ${problem}`] : [])];
+    return summary.render(stats, undefined).notes + printableLines(said);
   }
   return { ...gateway, close };
 }
@@ -52,9 +48,9 @@ export function sharedGateway(url: string, flags: WiringFlags, state: string): R
     const error =
       is === "up" ? undefined : `the gateway at ${url} ${TROUBLES[is]}, so this run was not traced`;
     if (flags.json) return `${JSON.stringify({ ok: !error, error, gateway: url })}\n`;
-    const warnings = warningsAbout({ url, token }).map((warning) => `warning: ${warning}`);
-    if (error) return lines([...warnings, `turnscope: ${error}`]);
-    return lines(flags.quiet ? warnings : [...warnings, `Hooks went to ${url}`]);
+    const warnings = printableLines(warningsAbout({ url, token }), "warning: ");
+    if (error) return warnings + printableLines([`turnscope: ${error}`]);
+    return warnings + printableLines(flags.quiet ? [] : [`Hooks went to ${url}`]);
   }
   return { link: { url, token }, close };
 }

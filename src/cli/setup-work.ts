@@ -4,7 +4,7 @@ import { wiredAgents } from "../agents/wiring-registry.ts";
 import type { Change } from "../core/agent/wiring.ts";
 import type { WiredAgent } from "../wiring/installation.ts";
 import { carryOut, type Work } from "../wiring/setup/work.ts";
-import { printable, write } from "./ui/terminal.ts";
+import { printableLines, write } from "./ui/terminal.ts";
 
 export const agentArgument = (): Argument =>
   new Argument("<agent>").choices([...wiredAgents.map(({ name }) => name), "all"]);
@@ -25,11 +25,8 @@ export async function doAndTell(
   const warnings = [...work.warnings, ...(dryRun ? [] : await carryOut(work))];
   const changes = work.changes.map((change) => ({ action: verbOf(change), path: change.path }));
   if (json) return write(process.stdout, `${JSON.stringify({ dry_run: dryRun, changes, warnings })}\n`);
-  const planned =
-    changes.length > 0
-      ? changes.map(({ action, path }) => `Would ${action} ${path}`)
-      : ["Nothing would change."];
-  const said = dryRun ? planned : quiet ? [] : work.results;
-  await write(process.stdout, said.map((line) => `${printable(line)}\n`).join(""));
-  await write(process.stderr, warnings.map((line) => `warning: ${printable(line)}\n`).join(""));
+  const planned = changes.map(({ action, path }) => `Would ${action} ${path}`);
+  if (dryRun) await write(process.stdout, printableLines(planned) || "Nothing would change.\n");
+  else if (!quiet) await write(process.stdout, printableLines(work.results));
+  await write(process.stderr, printableLines(warnings, "warning: "));
 }

@@ -24,10 +24,8 @@ async function doctor(agent: string | undefined, flags: DoctorOptions & { json?:
     cause: printable(cause),
     fix: fix && printable(fix),
   }));
-  await write(
-    process.stdout,
-    flags.json ? `${JSON.stringify({ ok: !failed, findings: shown })}\n` : render(shown),
-  );
+  const text = flags.json ? `${JSON.stringify({ ok: !failed, findings: shown })}\n` : render(shown);
+  await write(process.stdout, text);
   await exit(failed ? EXIT.failed : 0);
 }
 

@@ -23,16 +23,11 @@ export function define(command: Command): void {
 
 async function install(agent: string, flags: InstallFlags, command: Command): Promise<void> {
   const [chosen, others] = choose(agent);
-  const { file, warnings } = givenPolicy(
-    flags,
-    chosen.map(({ name }) => name),
-  );
+  const names = chosen.map(({ name }) => name);
+  const { file, warnings } = givenPolicy(flags, names);
   warnOfUnjudgedModels(file, undefined);
   const outputs = namesOutputs(command) ? flags : undefined;
-  const work = await planInstall(chosen, others, {
-    ...flags,
-    outputs,
-    policy: flags.policy === false ? false : file,
-  });
+  const policy = flags.policy === false ? false : file;
+  const work = await planInstall(chosen, others, { ...flags, outputs, policy });
   await doAndTell({ ...work, warnings: [...work.warnings, ...warnings] }, flags);
 }

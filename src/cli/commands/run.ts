@@ -15,27 +15,21 @@ import { announcedPolicy } from "../flags/policy.ts";
 import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "../flags/proxy.ts";
 import { addWiringFlags, type WiringFlags } from "../flags/wiring.ts";
 import { privateGateway, sharedGateway } from "../run-gateway.ts";
-import { printable, write } from "../ui/terminal.ts";
+import { eitherOf, printableLines, write } from "../ui/terminal.ts";
 
 interface RunFlags extends WiringFlags, ProxyFlags {
   readonly agent?: string;
 }
 
-const COMMANDS = wiredAgents
-  .map(({ wiring }) => wiring.command)
-  .join(", ")
-  .replace(/, (?=[^,]*$)/, " or ");
+const NAMES = wiredAgents.map(({ name }) => name);
+const COMMANDS = eitherOf(wiredAgents.map(({ wiring }) => wiring.command));
 
 export function define(command: Command): void {
   command
     .usage("[options] -- <agent> [args...]")
     .argument("<agent>", `${COMMANDS}, or a path to one`)
     .argument("[args...]", "the agent's own arguments")
-    .addOption(
-      new Option("--agent <name>", "which agent a program of another name is").choices(
-        wiredAgents.map(({ name }) => name),
-      ),
-    )
+    .addOption(new Option("--agent <name>", "which agent a program of another name is").choices(NAMES))
     .passThroughOptions();
   addProxyFlags(addWiringFlags(command)).action(run);
 }
@@ -85,12 +79,10 @@ function describe(
   if (flags.json)
     return `${JSON.stringify({ command: [command, ...args], env, gateway, ...targets, upstreams })}\n`;
   const outputs = Object.values(targets).join(" and ") || `a new file in ${statePath(state, "traces")}`;
-  return [
+  return printableLines([
     gateway ? `Would post hooks to ${gateway}` : `Would start a private gateway that writes to ${outputs}`,
     ...Object.entries(upstreams ?? {}).map(([family, base]) => `Would pass ${family} requests to ${base}`),
     ...Object.entries(env ?? {}).map(([name, value]) => `Would set ${name}=${value}`),
     `Would run: ${commandLine([command, ...args])}`,
-  ]
-    .map((line) => `${printable(line)}\n`)
-    .join("");
+  ]);
 }

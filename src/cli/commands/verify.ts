@@ -13,7 +13,7 @@ import { addOutputFlags, type OutputFlags } from "../flags/output.ts";
 import { announcedPolicy } from "../flags/policy.ts";
 import { inputAt } from "../inputs.ts";
 import { watchSignals } from "../interruption.ts";
-import { counted, maskAlso, printable, write } from "../ui/terminal.ts";
+import { counted, eitherOf, maskAlso, printableLines, write } from "../ui/terminal.ts";
 import { type Report, reportAsJson, reportAsText, stepAsText } from "../ui/verify-report.ts";
 
 interface VerifyFlags extends OutputFlags {
@@ -28,7 +28,7 @@ interface VerifyFlags extends OutputFlags {
 }
 
 const REPAIRERS = wiredAgents.filter(({ executor }) => executor).map(({ name }) => name);
-const WHO = REPAIRERS.join(" or ");
+const WHO = eitherOf(REPAIRERS);
 
 const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
@@ -73,13 +73,9 @@ function refuseUnusedFlags(command: Command): void {
       `--max-repairs, --repair-timeout, --model, --policy, --reset and --state need --repair ${WHO}`,
     );
   }
-  if (
-    !hasOutput(flags) &&
-    (attr || prices || content || command.getOptionValueSource("tracePer") === "cli")
-  ) {
-    const outputs = new Intl.ListFormat("en-GB", { type: "disjunction" }).format(
-      OUTPUTS.map(({ name }) => `--${name}`),
-    );
+  const shapesTrace = attr || prices || content || command.getOptionValueSource("tracePer") === "cli";
+  if (shapesTrace && !hasOutput(flags)) {
+    const outputs = eitherOf(OUTPUTS.map(({ name }) => `--${name}`));
     throw new InputError(`--attr, --content, --prices and --trace-per need ${outputs}`);
   }
 }
@@ -110,11 +106,11 @@ async function planAt(path: string): Promise<Plan> {
   const input = inputAt(path);
   const { value, reasons } = await readPlan(input);
   if (value) return value;
-  await write(process.stderr, reasons.map((reason) => `${printable(`${input.name}: ${reason}`)}\n`).join(""));
+  await write(process.stderr, printableLines(reasons, `${input.name}: `));
   throw new InputError(`${input.name} is not a valid plan, so no check was run`);
 }
 
-const say = (line: string): boolean => process.stderr.write(`${printable(line)}\n`);
+const say = (line: string): boolean => process.stderr.write(printableLines([line]));
 
 function onUndelivered(count: number): void {
   say(`turnscope: ${counted(count, "event")} did not reach an output`);

@@ -1,18 +1,24 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { InputError } from "../../core/input-error.ts";
 import { STORED_FLAGS } from "../../outputs/table.ts";
+import type { OnFault } from "../../policy/wire.ts";
 import { addOutputFlags, type OutputFlags } from "./output.ts";
-import { addGateFlags, type PolicyFlags } from "./policy.ts";
+import { POLICY_FLAG, type PolicyFlags } from "./policy.ts";
 
 /** What `run` and `install` have in common. */
 export interface WiringFlags extends OutputFlags, PolicyFlags {
+  readonly onFault?: OnFault;
   readonly repository?: boolean;
   readonly state?: string;
   readonly dryRun?: boolean;
 }
 
 export function addWiringFlags(command: Command): Command {
-  return addGateFlags(addOutputFlags(command, "live"))
+  const onFault = "under a policy, for a call that gets no verdict (default: block)";
+  return addOutputFlags(command, "live")
+    .option(...POLICY_FLAG)
+    .option("--no-policy", "lift the installed policy")
+    .addOption(new Option("--on-fault <action>", onFault).choices(["block", "allow"]))
     .option("--repository", "label each session with its git repository's name")
     .option("--gateway <url>", "post to this gateway, with the token in TURNSCOPE_TOKEN", toGatewayUrl)
     .option("--state <dir>", "where counters, journals and default traces are kept")

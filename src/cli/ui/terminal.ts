@@ -14,6 +14,10 @@ export function printable(text: string): string {
   return escapeControls(masked(text));
 }
 
+export function printableLines(lines: readonly string[], prefix = ""): string {
+  return lines.map((line) => `${printable(prefix + line)}\n`).join("");
+}
+
 export function masked(text: string): string {
   masker ??= createMasker();
   return masker.text(text);
@@ -31,3 +35,6 @@ export function write(stream: NodeJS.WritableStream, text: string): Promise<void
 export function counted(count: number, noun: string): string {
   return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** `eitherOf(["a", "b", "c"])` is "a, b or c". */
+export const eitherOf = (words: string[]): string => words.join(", ").replace(/, (?=[^,]*$)/, " or ");

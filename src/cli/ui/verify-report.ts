@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { StepKind } from "../../core/agent/recovery.ts";
 import type { SupervisionResult } from "../../recovery/supervisor.ts";
 import type { CheckResult, Verification } from "../../recovery/verifier.ts";
-import { counted, masked, printable } from "./terminal.ts";
+import { counted, masked, printableLines } from "./terminal.ts";
 
 export type Report = Verification | SupervisionResult;
 
@@ -24,12 +24,11 @@ export function reportAsJson(report: Report): string {
 /** With `quiet`, only what is not known to be good. */
 export function reportAsText(report: Report, quiet = false): string {
   const { checks, untested } = report;
-  const lines = [
+  return printableLines([
     ...checks.filter(({ result }) => !quiet || result !== "passed").flatMap(linesOf),
     ...untested.map((item) => row("untested", item)),
     ...("outcome" in report ? conclusionOf(report) : []),
-  ];
-  return lines.map((line) => `${printable(line)}\n`).join("");
+  ]);
 }
 
 const row = (label: string, text: string): string => `${label.padEnd(12)} ${text}`;
