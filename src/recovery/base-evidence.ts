@@ -7,7 +7,7 @@ import type { Execution } from "./check-process.ts";
 import { type Checkout, namesCheckout, wordsOf } from "./checkout.ts";
 import type { Check } from "./plan.ts";
 
-export interface Trial {
+interface Trial {
   readonly cwd: string;
   readonly env: NodeJS.ProcessEnv;
   readonly execution: Execution;
@@ -26,7 +26,11 @@ const NOT_LOADED =
 const MISSING_FILE = /ENOENT|No such file|cannot open/i;
 
 /** Why the base's run does not show that the candidate's failure is an old one. `undefined` if it does. */
-export function doubtAbout(check: Check, candidate: Trial & Checkout, base: Trial): string | undefined {
+export function doubtAbout(
+  check: Check,
+  candidate: Checkout & Pick<Trial, "execution">,
+  base: Trial,
+): string | undefined {
   const { exitCode, reason, output } = base.execution;
   if (exitCode === 0) return "it passes on the base";
   if (!ran(base.execution)) return `the base could not run it (${reason})`;

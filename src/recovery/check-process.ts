@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { messageOf } from "../core/diagnostics.ts";
 import { hasCode } from "../state/private-file.ts";
 import type { Check } from "./plan.ts";
@@ -40,43 +41,36 @@ export async function runCheck(check: Check, surroundings: Surroundings): Promis
   return { ...execution, durationMs: Math.round(performance.now() - began) };
 }
 
-function execute(check: Check, surroundings: Surroundings): Promise<Omit<Execution, "durationMs">> {
+async function execute(check: Check, surroundings: Surroundings): Promise<Omit<Execution, "durationMs">> {
   const { command, args = [], timeoutMs = surroundings.timeoutMs } = check;
-  const { cwd, env, signal } = surroundings;
-  return new Promise((resolve, reject) => {
-    const child = spawn(command, args, {
-      cwd,
-      env: { ...env, PWD: cwd },
-      detached: true,
-      stdio: ["ignore", "pipe", "pipe"],
-    }).on("error", reject);
-    const { pid, stdout, stderr } = child;
-    if (pid === undefined) return;
+  const { cwd, signal } = surroundings;
+  const env = { ...surroundings.env, PWD: cwd };
+  const child = spawn(command, args, { cwd, env, detached: true, stdio: ["ignore", "pipe", "pipe"] });
+  await once(child, "spawn");
 
-    const output = tailOf(stdout, stderr);
-    const kill = (): void => killGroup(pid, "SIGKILL");
-    let isLate = false;
-    let timer = setTimeout(() => {
-      isLate = true;
-      kill();
-    }, timeoutMs);
-    signal?.addEventListener("abort", kill);
-    child.on("exit", () => {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", kill);
-      kill();
-      timer = setTimeout(() => [stdout.destroy(), stderr.destroy()], DRAIN_MS);
-    });
-    child.on("close", (exitCode, killer) => {
-      clearTimeout(timer);
-      const [ending, reason] = isLate
-        ? (["timeout", `timed out after ${timeoutMs / 1000} s`] as const)
-        : killer
-          ? (["killed", `killed by ${killer}`] as const)
-          : (["exited", `exit code ${exitCode}`] as const);
-      resolve({ ending, exitCode: isLate ? null : exitCode, reason, output: output() });
-    });
+  const output = tailOf(child.stdout, child.stderr);
+  const kill = (): void => killGroup(child.pid as number, "SIGKILL");
+  let isLate = false;
+  let timer = setTimeout(() => {
+    isLate = true;
+    kill();
+  }, timeoutMs);
+  signal?.addEventListener("abort", kill);
+  if (signal?.aborted) kill();
+  child.on("exit", () => {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", kill);
+    kill();
+    timer = setTimeout(() => [child.stdout.destroy(), child.stderr.destroy()], DRAIN_MS);
   });
+  const [exitCode, killer] = await once(child, "close");
+  clearTimeout(timer);
+  const [ending, reason] = isLate
+    ? (["timeout", `timed out after ${timeoutMs / 1000} s`] as const)
+    : killer
+      ? (["killed", `killed by ${killer}`] as const)
+      : (["exited", `exit code ${exitCode}`] as const);
+  return { ending, exitCode: isLate ? null : exitCode, reason, output: output() };
 }
 
 /** Reads the streams, and gives their last lines on demand. */

@@ -47,11 +47,8 @@ export async function repair(
   const name = hash("sha256", checkoutAt(options.cwd).root).slice(0, 16);
   const ownState = statePath(stateDirectory(outputs.state), "supervised", name);
   const [socket, gate] = [socketPath(ownState), stepGate()];
-  const local = await startGateway(
-    outputs,
-    { socket },
-    { builtInAgents, ownState, policy: repairPolicy(gate, rules) },
-  );
+  const policy = repairPolicy(gate, rules);
+  const local = await startGateway(outputs, { socket }, { builtInAgents, ownState, policy });
   try {
     const { gateway } = local;
     const executor = executorOf({ ...socketAddress(socket), token: gateway.token, gate }, model);

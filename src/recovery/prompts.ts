@@ -14,9 +14,8 @@ import {
 } from "./reconciliation.ts";
 import { failuresOf, type Verification } from "./verifier.ts";
 
-export interface Inquiry<Answer> {
+export interface Inquiry<Answer> extends Question<Answer> {
   readonly prompt: string;
-  readonly question: Question<Answer>;
 }
 
 export const SUBMISSION_TOOLS = { plan: "submit_plan", reconcile: "submit_reconciliation" } as const;
@@ -39,10 +38,8 @@ export function planInquiry(checkout: Checkout): Inquiry<Plan> {
 - A check is one program and its arguments. It runs in ${JSON.stringify(checkout.cwd)} with no shell, and passes if it exits with 0.
 - Set baseEligible on a check that can also run in a fresh checkout of an earlier commit. Such a check must use relative paths, and never this checkout's own.
 - List under untested whatever matters and no check covers.`,
-    question: {
-      tool: toolOf(SUBMISSION_TOOLS.plan, "Submit the checks that verify this project.", planSchema),
-      validate: (input) => validatePlan(input, checkout),
-    },
+    tool: toolOf(SUBMISSION_TOOLS.plan, "Submit the checks that verify this project.", planSchema),
+    validate: (input) => validatePlan(input, checkout),
   };
 }
 
@@ -78,6 +75,7 @@ export function reconcileInquiry(
     command: nameOf(each),
     known: STATE_WORDS[each.state],
   }));
+  const description = "Submit the state of the interrupted repair's edits and commands.";
   return {
     prompt: `The last repair did not end cleanly. Do not continue it. You can only read, and have no shell.
 
@@ -88,18 +86,12 @@ Inspect the work, and report with ${SUBMISSION_TOOLS.reconcile}:
 These commands did not run to their end. Report each under its id:
 ${listing(doubted)}
 ${survivors ? `\nThese processes of the repair are alive now:\n${listing(survivors)}` : ""}`,
-    question: {
-      tool: toolOf(
-        SUBMISSION_TOOLS.reconcile,
-        "Submit the state of the interrupted repair's edits and commands.",
-        reconciliationSchema,
-      ),
-      validate: (input) => validateReconciliation(input, commands),
-    },
+    tool: toolOf(SUBMISSION_TOOLS.reconcile, description, reconciliationSchema),
+    validate: (input) => validateReconciliation(input, commands),
   };
 }
 
-export function reminder({ prompt, question }: Inquiry<unknown>, refusal: string | undefined): string {
+export function reminder({ prompt, tool }: Inquiry<unknown>, refusal: string | undefined): string {
   const why = refusal === undefined ? "" : ` Your last submission was refused:\n${refusal}`;
-  return `${prompt}\n\nYou stopped before ${question.tool.name} had accepted a result.${why}`;
+  return `${prompt}\n\nYou stopped before ${tool.name} had accepted a result.${why}`;
 }

@@ -80,3 +80,9 @@ export function scopeBlockers({ settled, commands }: RunStatus, stopped: readonl
 export function unsettled(kind: string, cause = "no hook says that it has settled"): Blocker {
   return { source: "scopes", what: `the agent's ${kind} run`, reason: cause };
 }
+
+export const UNRECONCILED: Blocker = {
+  source: "reconciliation",
+  what: "the last repair",
+  reason: "it is not reconciled",
+};

@@ -1,5 +1,5 @@
 /** What each state of the graph does. */
-import type { Executor, StepKind } from "../core/agent/recovery.ts";
+import type { StepKind } from "../core/agent/recovery.ts";
 import type { Actions, Edge } from "./graph.ts";
 import {
   type Assignment,
@@ -18,10 +18,11 @@ import {
   reportedBlockers,
   scopeBlockers,
   stoppedIn,
+  UNRECONCILED,
   unsettled,
 } from "./reconciliation.ts";
 import type { Trace } from "./trace.ts";
-import { type Bench, failuresOf, runPlan, type Verification } from "./verifier.ts";
+import { type Bench, failuresOf, type Verification } from "./verifier.ts";
 
 export interface Setting extends Ownership {
   readonly id: string;
@@ -60,11 +61,8 @@ export class Supervision implements Actions {
     if (owned) {
       const isGone = async (): Promise<boolean> => (await this.#survivors())?.length === 0;
       // An agent whose supervisor died may need a moment to wind down.
-      if (
-        !(await isGone()) &&
-        !(await settlesInTime(owned.run, this.#setting, signal)) &&
-        !(await isGone())
-      ) {
+      const isOver = (await isGone()) || (await settlesInTime(owned.run, this.#setting, signal));
+      if (!isOver && !(await isGone())) {
         this.blockers = [unsettled(owned.kind), ...(await this.#commandBlockers())];
         return "unsettled";
       }
@@ -86,7 +84,7 @@ export class Supervision implements Actions {
     const plan = this.currentPlan;
     if (!plan) return "unplanned";
     onStep?.("verify");
-    this.verification = await trace.verification((observe) => runPlan(plan, bench, observe));
+    this.verification = await trace.verification(plan, bench);
     this.#isVerified = true;
     if (failuresOf(this.verification).length > 0) return "failed";
     this.blockers = await this.#allBlockers();
@@ -113,11 +111,8 @@ export class Supervision implements Actions {
     const prompt = repairPrompt(this.currentPlan as Plan, masked, earlier);
     this.#findings = undefined;
     this.#isVerified = false;
-    const { outcome, run, reason } = await this.#step({
-      kind: "repair",
-      prompt,
-      deadline: after(repairTimeoutMs),
-    });
+    const deadline = after(repairTimeoutMs);
+    const { outcome, run, reason } = await this.#step({ kind: "repair", prompt, deadline });
     if (!run) {
       this.reason = `The repair could not be started: ${outcome === "timeout" ? "it timed out" : reason}`;
       return "unstarted";
@@ -133,14 +128,7 @@ export class Supervision implements Actions {
     const run = progress.now.lastRepair?.run as ClaimedRun;
     const inquiry = reconcileInquiry(runs.status(run).commands, await this.#survivors());
     const answer = await this.#ask("reconcile", inquiry);
-    if (answer === "unanswered") {
-      const unreconciled: Blocker = {
-        source: "reconciliation",
-        what: "the last repair",
-        reason: "it is not reconciled",
-      };
-      this.blockers = [unreconciled, ...(await this.#commandBlockers())];
-    }
+    if (answer === "unanswered") this.blockers = [UNRECONCILED, ...(await this.#commandBlockers())];
     if (typeof answer === "string") return answer;
     this.#findings = answer;
     const known = runs.status(run).commands.map(({ id }) => id);
@@ -155,18 +143,11 @@ export class Supervision implements Actions {
     inquiry: Inquiry<Answer>,
   ): Promise<Answer | "unanswered" | "unsettled"> {
     const { executor, readOnlyTimeoutMs } = this.#setting;
-    const { question } = inquiry;
-    const allowedTools = [...executor.readOnlyTools, question.tool.name];
-    const deadline = after(readOnlyTimeoutMs);
+    const allowedTools = [...executor.readOnlyTools, inquiry.tool.name];
+    const task = { kind, question: inquiry, allowedTools, deadline: after(readOnlyTimeoutMs) };
     let { prompt } = inquiry;
     for (let asked = 1; ; asked++) {
-      const { outcome, answer, refusal, reason } = await this.#step({
-        kind,
-        prompt,
-        question,
-        allowedTools,
-        deadline,
-      });
+      const { outcome, answer, refusal, reason } = await this.#step({ ...task, prompt });
       if (outcome === "unsettled") return outcome;
       if (answer) return answer;
       if (outcome !== "ok" || asked === ASKINGS) {
@@ -191,10 +172,8 @@ export class Supervision implements Actions {
       traced.link(run);
     }
     const session = progress.now.lastRepair?.run;
-    const result = await ownRun(
-      { ...task, supervision, cwd: bench.checkout.cwd, session, onClaim },
-      this.#setting,
-    );
+    const { cwd } = bench.checkout;
+    const result = await ownRun({ ...task, supervision, cwd, session, onClaim }, this.#setting);
     traced.end(result);
     if (result.outcome === "unsettled") this.blockers = [unsettled(kind, result.reason)];
     else if (result.run) progress.update({ owned: undefined });
@@ -202,7 +181,7 @@ export class Supervision implements Actions {
     return result;
   }
 
-  #survivors(): ReturnType<NonNullable<Executor["survivors"]>> | undefined {
+  #survivors(): Promise<readonly string[]> | undefined {
     return this.#setting.executor.survivors?.(this.#setting.id);
   }
 
@@ -215,10 +194,8 @@ export class Supervision implements Actions {
     if (!lastRepair) return alive;
     const status = runs.status(lastRepair.run);
     // A run that is still owned has been named already.
-    return [
-      ...scopeBlockers(owned ? { ...status, settled: true } : status, lastRepair.stopped ?? []),
-      ...alive,
-    ];
+    const settled = owned !== undefined || status.settled;
+    return [...scopeBlockers({ ...status, settled }, lastRepair.stopped ?? []), ...alive];
   }
 
   async #allBlockers(): Promise<Blocker[]> {

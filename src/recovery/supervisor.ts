@@ -1,7 +1,6 @@
 import { hash } from "node:crypto";
 import * as z from "zod";
 import type { Executor, StepKind } from "../core/agent/recovery.ts";
-import type { Outcome } from "../core/events.ts";
 import { type Gateway, recorderOf } from "../gateway/gateway.ts";
 import type { Recorder } from "../gateway/recording/recorder.ts";
 import { checkOptions } from "../pipeline/options.ts";
@@ -12,14 +11,7 @@ import { ProgressNote } from "./progress.ts";
 import type { Blocker } from "./reconciliation.ts";
 import { Supervision } from "./supervision.ts";
 import { Trace } from "./trace.ts";
-import {
-  benchOf,
-  failuresOf,
-  runPlan,
-  VERIFY_OPTIONS,
-  type Verification,
-  type VerifyOptions,
-} from "./verifier.ts";
+import { benchOf, failuresOf, VERIFY_OPTIONS, type Verification, type VerifyOptions } from "./verifier.ts";
 
 export const REPAIR_TIMEOUT_MS = 8 * 3_600_000;
 
@@ -69,14 +61,6 @@ const SUPERVISE_OPTIONS = {
   onStep: z.function().optional(),
 };
 
-const OUTCOMES: Readonly<Record<Conclusion, Outcome>> = {
-  passed: "ok",
-  exhausted: "error",
-  failed: "error",
-  blocked: "blocked",
-  cancelled: "interrupted",
-};
-
 /**
  * Verifies, and has an agent repair what fails, up to a bound. It resolves only when the agent's run is over or is
  * named as a blocker. Bad options, plans and executors are refused before any model call.
@@ -115,7 +99,7 @@ export async function supervise(options: SuperviseOptions): Promise<SupervisionR
     const [checks, untested] = [verification?.checks ?? [], currentPlan?.untested ?? []];
     return { checks, untested, outcome: conclusion, reason, repairs, blockers, plan: currentPlan };
   } finally {
-    trace.end(OUTCOMES[conclusion], conclusion);
+    trace.end(conclusion);
     release();
   }
 }
@@ -130,14 +114,11 @@ export async function verifyTraced(
   const trace = new Trace(recorderOf(gateway) as Recorder, idOf(gateway, bench.checkout.root));
   let conclusion: Conclusion = "failed";
   try {
-    const verification = await trace.verification((observe) =>
-      runPlan(requirePlan(plan, bench.checkout), bench, observe),
-    );
+    const verification = await trace.verification(requirePlan(plan, bench.checkout), bench);
     if (failuresOf(verification).length === 0) conclusion = "passed";
     return verification;
   } finally {
-    if (options.signal?.aborted) conclusion = "cancelled";
-    trace.end(OUTCOMES[conclusion], conclusion);
+    trace.end(options.signal?.aborted ? "cancelled" : conclusion);
   }
 }
 

@@ -5,25 +5,18 @@ import type { Ending, Observation, SessionRef, Signal } from "../core/signals.ts
 import { hexOf, spanIdOf } from "../exporters/otel/ids.ts";
 import { now, type Recorder } from "../gateway/recording/recorder.ts";
 import type { Execution } from "./check-process.ts";
+import type { Conclusion } from "./graph.ts";
 import type { RunResult } from "./owned-run.ts";
-import { failuresOf, type Observer, type Verification } from "./verifier.ts";
+import type { Plan } from "./plan.ts";
+import { type Bench, failuresOf, runPlan, type Verification } from "./verifier.ts";
 
-export interface TracedStep {
-  /** Makes the next run of an agent's session point at this step. */
-  link(session: SessionRef): void;
-  end(result: RunResult<unknown>): void;
-}
-
-interface Call {
-  readonly name: string;
-  readonly input?: JsonObject;
-  readonly parentId?: string;
-}
-
-const OUTCOMES: Readonly<Record<RunResult<unknown>["outcome"], Outcome>> = {
+const OUTCOMES: Readonly<Record<RunResult<unknown>["outcome"] | Conclusion, Outcome>> = {
   ok: "ok",
+  passed: "ok",
   failed: "error",
   unstarted: "error",
+  exhausted: "error",
+  blocked: "blocked",
   timeout: "interrupted",
   cancelled: "interrupted",
   unsettled: "unknown",
@@ -39,17 +32,23 @@ export class Trace {
     this.#tell({ type: "session.start" }, { type: "run.start", withTurn: true });
   }
 
-  async verification(verify: (observe: Observer) => Promise<Verification>): Promise<Verification> {
-    const observerIn =
-      (parentId: string): Observer =>
-      ({ id, command, args = [] }, on, run) => {
-        const name = `${on === "base" ? "base " : ""}check ${id}`;
-        return this.#call({ name, parentId, input: { command, args: [...args] } }, run, endOfCheck);
-      };
-    return this.#call({ name: "verify" }, (id) => verify(observerIn(id)), endOfVerification);
+  /** A call whose work throws is closed by the end of the supervision. */
+  async verification(plan: Plan, bench: Bench): Promise<Verification> {
+    const parentId = this.#start({ name: "verify" });
+    const verification = await runPlan(plan, bench, async (check, on, run) => {
+      const name = `${on === "base" ? "base " : ""}check ${check.id}`;
+      const input = { command: check.command, args: [...(check.args ?? [])] };
+      const id = this.#start({ name, parentId, input });
+      const execution = await run();
+      this.#tell({ type: "tool.end", id, ...endOfCheck(execution) });
+      return execution;
+    });
+    this.#tell({ type: "tool.end", id: parentId, ...endOfVerification(verification) });
+    return verification;
   }
 
-  step(name: string): TracedStep {
+  /** `link` makes the next run of an agent's session point at this step. */
+  step(name: string): { link(session: SessionRef): void; end(result: RunResult<unknown>): void } {
     const id = this.#start({ name });
     return {
       link: (session) => {
@@ -68,8 +67,8 @@ export class Trace {
     };
   }
 
-  end(outcome: Outcome, answer: string): void {
-    const ending = { outcome, output: { answer } };
+  end(conclusion: Conclusion): void {
+    const ending = { outcome: OUTCOMES[conclusion], output: { answer: conclusion } };
     this.#tell(
       { type: "turn.end", ...ending },
       { type: "run.end", ...ending },
@@ -77,19 +76,7 @@ export class Trace {
     );
   }
 
-  /** A call whose work throws is closed by the end of the supervision. */
-  async #call<Result>(
-    call: Call,
-    work: (id: string) => Promise<Result>,
-    endOf: (result: Result) => Ending,
-  ): Promise<Result> {
-    const id = this.#start(call);
-    const result = await work(id);
-    this.#tell({ type: "tool.end", id, ...endOf(result) });
-    return result;
-  }
-
-  #start(call: Call): string {
+  #start(call: { name: string; input?: JsonObject; parentId?: string }): string {
     const id = randomUUID();
     this.#tell({ type: "tool.start", id, ...call });
     return id;

@@ -48,11 +48,7 @@ export interface Bench {
 }
 
 /** Wraps each run of a check, as the trace does. */
-export type Observer = (
-  check: Check,
-  on: "candidate" | "base",
-  run: () => Promise<Execution>,
-) => Promise<Execution>;
+type Observer = (check: Check, on: "candidate" | "base", run: () => Promise<Execution>) => Promise<Execution>;
 
 /**
  * Runs a plan's checks in order, on the working tree as it is. Throws `PlanError` or `BaseError` before any runs.
@@ -82,11 +78,8 @@ export async function runPlan(plan: Plan, bench: Bench, observe: Observer): Prom
   const results = new Map<Check, CheckResult>();
   for (const check of plan.checks) {
     const execution = await observe(check, "candidate", () => runCheck(check, here));
-    results.set(check, {
-      id: check.id,
-      result: execution.exitCode === 0 ? "passed" : "failed",
-      ...execution,
-    });
+    const result = execution.exitCode === 0 ? "passed" : "failed";
+    results.set(check, { id: check.id, result, ...execution });
   }
 
   const eligible = [...results].filter(([check]) => check.baseEligible);
@@ -98,11 +91,8 @@ export async function runPlan(plan: Plan, bench: Bench, observe: Observer): Prom
       for (const [check, execution] of eligible.slice(0, lastFailure + 1)) {
         const base = await observe(check, "base", () => runCheck(check, { ...here, cwd, env }));
         if (execution.result === "passed") continue;
-        const doubt = doubtAbout(
-          check,
-          { ...checkout, env: here.env, execution },
-          { cwd, env, execution: base },
-        );
+        const candidate = { ...checkout, execution };
+        const doubt = doubtAbout(check, candidate, { cwd, env, execution: base });
         const reason = `${execution.reason}; ${doubt ?? "it fails on the base too"}`;
         results.set(check, { ...execution, result: doubt ? "failed" : "preexisting", reason, base });
       }

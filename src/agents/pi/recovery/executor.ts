@@ -1,6 +1,7 @@
 /** Each step is a pi process of its own, so no restriction or abort can reach another run. */
 
 import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -109,7 +110,7 @@ async function launch(
 }
 
 /** Resolves when the process has exited, by which time its hooks are in. */
-function attend(child: ChildProcess, step: Step, gate: ToolHolder): Promise<StepReport> {
+async function attend(child: ChildProcess, step: Step, gate: ToolHolder): Promise<StepReport> {
   const { prompt, allowedTools, tool, signal } = step;
   const stderr = tailOf(child.stderr as NodeJS.ReadableStream);
   // An order that cannot be sent means that pi is gone, which its exit reports.
@@ -154,17 +155,14 @@ function attend(child: ChildProcess, step: Step, gate: ToolHolder): Promise<Step
       expectExit();
     }
   });
-  return new Promise<StepReport>((resolve, reject) => {
-    child.on("error", reject).on("close", (code, killer) => {
-      resolve(
-        report ?? { ok: false, reason: `pi ended with ${killer ?? `exit code ${code}`}. ${stderr()}`.trim() },
-      );
-    });
-    // What pi started may hold its standard error open.
-    child.on("exit", () => timers.push(setTimeout(() => child.stderr?.destroy(), 1000)));
-  }).finally(() => {
+  // What pi started may hold its standard error open.
+  child.on("exit", () => timers.push(setTimeout(() => child.stderr?.destroy(), 1000)));
+  const [code, killer] = await once(child, "close").finally(() => {
     for (const timer of timers) clearTimeout(timer);
     signal.removeEventListener("abort", abort);
     release?.();
   });
+  return (
+    report ?? { ok: false, reason: `pi ended with ${killer ?? `exit code ${code}`}. ${stderr()}`.trim() }
+  );
 }
