@@ -56,16 +56,9 @@ export function hookWords(folder: string, event: string, gate: GateSettings | un
   return ["/bin/sh", "-c", LOADER, join(folder, HOOK_SCRIPT), modeOf(event).mode, ...refusal];
 }
 
-export function commandHandler(
-  folder: string,
-  event: string,
-  gate: GateSettings | undefined,
-): CommandHandler {
-  return {
-    type: "command",
-    command: commandLine(hookWords(folder, event, gate)),
-    timeout: modeOf(event).timeout,
-  };
+export function commandHandler(folder: string, event: string, gate?: GateSettings): CommandHandler {
+  const command = commandLine(hookWords(folder, event, gate));
+  return { type: "command", command, timeout: modeOf(event).timeout };
 }
 
 /** The script and its configuration. `deny` gives what the agent takes as a refusal, if it has a form of its own. */

@@ -22,14 +22,6 @@ const recordSchema = z.object({
 
 export type WiredAgent = Agent & { readonly wiring: Wiring };
 
-interface Removal {
-  readonly changes: readonly Change[];
-  /** Entries of our folder that stay, since we did not write them as they are. */
-  readonly kept: readonly string[];
-  /** Call it after the changes. */
-  tidy(): void;
-}
-
 /** Everything in our folder, sealed. */
 export function folderFiles({ wiring }: Pick<WiredAgent, "wiring">, link: Link, folder: string): Files {
   const files = {
@@ -83,20 +75,18 @@ export class Installation {
     return changes.filter(({ after }) => after !== undefined);
   }
 
-  uninstall(): Removal {
+  /** `tidy` removes the folders that the changes leave empty. */
+  uninstall(): { changes: Change[]; tidy(): void } {
     const { folder, home, contents } = this;
     const { wiring } = this.agent;
     const { madeFolders = 0, originals = {} } = recordSchema.safeParse(this.#read(RECORD_FILE)).data ?? {};
     const removals = folderChanges(folder, contents, {});
-    return {
-      changes: [...(wiring.settings?.remove(home, originals) ?? []), ...removals],
-      kept: contents.others.map((name) => join(folder, name)),
-      tidy(): void {
-        for (const leftover of wiring.leftovers ?? []) removeEmpty(join(home, leftover));
-        for (const { path } of removals) removeEmpty(dirname(path), relative(folder, path).split(sep).length);
-        if (removals.length > 0) removeEmpty(dirname(folder), madeFolders);
-      },
-    };
+    function tidy(): void {
+      for (const leftover of wiring.leftovers ?? []) removeEmpty(join(home, leftover));
+      for (const { path } of removals) removeEmpty(dirname(path), relative(folder, path).split(sep).length);
+      if (removals.length > 0) removeEmpty(dirname(folder), madeFolders);
+    }
+    return { changes: [...(wiring.settings?.remove(home, originals) ?? []), ...removals], tidy };
   }
 
   #read(name: string): unknown {

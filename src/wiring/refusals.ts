@@ -12,10 +12,8 @@ function remedyFor({ start, shared, notes, socket }: Link, agent: string): strin
 }
 
 export function faultRefusal(origin: FaultOrigin, link: Link, agent: string): string {
-  return faultReason(
-    origin,
-    `${FAULT_CAUSES[origin]}. To mend it, the user should ${remedyFor(link, agent)}`,
-  );
+  const remedy = `To mend it, the user should ${remedyFor(link, agent)}`;
+  return faultReason(origin, `${FAULT_CAUSES[origin]}. ${remedy}`);
 }
 
 /** It stands in the agent's own settings, which it may trust by their hash, so it is the same for every link. */

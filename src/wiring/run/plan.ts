@@ -48,12 +48,6 @@ export async function planRun(agent: WiredAgent, request: RunRequest): Promise<R
     throw new InputError(`cannot find ${command}; install it with: npm install -g ${wiring.npmPackage}`);
   if (!dryRun && wiring.needsCurl && !findProgram("curl", env))
     throw new InputError(`the hooks of ${agent.name} need curl on the PATH`);
-  return {
-    agent,
-    program,
-    rules,
-    gate,
-    proxy,
-    launch: (folder) => wiring.launch(args, { folder, home, program, env, gate }),
-  };
+  const launch = (folder: string): Launch => wiring.launch(args, { folder, home, program, env, gate });
+  return { agent, program, rules, gate, proxy, launch };
 }

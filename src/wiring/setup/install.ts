@@ -40,23 +40,17 @@ export async function planInstall(
       ? await localTarget(state, request, [...agents, ...others])
       : remoteTarget(gateway, dryRun ? state : privateDirectory(state));
 
+  const labels = (attr ?? repository) === undefined ? undefined : { attributes: attr, repository };
   const planning = chosen.map(async (installation) => {
     const { link: old, agent, folder } = installation;
     const link = (
       staysRemote(installation) ? { ...old, token: tokenFromEnvironment() ?? old?.token } : target?.link
     ) as Link;
-    const labels = (attr ?? repository) === undefined ? old : { attributes: attr, repository };
+    const { attributes, repository } = labels ?? old ?? {};
     const gate = await gateOf({ link, old, policy: target?.policy }, request);
-    const changes = installation.install({
-      ...link,
-      attributes: labels?.attributes,
-      repository: labels?.repository,
-      gate,
-    });
-    return {
-      changes,
-      result: `${agent.name}: ${changes.length > 0 ? `installed in ${folder}` : "already installed"}`,
-    };
+    const changes = installation.install({ ...link, attributes, repository, gate });
+    const result = changes.length > 0 ? `installed in ${folder}` : "already installed";
+    return { changes, result: `${agent.name}: ${result}` };
   });
   const plans = await Promise.all(planning);
   const moved = target?.link.start

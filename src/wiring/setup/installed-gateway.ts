@@ -1,7 +1,6 @@
 /** The settings of the gateway that hooks start. All installed agents of one state directory share it. */
 
 import { existsSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Change, Link } from "../../core/agent/wiring.ts";
 import { packageFile } from "../../core/package-files.ts";
 import type { OutputSettings } from "../../outputs/output.ts";
@@ -22,7 +21,6 @@ import { tokenFromEnvironment } from "../remote.ts";
 
 const FOR_OUTPUTS = /^(?:OTEL_.*|NODE_EXTRA_CA_CERTS)$/;
 const FOR_HOMES = ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TURNSCOPE_STATE", "TURNSCOPE_TOKEN"];
-const STOP_PATIENCE_MS = 10_000;
 
 export interface GatewayRequest {
   /** Without any, those of the install before are kept. */
@@ -108,13 +106,4 @@ async function nextSettings(
 export function runningGateway(state: string): { pid: number; isOnDemand: boolean } | undefined {
   const pid = lockHolder(state);
   return pid === undefined ? undefined : { pid, isOnDemand: existsSync(onDemandPidPath(state, pid)) };
-}
-
-/** It notices by itself that its settings have changed. No hook may reach it once we have reported success. */
-export async function awaitStop(state: string, pid: number): Promise<void> {
-  const deadline = Date.now() + STOP_PATIENCE_MS;
-  while (lockHolder(state) === pid) {
-    if (Date.now() > deadline) throw new Error(`the gateway did not stop; end it with: kill ${pid}`);
-    await sleep(25);
-  }
 }

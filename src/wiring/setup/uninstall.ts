@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { statePath } from "../../state/layout.ts";
 import { readText } from "../files/changes.ts";
 import { Installation, type WiredAgent } from "../installation.ts";
@@ -7,10 +8,7 @@ import type { Work } from "./work.ts";
 /** A gateway stops unless one of the `others` still starts it. */
 export function planUninstall(agents: readonly WiredAgent[], others: readonly WiredAgent[]): Work {
   const chosen = agents.map((agent) => new Installation(agent));
-  const plans = chosen.map((installation) => ({
-    name: installation.agent.name,
-    ...installation.uninstall(),
-  }));
+  const plans = chosen.map((each) => ({ name: each.agent.name, ...each.uninstall() }));
   const stillUsed = others.map((agent) => new Installation(agent).state);
   // An agent that has moved to `--gateway` may have left a gateway of ours running.
   const states = [...new Set(chosen.flatMap(({ link }) => link?.notes ?? []))].filter(
@@ -27,9 +25,9 @@ export function planUninstall(agents: readonly WiredAgent[], others: readonly Wi
       ...plans.map(({ name, changes }) => `${name}: ${changes.length > 0 ? "uninstalled" : "not installed"}`),
       ...states.map((state) => `The gateway is stopped. Its traces and journal stay in ${state}.`),
     ],
-    warnings: plans
-      .flatMap(({ kept }) => kept)
-      .map((path) => `Kept ${path}, which was edited or is not Turnscope's.`),
+    warnings: chosen.flatMap(({ folder, contents }) =>
+      contents.others.map((name) => `Kept ${join(folder, name)}, which was edited or is not Turnscope's.`),
+    ),
     finish(): string[] {
       for (const plan of plans) plan.tidy();
       return [];

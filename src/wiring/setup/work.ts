@@ -1,7 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Change } from "../../core/agent/wiring.ts";
 import { statePath } from "../../state/layout.ts";
+import { lockHolder } from "../../state/lock.ts";
 import { applyChanges } from "../files/changes.ts";
-import { awaitStop, runningGateway } from "./installed-gateway.ts";
+import { runningGateway } from "./installed-gateway.ts";
+
+const STOP_PATIENCE_MS = 10_000;
 
 /** An install or an uninstall that is planned, and has touched nothing yet. */
 export interface Work {
@@ -21,6 +25,13 @@ export async function carryOut({ changes, states, finish }: Work): Promise<strin
     .map((state) => ({ state, ...runningGateway(state) }));
   applyChanges(changes);
   const warnings = finish();
-  for (const { state, pid, isOnDemand } of gateways) if (pid && isOnDemand) await awaitStop(state, pid);
+  // A gateway notices by itself that its settings have changed. No hook may reach it once we have reported success.
+  for (const { state, pid, isOnDemand } of gateways) {
+    const deadline = Date.now() + STOP_PATIENCE_MS;
+    while (isOnDemand && lockHolder(state) === pid) {
+      if (Date.now() > deadline) throw new Error(`the gateway did not stop; end it with: kill ${pid}`);
+      await sleep(25);
+    }
+  }
   return warnings;
 }

@@ -51,10 +51,9 @@ export class CodexSettings {
   readonly texts: Texts;
 
   constructor(home: string, texts?: Texts) {
+    const read = (name: Name): string | undefined => readText(join(home, name));
     this.home = home;
-    this.texts = {
-      ...(texts ?? { [HOOKS]: readText(join(home, HOOKS)), [CONFIG]: readText(join(home, CONFIG)) }),
-    };
+    this.texts = texts ? { ...texts } : { [HOOKS]: read(HOOKS), [CONFIG]: read(CONFIG) };
   }
 
   data(name: Name): Record<string, unknown> {
@@ -102,11 +101,8 @@ export class CodexSettings {
     const [inJson, inToml] = NAMES.map((name) => handlersIn(this.data(name)).length > 0);
     const name = (inToml && !inJson) || flawOf(this.texts[HOOKS]) ? CONFIG : HOOKS;
     for (const { position, handler, trust } of additions(this.data(name), handlerFor)) {
-      next.#edit(name, {
-        op: "add",
-        path: ["hooks", position.event, position.group],
-        value: { hooks: [handler] },
-      });
+      const { event, group } = position;
+      next.#edit(name, { op: "add", path: ["hooks", event, group], value: { hooks: [handler] } });
       for (const key of this.#keysOf(name, position)) {
         next.#forget(key);
         const path = ["hooks", "state", key];
@@ -190,11 +186,8 @@ export class CodexSettings {
   }
 
   #edit(name: Name, edit: Edit): void {
-    this.texts[name] = (name === HOOKS ? editJson : editToml)(
-      this.texts[name] ?? NEW_TEXTS[name],
-      edit,
-      join(this.home, name),
-    );
+    const apply = name === HOOKS ? editJson : editToml;
+    this.texts[name] = apply(this.texts[name] ?? NEW_TEXTS[name], edit, join(this.home, name));
   }
 }
 

@@ -12,11 +12,11 @@ import {
   warn,
 } from "../../../wiring/doctor/finding.ts";
 import { readJson } from "../../../wiring/files/json-text.ts";
+import { CLAIM } from "../extension/api.ts";
 import { readLink } from "../extension/connection.ts";
 import type { Answer } from "./extension-filters.ts";
-import { type Candidate, isOurExtension, mentions, PiScope } from "./extension-routes.ts";
+import { type Candidate, mentions, routesOf } from "./extension-routes.ts";
 
-const ROUTES = ["packages", "listed", "discovered"] as const;
 const INSTALL = "turnscope install pi";
 
 /** No setting keeps pi from loading an `-e`, so it has no switches. */
@@ -25,19 +25,15 @@ export const doctor: Doctor = { check, offline: { PI_OFFLINE: "1" } };
 function check({ home, cwd, userHome }: Surroundings): Loading {
   const notes: Note[] = [];
   const settings = readSettings(join(home, "settings.json"), readJson, notes);
-  const user = new PiScope(settings, userHome);
-  const project = new PiScope(readSettings(join(cwd, ".pi", "settings.json"), readJson, notes), userHome);
-  const userExtensions = ROUTES.flatMap((route) => user[route]());
-  const handler = userExtensions.find(
-    ({ path, loads }) => loads !== false && mentions(path, "project_trust"),
-  );
+  const user = routesOf(settings, userHome);
+  const project = routesOf(readSettings(join(cwd, ".pi", "settings.json"), readJson, notes), userHome);
+  const handler = user.flat().find(({ path, loads }) => loads !== false && mentions(path, "project_trust"));
   const trust: [Answer, string] = handler
     ? [undefined, `${handler.path} decides whether the project is trusted`]
     : savedTrust(cwd, readSettings(join(home, "trust.json"), readJson, notes), settings);
 
-  const copies = ourCopies(
-    ROUTES.flatMap((route) => [...(trust[0] ? project[route]() : []), ...user[route]()]),
-  );
+  const trusted = trust[0] ? project : [];
+  const copies = ourCopies(user.flatMap((own, route) => [...(trusted[route] ?? []), ...own]));
   const loaded = copies.filter(({ loads }) => loads).map(({ path }) => path);
   // With one copy at work, the others cost no trace.
   const problem = loaded.length > 0 ? info : fail;
@@ -48,7 +44,7 @@ function check({ home, cwd, userHome }: Surroundings): Loading {
       notes.push(warn("undecided", `Cannot decide whether pi loads ${path}: ${because}.`, fix));
   }
 
-  const gated = trust[0] ? [] : ourCopies(ROUTES.flatMap((route) => project[route]()));
+  const gated = trust[0] ? [] : ourCopies(project.flat());
   for (const { path } of gated.filter((copy) => !copies.some((other) => other.path === copy.path))) {
     notes.push(
       trust[0] === false
@@ -73,7 +69,7 @@ function ourCopies(candidates: readonly Candidate[]): Candidate[] {
   for (const candidate of candidates) {
     const { path } = candidate;
     const isAbsentPackage = !existsSync(path) && candidate.loads === undefined;
-    if (!isAbsentPackage && !isOurExtension(path)) continue;
+    if (!isAbsentPackage && !mentions(path, CLAIM)) continue;
     const key = isAbsentPackage ? path : realpathSync(path);
     if (!copies.has(key)) copies.set(key, candidate);
   }

@@ -5,7 +5,6 @@ import { parseJson } from "../../../core/json.ts";
 import { readIfPresent } from "../../../state/private-file.ts";
 import type { SettingsFile } from "../../../wiring/doctor/finding.ts";
 import { listAt, valueAt } from "../../../wiring/files/edits.ts";
-import { CLAIM } from "../extension/api.ts";
 import { type Answer, isIgnored, isPattern, passes } from "./extension-filters.ts";
 
 export interface Candidate {
@@ -24,7 +23,6 @@ const textsAt = (data: unknown, ...path: string[]): string[] =>
 
 export const mentions = (path: string, text: string): boolean =>
   isKind(path, "isFile") && readIfPresent(path)?.includes(text) === true;
-export const isOurExtension = (path: string): boolean => mentions(path, CLAIM);
 
 /** What a folder names as its extensions, by its manifest or its index file. */
 function entryPoints(folder: string): string[] {
@@ -71,74 +69,49 @@ function filtered(candidate: Candidate, verdict: Answer, file: string): Candidat
   return doubted(candidate.path, `a filter in ${file} may exclude it`, file);
 }
 
-export class PiScope {
-  readonly #settings: SettingsFile;
-  readonly #base: string;
-  readonly #userHome: string;
+/** What each of a scope's three routes leads to, in the order in which pi takes them. */
+export function routesOf({ data, path: file }: SettingsFile, userHome: string): Candidate[][] {
+  const base = dirname(file);
+  const withHome = (entry: string): string => entry.replace(/(?<=^[!+-]?)~(?=$|\/)/, () => userHome);
+  const pathOf = (entry: string): string => resolve(base, withHome(entry));
+  const choose = (candidates: Candidate[], patterns: string[]): Candidate[] =>
+    candidates.map((each) => filtered(each, passes(each.path, patterns.map(withHome), base), file));
 
-  constructor(settings: SettingsFile, userHome: string) {
-    this.#settings = settings;
-    this.#base = dirname(settings.path);
-    this.#userHome = userHome;
-  }
+  const packaged = listAt(data, ["packages"]).flatMap((entry) => {
+    const source = String(valueAt(entry, ["source"]) ?? entry);
+    const root = downloadOf(source, base) ?? pathOf(source);
+    if (existsSync(root)) return inPackage(root, entry, file);
+    const because = `${file} names that package, and pi has not installed it where expected`;
+    return /turnscope/i.test(basename(root)) ? [doubted(source, because, file)] : [];
+  });
+  // `extensions` in the settings holds paths, and patterns that choose among them.
+  const entries = textsAt(data, "extensions");
+  const paths = entries.filter((entry) => !isPattern(entry)).map(pathOf);
+  const listed = paths.flatMap((path) => (isKind(path, "isFile") ? [loaded(path)] : discover(path)));
+  // Only patterns with a sign apply to the `extensions` folder.
+  const signed = entries.filter((entry) => /^[!+-]/.test(entry));
+  const discovered = discover(join(base, "extensions"));
+  return [packaged, choose(listed, entries.filter(isPattern)), choose(discovered, signed)];
+}
 
-  /** `packages` in the settings: from npm, git or a path. */
-  packages(): Candidate[] {
-    const { data, path: file } = this.#settings;
-    return listAt(data, ["packages"]).flatMap((entry): Candidate[] => {
-      const source = String(valueAt(entry, ["source"]) ?? entry);
-      const root = this.#rootOf(source);
-      if (!existsSync(root)) {
-        const because = `${file} names that package, and pi has not installed it where expected`;
-        return /turnscope/i.test(basename(root)) ? [doubted(source, because, file)] : [];
-      }
-      const own = isKind(root, "isFile") ? [root] : entryPoints(root);
-      const patterns = textsAt(entry, "extensions");
-      function chooses({ path }: Candidate): Answer {
-        // Such an entry only amends the user's entry for the same package.
-        if (valueAt(entry, ["autoload"]) === false) return undefined;
-        if (valueAt(entry, ["extensions"]) === undefined) return true;
-        return patterns.length > 0 && passes(path, patterns, root);
-      }
-      const candidates = own.length > 0 ? own.map(loaded) : discover(join(root, "extensions"));
-      return candidates.map((candidate) => filtered(candidate, chooses(candidate), file));
-    });
+function inPackage(root: string, entry: unknown, file: string): Candidate[] {
+  const own = isKind(root, "isFile") ? [root] : entryPoints(root);
+  const patterns = textsAt(entry, "extensions");
+  function chooses({ path }: Candidate): Answer {
+    // Such an entry only amends the user's entry for the same package.
+    if (valueAt(entry, ["autoload"]) === false) return undefined;
+    if (valueAt(entry, ["extensions"]) === undefined) return true;
+    return patterns.length > 0 && passes(path, patterns, root);
   }
+  const candidates = own.length > 0 ? own.map(loaded) : discover(join(root, "extensions"));
+  return candidates.map((candidate) => filtered(candidate, chooses(candidate), file));
+}
 
-  /** `extensions` in the settings: paths, and patterns that choose among them. */
-  listed(): Candidate[] {
-    const entries = textsAt(this.#settings.data, "extensions");
-    return entries
-      .filter((entry) => !isPattern(entry))
-      .map((entry) => this.#pathOf(entry))
-      .flatMap((path) => (isKind(path, "isFile") ? [loaded(path)] : discover(path)))
-      .map((candidate) => this.#choose(candidate, entries.filter(isPattern)));
-  }
-
-  /** The `extensions` folder, to which only patterns with a sign apply. */
-  discovered(): Candidate[] {
-    const signed = textsAt(this.#settings.data, "extensions").filter((entry) => /^[!+-]/.test(entry));
-    return discover(join(this.#base, "extensions")).map((candidate) => this.#choose(candidate, signed));
-  }
-
-  #choose(candidate: Candidate, patterns: readonly string[]): Candidate {
-    const expanded = patterns.map((pattern) => this.#withHome(pattern));
-    return filtered(candidate, passes(candidate.path, expanded, this.#base), this.#settings.path);
-  }
-
-  #withHome(entry: string): string {
-    return entry.replace(/(?<=^[!+-]?)~(?=$|\/)/, () => this.#userHome);
-  }
-
-  #pathOf(entry: string): string {
-    return resolve(this.#base, this.#withHome(entry));
-  }
-
-  #rootOf(source: string): string {
-    const name = /^npm:(@?[^@]+)/.exec(source)?.[1];
-    if (name) return join(this.#base, "npm", "node_modules", name);
-    if (!/^(?:git:|https?:|ssh:)/.test(source)) return this.#pathOf(source);
-    const place = source.replace(/^(?:git:(?!\/\/))?(?:\w+:\/\/)?(?:[^@/]+@)?/, "").replace(":", "/");
-    return join(this.#base, "git", place.replace(/(?:\.git)?(?:@.*)?$/, ""));
-  }
+/** Where pi keeps a package from npm or git. */
+function downloadOf(source: string, base: string): string | undefined {
+  const name = /^npm:(@?[^@]+)/.exec(source)?.[1];
+  if (name) return join(base, "npm", "node_modules", name);
+  if (!/^(?:git:|https?:|ssh:)/.test(source)) return undefined;
+  const place = source.replace(/^(?:git:(?!\/\/))?(?:\w+:\/\/)?(?:[^@/]+@)?/, "").replace(":", "/");
+  return join(base, "git", place.replace(/(?:\.git)?(?:@.*)?$/, ""));
 }
