@@ -64,9 +64,8 @@ export function createPolicy(options: PolicyOptions = {}): Policy {
       return deniedNow ? { ...deniedNow, rewritten } : rewritten;
     },
     async judgeModel(call: ModelCall): Promise<Allowed | Denied> {
-      return (
-        (await firstRefusal(modelGuardrails, Object.freeze({ ...call }), new Deadline(timeoutMs))) ?? ALLOWED
-      );
+      const denied = await firstRefusal(modelGuardrails, Object.freeze({ ...call }), new Deadline(timeoutMs));
+      return denied ?? ALLOWED;
     },
   };
 }
@@ -78,8 +77,7 @@ async function firstRefusal<Call>(
 ): Promise<Denied | undefined> {
   for (const guardrail of guardrails) {
     try {
-      const pending = deadline.meet(guardrail.check(call, deadline));
-      const answer = pending instanceof Promise ? await pending : pending;
+      const answer = await deadline.meet(guardrail.check(call, deadline));
       if (answer !== undefined) return denialOf(guardrail.name, answer);
     } catch (error) {
       return unjudged(guardrail.name, error);
@@ -106,8 +104,7 @@ async function applyRewrites(
   let current = call;
   for (const rewrite of rewrites) {
     try {
-      const pending = deadline.meet(rewrite.rewrite(current, deadline));
-      const answer = pending instanceof Promise ? await pending : pending;
+      const answer = await deadline.meet(rewrite.rewrite(current, deadline));
       if (answer === undefined) continue;
       const input = frozenCopy(answer);
       const change = shapeChange(current.input, input);

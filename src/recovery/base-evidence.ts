@@ -26,11 +26,7 @@ const NOT_LOADED =
 const MISSING_FILE = /ENOENT|No such file|cannot open/i;
 
 /** Why the base's run does not show that the candidate's failure is an old one. `undefined` if it does. */
-export function doubtAbout(
-  check: Check,
-  candidate: Checkout & Pick<Trial, "execution">,
-  base: Trial,
-): string | undefined {
+export function doubtAbout(check: Check, candidate: Trial & Checkout, base: Trial): string | undefined {
   const { exitCode, reason, output } = base.execution;
   if (exitCode === 0) return "it passes on the base";
   if (!ran(base.execution)) return `the base could not run it (${reason})`;

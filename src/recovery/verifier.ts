@@ -91,7 +91,7 @@ export async function runPlan(plan: Plan, bench: Bench, observe: Observer): Prom
       for (const [check, execution] of eligible.slice(0, lastFailure + 1)) {
         const base = await observe(check, "base", () => runCheck(check, { ...here, cwd, env }));
         if (execution.result === "passed") continue;
-        const candidate = { ...checkout, execution };
+        const candidate = { ...checkout, env: here.env, execution };
         const doubt = doubtAbout(check, candidate, { cwd, env, execution: base });
         const reason = `${execution.reason}; ${doubt ?? "it fails on the base too"}`;
         results.set(check, { ...execution, result: doubt ? "failed" : "preexisting", reason, base });

@@ -43,13 +43,9 @@ export function policyOf(file: PolicyFile | undefined): Policy | undefined {
 }
 
 function compile(rule: FileRule, index: number): CompiledRule {
-  const { agent, tool, model, flags, deny, rewrite } = rule;
-  const sources = model === undefined ? (rule.match ?? {}) : { model };
-  const match = Object.entries(sources).map(([path, source]) => ({
-    path,
-    pattern: new Pattern(source, flags),
-  }));
-  return { name: ruleName(rule, index), agent, tool, match, model, flags, deny, rewrite };
+  const sources = Object.entries(rule.model === undefined ? (rule.match ?? {}) : { model: rule.model });
+  const match = sources.map(([path, source]) => ({ path, pattern: new Pattern(source, rule.flags) }));
+  return { ...rule, name: ruleName(rule, index), match };
 }
 
 type Texts = (path: string) => readonly string[];

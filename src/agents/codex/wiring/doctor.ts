@@ -18,10 +18,11 @@ import { CodexSettings, type InstalledHook } from "./settings.ts";
 
 const REINSTALL = "turnscope install codex";
 
-const PROBLEMS: readonly [InstalledHook["status"], code: string, what: string][] = [
-  ["stale", "hooks_stale", "is not the one that this version writes"],
-  ["untrusted", "hooks_untrusted", "is not trusted, so Codex skips it without a word"],
-  ["disabled", "hooks_off", "is disabled under hooks.state"],
+const PROBLEMS: readonly [InstalledHook["status"], kind: typeof fail, code: string, what: string][] = [
+  ["stale", fail, "hooks_stale", "is not the one that this version writes"],
+  ["untrusted", fail, "hooks_untrusted", "is not trusted, so Codex skips it without a word"],
+  ["disabled", fail, "hooks_off", "is disabled under hooks.state"],
+  ["outdated", warn, "hooks_stale", "runs, but was written by another version or for another policy"],
 ];
 
 export const doctor: Doctor = { check, switches };
@@ -54,24 +55,20 @@ function check(surroundings: Surroundings, link?: Link): Loading {
 
   const settings = new CodexSettings(home);
   const ours = settings.ours(link?.gate);
+  function note(kind: typeof fail, code: string, events: string[], cause: (named: string) => string): void {
+    const named = events.length === EVENTS.length ? "every event" : events.join(", ");
+    if (events.length > 0) notes.push(kind(code, cause(named), REINSTALL));
+  }
   const countOf = (event: string): number => ours.filter((hook) => hook.event === event).length;
   const missing = EVENTS.filter((event) => countOf(event) === 0);
   const doubled = EVENTS.filter((event) => countOf(event) > 1);
-  if (missing.length > 0)
-    notes.push(fail("hooks_missing", `Codex has no hook of ours for ${named(missing)}.`, REINSTALL));
-  if (doubled.length > 0)
-    notes.push(warn("hooks_doubled", `Our hook is there twice for ${named(doubled)}.`, REINSTALL));
-  for (const [status, code, what] of PROBLEMS) {
-    const events = ours
-      .filter((hook) => hook.status === status && !doubled.includes(hook.event))
-      .map(({ event }) => event);
-    if (events.length > 0) notes.push(fail(code, `Our hook for ${named(events)} ${what}.`, REINSTALL));
-  }
-
-  const outdated = ours.filter(({ status }) => status === "outdated").map(({ event }) => event);
-  if (outdated.length > 0) {
-    const cause = `Our hook for ${named(outdated)} runs, but was written by another version or for another policy.`;
-    notes.push(warn("hooks_stale", cause, REINSTALL));
+  note(fail, "hooks_missing", missing, (named) => `Codex has no hook of ours for ${named}.`);
+  note(warn, "hooks_doubled", doubled, (named) => `Our hook is there twice for ${named}.`);
+  for (const [status, kind, code, what] of PROBLEMS) {
+    const events = ours.filter((hook) => hook.status === status).map(({ event }) => event);
+    // A doubled hook has its note already.
+    const affected = kind === fail ? events.filter((event) => !doubled.includes(event)) : events;
+    note(kind, code, affected, (named) => `Our hook for ${named} ${what}.`);
   }
 
   notes.push(...switches(surroundings));
@@ -86,8 +83,4 @@ function check(surroundings: Surroundings, link?: Link): Loading {
     if (posts) notes.push(hooksDoubled(file));
   }
   return { notes };
-}
-
-function named(events: readonly string[]): string {
-  return events.length === EVENTS.length ? "every event" : events.join(", ");
 }

@@ -2,6 +2,7 @@
 import { execFile, spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { isObject, parseJson } from "../../../core/json.ts";
+import type { FaultOrigin } from "../../../policy/wire.ts";
 import { defaultStateDirectory } from "../../../state/directory.ts";
 import { readIfPresent } from "../../../state/private-file.ts";
 import { socketPath } from "../../../state/socket.ts";
@@ -48,13 +49,8 @@ function open(link: Link): Connection {
     timeoutMs: POST_TIMEOUT_SECONDS * 1000,
     revive,
   });
-  const gate: Gate = new Gate({
-    settings: link.gate,
-    send,
-    outbox,
-    revive,
-    explain: (origin) => faultRefusal(origin, link, "pi"),
-  });
+  const explain = (origin: FaultOrigin): string => faultRefusal(origin, link, "pi");
+  const gate: Gate = new Gate({ settings: link.gate, send, outbox, revive, explain });
   return { link, outbox, gate };
 }
 
@@ -72,9 +68,7 @@ function succeeds([command = "", ...args]: readonly string[]): Promise<boolean> 
 }
 
 export function repositoryAttributes(folder: string, cwd: string): Record<string, string> {
-  const { stdout: name } = spawnSync("/bin/sh", [join(folder, HOOK_SCRIPT), "repository"], {
-    cwd,
-    encoding: "utf8",
-  });
+  const script = join(folder, HOOK_SCRIPT);
+  const name = spawnSync("/bin/sh", [script, "repository"], { cwd, encoding: "utf8" }).stdout;
   return name ? { [REPOSITORY_ATTRIBUTE]: name } : {};
 }

@@ -41,7 +41,7 @@ export class Reporter {
 
   /** Reports an event that can stop a call, and gives what its handler must return. */
   gate(type: string, event: PiEvent, context: PiContext): unknown {
-    const post = this.postOf(type, PROJECTIONS[type]?.(event) ?? {}, context);
+    const post = this.#postOf(type, PROJECTIONS[type]?.(event) ?? {}, context);
     return this.connection.gate.pass(type, event, post);
   }
 
@@ -59,7 +59,7 @@ export class Reporter {
   }
 
   /** The post for a payload of this session, dated now. */
-  postOf(type: string, fields: Fields, context: PiContext): Post {
+  #postOf(type: string, fields: Fields, context: PiContext): Post {
     const headers = { ...this.#headers, "x-turnscope-time": now() };
     return { body: JSON.stringify({ type, ...this.placeOf(context), ...fields }), headers };
   }
@@ -90,9 +90,9 @@ export class Reporter {
     if (outbox.dropped > 0 && (type === "agent_settled" || type === "session_shutdown")) {
       const count = outbox.dropped;
       outbox.dropped = 0;
-      outbox.add(this.postOf("posts_dropped", { count }, context));
+      outbox.add(this.#postOf("posts_dropped", { count }, context));
     }
-    outbox.add(this.postOf(type, fields, context));
+    outbox.add(this.#postOf(type, fields, context));
   }
 }
 
