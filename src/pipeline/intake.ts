@@ -101,24 +101,13 @@ export class Intake {
       if (!read) return undefined;
       if (read.signals.length === 0) this.#ignored++;
       const { at, timeInferred, heardAt, parent } = hook;
-      const { runKey, attempt, subagentId, subagentType, signals, transcriptPath } = read;
       return {
         session: this.sessionRef(hook.agent, read.sessionId, hook.tenant),
-        observation: this.mask({
-          source: "hook",
-          at,
-          timeInferred,
-          hook: read.hook,
-          runKey,
-          attempt,
-          subagentId,
-          subagentType,
-          signals,
-        }),
+        observation: this.mask({ ...read, source: "hook", at, since: undefined, timeInferred }),
         attributes: this.maskAttributes(hook.attributes),
         parent,
         heardAt,
-        transcriptPath,
+        transcriptPath: read.transcriptPath,
       };
     } catch (error) {
       this.report({ code: "bad_payload", message: `A payload could not be read: ${messageOf(error)}` });

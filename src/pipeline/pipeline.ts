@@ -1,9 +1,7 @@
 import type { Agent } from "../core/agent/agent.ts";
 import { messageOf, type Report } from "../core/diagnostics.ts";
-import type { Role } from "../core/events.ts";
 import { createPricer } from "../pricing/prices.ts";
-import type { Counts } from "../scopes/index.ts";
-import { ScopeEngine, type Snapshot } from "../scopes/index.ts";
+import { type Counts, ScopeEngine, type Snapshot } from "../scopes/index.ts";
 import { ContentScreen } from "./content-screen.ts";
 import { ExporterSet } from "./exporter-set.ts";
 import { type Entry, Intake, type IntakeCounts, type IntakeOptions, type Traffic } from "./intake.ts";
@@ -16,13 +14,7 @@ export interface TrafficSink {
   readonly report: Report;
 }
 
-export interface Stats extends IntakeCounts {
-  /** Hooks that said nothing new. */
-  readonly repeats: number;
-  readonly marks: number;
-  /** Scopes that have ended. */
-  readonly scopes: Readonly<Record<Role, number>>;
-  readonly openScopes: number;
+export interface Stats extends IntakeCounts, Readonly<Counts> {
   readonly openSessions: number;
   /** By code. */
   readonly diagnostics: Readonly<Record<string, number>>;

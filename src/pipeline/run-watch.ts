@@ -1,5 +1,4 @@
-import type { SessionRef } from "../core/signals.ts";
-import { sessionKey } from "../core/signals.ts";
+import { type SessionRef, sessionKey } from "../core/signals.ts";
 import type { RunStatus } from "../scopes/index.ts";
 import type { Pipeline } from "./pipeline.ts";
 

@@ -173,24 +173,15 @@ export class ScopeEngine {
 
   /** Silence proves that a stop held. A run that never stopped may be hanging, or its machine asleep. */
   #expireAt(session: Session, now: Micros): void {
-    keepUnsettled(
-      session,
-      () => expire(this.#ownStep(session), now - session.heardAt),
-      session.runs.unsettled().filter((run) => run.phase === "open"),
-    );
+    const inDoubt = session.runs.unsettled().filter((run) => run.phase === "open");
+    keepUnsettled(session, () => expire(this.#ownStep(session), now - session.heardAt), inDoubt);
   }
 
   /** A step that nothing observed has caused. */
   #ownStep(session: Session): Step {
     const at = Math.max(session.clock, session.heardAt);
-    return {
-      session,
-      effects: this.#effects,
-      observation: { at, signals: [] },
-      source: "record",
-      at,
-      since: at,
-    };
+    const observation = { at, signals: [] };
+    return { session, effects: this.#effects, observation, source: "record", at, since: at };
   }
 
   #enforceLimits(session: Session): void {

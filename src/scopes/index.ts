@@ -4,5 +4,5 @@ export type { OpenTool, SessionCounters } from "./queries.ts";
 export type { Screen } from "./snapshot/screening.ts";
 export type { Snapshot } from "./snapshot/snapshot.ts";
 export { SILENCE, SWEEP_INTERVAL } from "./tree/limits.ts";
-export type { Counts } from "./tree/session.ts";
-export type { OpenCommand, RunStatus } from "./writing/run-status.ts";
+export type { Counts, OpenCommand } from "./tree/session.ts";
+export type { RunStatus } from "./writing/run-status.ts";

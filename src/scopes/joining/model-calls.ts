@@ -3,9 +3,9 @@ import type { LlmEnd } from "../../core/signals.ts";
 import { LIMITS } from "../tree/limits.ts";
 import { isReported } from "../tree/phases.ts";
 import { type Memo, REPORTED, recall, remember } from "../tree/recent-ids.ts";
-import { rootOf } from "../tree/root.ts";
 import type { End, Llm, Scope } from "../tree/scope.ts";
 import type { Session, Step } from "../tree/session.ts";
+import { rootOf } from "../tree/shape.ts";
 import type { BySource } from "./sources.ts";
 
 interface CallRules {

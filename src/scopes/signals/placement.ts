@@ -1,23 +1,17 @@
 /** Finds, or opens, the run and turn that an observation on the main thread belongs to. */
-import type { JsonObject, Micros } from "../../core/events.ts";
 import { findRun, findTurn, PLACES } from "../joining/places.ts";
-import { type Beginning, beginningOf, CONTINUED, IMPLIED } from "../tree/origins.ts";
+import { beginningOf, CONTINUED, IMPLIED } from "../tree/origins.ts";
 import { endOpen, reopen } from "../tree/phases.ts";
 import { recall } from "../tree/recent-ids.ts";
-import { rootOf } from "../tree/root.ts";
 import type { Counters, Run, Turn } from "../tree/scope.ts";
 import type { Step } from "../tree/session.ts";
-import { open } from "../tree/shape.ts";
+import { type Opening, open, rootOf } from "../tree/shape.ts";
 import { announce, release } from "../writing/release.ts";
 import { settle } from "./settlement.ts";
 
 const RESUMED = beginningOf("resumed_after_stop");
 
-interface Start {
-  at?: Micros;
-  beginning?: Beginning;
-  data?: JsonObject;
-}
+type Start = Pick<Opening<"run">, "at" | "beginning" | "data">;
 
 export function openRun(step: Step, start: Start, continued?: Counters): Run {
   const { session, observation } = step;
@@ -107,9 +101,6 @@ export function ensureTurn(step: Step): Turn {
   const turn = findTurn(step, run);
   if (turn && !PLACES[step.source].reenters(step, run)) return turn;
   const { stop } = run.facts;
-  return openTurn(
-    step,
-    run,
-    stop ? { at: (stop.at ?? step.since) + 1, beginning: RESUMED } : { beginning: IMPLIED },
-  );
+  if (!stop) return openTurn(step, run, { beginning: IMPLIED });
+  return openTurn(step, run, { at: (stop.at ?? step.since) + 1, beginning: RESUMED });
 }

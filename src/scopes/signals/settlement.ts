@@ -26,13 +26,13 @@ export function closeSession(step: Step, reason: string, end?: End): void {
   for (const run of session.runs.all()) {
     const { stop } = run.facts;
     // With no proof that the stop held, the run's end is our supposition, and the run may resume.
-    const supposed = stop && !end;
-    settle(
-      step,
-      run,
-      reason,
-      supposed ? { ...stop, inferred: reason, timeSupposed: false, waitsFor: "resume" } : undefined,
-    );
+    const supposed: End | undefined = stop && {
+      ...stop,
+      inferred: reason,
+      timeSupposed: false,
+      waitsFor: "resume",
+    };
+    settle(step, run, reason, end ? undefined : supposed);
     placeByOrder(step, run);
   }
   const known = root.end ? { ...root.end, waitsFor: undefined } : end;

@@ -17,8 +17,7 @@ import { likelySpawn, link, place, runOfSpawn } from "./spawns.ts";
 /** The turn or subagent that is doing the observed work. */
 export function workerOf(step: Step): Turn | Subagent {
   const id = step.observation.subagentId;
-  if (id === undefined) return ensureTurn(step);
-  return resume(step, id);
+  return id === undefined ? ensureTurn(step) : resume(step, id);
 }
 
 /** A row may be older than the hooks that have since given the subagent more work. */

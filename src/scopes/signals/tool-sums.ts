@@ -2,9 +2,9 @@
 import type { LlmEnd } from "../../core/signals.ts";
 import { addSpend, isNothing, NO_SPEND, type Spend, spendWithout } from "../../core/spend.ts";
 import { CALLS } from "../joining/model-calls.ts";
-import { rootOf } from "../tree/root.ts";
 import type { Delegation } from "../tree/scope.ts";
 import type { Step } from "../tree/session.ts";
+import { rootOf } from "../tree/shape.ts";
 
 /** A sum follows its subagents closely, and a sum's reports follow one another. */
 const REMEMBERED = 64;

@@ -53,12 +53,3 @@ export function pairs<Item>(item: Codec<Item>): Codec<Map<string, Item>> {
     load: (stored) => new Map((stored as [string, unknown][]).map(([key, value]) => [key, item.load(value)])),
   };
 }
-
-/** A value that is stored in another shape. */
-export function shaped<Value, Shape>(
-  codec: Codec<Shape>,
-  to: (value: Value) => Shape,
-  from: (shape: Shape) => Value,
-): Codec<Value> {
-  return { save: (value) => codec.save(to(value)), load: (stored) => from(codec.load(stored)) };
-}

@@ -9,7 +9,7 @@ import type { Memo } from "../tree/recent-ids.ts";
 import type { End, Facts, Lane, Scope, ScopeOf, WireRequest } from "../tree/scope.ts";
 import type { LooseCommand, Memory, Session } from "../tree/session.ts";
 import type { Spawn } from "../tree/spawn-table.ts";
-import { type Codec, dictionary, list, pairs, record, shaped } from "./codec.ts";
+import { type Codec, dictionary, list, pairs, record } from "./codec.ts";
 
 export const FORMAT = 1;
 
@@ -20,27 +20,31 @@ function readLabel(label = ""): Pick<Scope, "reason" | "timeSupposed" | "parentS
   return { reason, timeSupposed: parts.includes(NO_TIME), parentSupposed: parts.includes(BY_ORDER) };
 }
 
-type EndShape = Omit<End, "timeSupposed" | "waitsFor"> & { waits?: boolean };
+const storedEnd = record<Omit<End, "timeSupposed" | "waitsFor"> & { waits?: boolean }>({
+  at: "at",
+  knownAt: "knownAt",
+  hook: "hook",
+  outcome: "outcome",
+  output: "output",
+  error: "error",
+  inferred: "inferred",
+  waits: "provisional",
+});
 
 /** What an end waits for follows from its scope's role. */
-const end = (waitsFor: End["waitsFor"]): Codec<End> =>
-  shaped<End, EndShape>(
-    record({
-      at: "at",
-      knownAt: "knownAt",
-      hook: "hook",
-      outcome: "outcome",
-      output: "output",
-      error: "error",
-      inferred: "inferred",
-      waits: "provisional",
+const end = (waitsFor: End["waitsFor"]): Codec<End> => ({
+  save: (own) =>
+    storedEnd.save({
+      ...own,
+      inferred: labelOf(own.inferred, own.timeSupposed),
+      waits: own.waitsFor && true,
     }),
-    (own) => ({ ...own, inferred: labelOf(own.inferred, own.timeSupposed), waits: own.waitsFor && true }),
-    ({ waits, inferred, ...own }) => {
-      const { reason, timeSupposed } = readLabel(inferred);
-      return { ...own, inferred: reason, timeSupposed, waitsFor: waits ? waitsFor : undefined };
-    },
-  );
+  load(stored) {
+    const { waits, inferred, ...own } = storedEnd.load(stored);
+    const { reason, timeSupposed } = readLabel(inferred);
+    return { ...own, inferred: reason, timeSupposed, waitsFor: waits ? waitsFor : undefined };
+  },
+});
 
 const request = record<WireRequest>({
   id: "id",

@@ -1,6 +1,6 @@
 /** Keeps a session's look-up tables in step with its tree. */
 import { isReported, markWritten } from "./phases.ts";
-import { REPORTED, recall, remember, UNREPORTED } from "./recent-ids.ts";
+import { REPORTED, recall, remember } from "./recent-ids.ts";
 import type { Llm, Run, Scope } from "./scope.ts";
 import type { Session, Step } from "./session.ts";
 import { countersOf, detach } from "./shape.ts";
@@ -52,7 +52,6 @@ export function discard(step: Step, call: Llm): void {
 export function unindex({ session, effects }: Step, scope: Scope): void {
   const { recent } = session;
   const reported = isReported(scope.end);
-  const memo = reported ? REPORTED : UNREPORTED;
   markWritten(scope);
   session.held--;
   effects.counts.openScopes--;
@@ -62,19 +61,16 @@ export function unindex({ session, effects }: Step, scope: Scope): void {
       const { id } = scope.facts;
       session.tools.delete(id ?? scope.identity);
       if (id !== undefined)
-        remember(recent, kindOf(scope.facts), id, reported ? memo : { reported, life: session.lives });
+        remember(recent, kindOf(scope.facts), id, reported ? REPORTED : { reported, life: session.lives });
       return;
     }
     case "llm": {
       const { id, responseId } = scope.facts;
+      const unhooked = scope.end?.hook === undefined;
       for (const key of [id && callKey.request(id), responseId && callKey.response(responseId)]) {
         if (!key) continue;
         session.calls.delete(key);
-        remember(recent, "llm", key, {
-          reported,
-          unhooked: scope.end?.hook === undefined,
-          recorded: scope.recorded,
-        });
+        remember(recent, "llm", key, { reported, unhooked, recorded: scope.recorded });
       }
       const thread = callKey.thread(scope.startEvent?.metadata.subagent_id);
       if (session.calls.get(thread) === scope) session.calls.delete(thread);
@@ -88,15 +84,11 @@ export function unindex({ session, effects }: Step, scope: Scope): void {
       remember(recent, "subagent", scope.subagentId ?? "", { reported, counters: countersOf(scope) });
       return;
     case "run": {
-      const { key, latest } = scope.facts;
+      const { key, latest: counters = scope.counters } = scope.facts;
       session.runs.delete(scope);
       session.spawns.deleteOfRun(scope.counters?.run_seq);
       const resumable = scope.end?.waitsFor === "resume";
-      remember(recent, "run", key ?? UNNAMED_RUN, {
-        reported,
-        counters: latest ?? scope.counters,
-        resumable,
-      });
+      remember(recent, "run", key ?? UNNAMED_RUN, { reported, counters, resumable });
       return;
     }
     case "session":

@@ -19,13 +19,8 @@ export function beginningOf(reason: string | undefined): Beginning {
 }
 
 /** Takes this observation's word for how the scope began. */
-export function restate({ observation }: Step, scope: Scope, { origin, reason }: Beginning): void {
-  Object.assign(scope, {
-    origin,
-    reason,
-    timeSupposed: observation.timeInferred === true,
-    parentSupposed: false,
-  });
+export function restate({ observation }: Step, scope: Scope, beginning: Beginning): void {
+  Object.assign(scope, beginning, { timeSupposed: observation.timeInferred === true, parentSupposed: false });
 }
 
 export function labelOf(

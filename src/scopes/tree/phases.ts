@@ -53,11 +53,8 @@ export function isReported(end: End | undefined): boolean {
 export function endOpen(step: Step, scope: Scope, reason: string, outcome?: Outcome): void {
   for (const child of scope.children ?? []) endOpen(step, child, reason, outcome);
   if (scope.end) return;
-  const end: End = { knownAt: step.at, inferred: reason };
-  markEnded(
-    scope,
-    outcome === "interrupted" && !wasLeftBehind(scope) ? { ...end, at: step.at, outcome } : end,
-  );
+  const cutOff = outcome === "interrupted" && !wasLeftBehind(scope) && { at: step.at, outcome };
+  markEnded(scope, { knownAt: step.at, inferred: reason, ...cutOff });
 }
 
 /** An agent may report no end for a refused call, and just ask the model again. */

@@ -3,50 +3,7 @@ import { type SessionRef, sessionKey } from "../../core/signals.ts";
 import { Groups } from "./groups.ts";
 import { LIMITS } from "./limits.ts";
 import { countIds, noRecentIds } from "./recent-ids.ts";
-import { RunTable } from "./run-table.ts";
-import type { Memory, Session } from "./session.ts";
-import { SpawnTable } from "./spawn-table.ts";
-
-function memoryOf(session: Memory): Memory {
-  const { agent, sessionId, tenant, lives, nextRunSeq, nextTurnSeq } = session;
-  const { lastCounters, clock, ended, attributes, recent } = session;
-  return {
-    agent,
-    sessionId,
-    tenant,
-    lives,
-    nextRunSeq,
-    nextTurnSeq,
-    lastCounters,
-    clock,
-    ended,
-    attributes,
-    recent,
-    partialCalls: session.partialCalls,
-    looseEnds: session.looseEnds,
-    nextRunLink: session.nextRunLink,
-  };
-}
-
-export function sessionFrom(memory: Memory): Session {
-  return Object.assign(memoryOf(memory), {
-    root: undefined,
-    heardAt: 0,
-    serial: 0,
-    held: 0,
-    idPrefix: undefined,
-    readUpTo: undefined,
-    awaitingRows: undefined,
-    unannounced: undefined,
-    lastKnownAt: 0,
-    lastHook: undefined,
-    runs: new RunTable(),
-    tools: new Map(),
-    calls: new Map(),
-    subagents: new Map(),
-    spawns: new SpawnTable(),
-  });
-}
+import { Memory, Session } from "./session.ts";
 
 const idsIn = ({ recent, partialCalls }: Memory): number => countIds(recent) + (partialCalls?.size ?? 0);
 
@@ -85,26 +42,14 @@ export class SessionStore {
     if (open) return open;
     const memory = this.closed.get(key);
     if (memory) this.#drop(key, memory);
-    const session = sessionFrom(
-      memory ?? {
-        ...ref,
-        lives: 0,
-        nextRunSeq: 0,
-        nextTurnSeq: 0,
-        lastCounters: undefined,
-        clock: 0,
-        ended: false,
-        attributes: undefined,
-        recent: noRecentIds(),
-      },
-    );
+    const session = new Session(memory ?? { agent: ref.agent, sessionId: ref.sessionId, tenant: ref.tenant });
     this.add(session);
     return session;
   }
 
   retire(session: Memory): void {
     const key = sessionKey(session);
-    const memory = memoryOf(session);
+    const memory = new Memory(session);
     const open = this.open.get(key);
     if (open) this.#byTenant.delete(open.tenant, open);
     this.open.delete(key);

@@ -1,19 +1,29 @@
+/** What the engine keeps of one session, and what applying an observation to it needs. */
 import type { Report } from "../../core/diagnostics.ts";
 import type { Attributes, Micros, PricedCall, Role, ScopeEvent, TraceParent } from "../../core/events.ts";
 import type { Observation, RunLink, SessionRef } from "../../core/signals.ts";
-import type { RecentIds } from "./recent-ids.ts";
-import type { RunTable } from "./run-table.ts";
+import { noRecentIds, type RecentIds } from "./recent-ids.ts";
+import { RunTable } from "./run-table.ts";
 import type { Counters, Llm, Scope, ScopeOf, Subagent, Tool } from "./scope.ts";
-import type { SpawnTable } from "./spawn-table.ts";
+import { SpawnTable } from "./spawn-table.ts";
 
-/** What the engine keeps of one session, and what applying an observation to it needs. */
-/** A tool call that is not known to have run to its end. */
-export interface LooseCommand {
-  readonly runSeq: number;
+/** A tool call that did not simply run to its end. Any tool may start a process, so every tool counts. */
+export interface OpenCommand {
   readonly id?: string;
   readonly tool: string;
+  /** The start of its command line, masked. */
   readonly command?: string;
+  /**
+   * - `open`: it has not ended.
+   * - `background`: it returned at once, and the agent has not said that its task is over.
+   * - `unknown`: its scope was closed with no word that it stopped.
+   * - `interrupted`: the agent cut it off, and then reported its end. What it started may live on.
+   */
   readonly state: "open" | "background" | "unknown" | "interrupted";
+}
+
+export interface LooseCommand extends OpenCommand {
+  readonly runSeq: number;
   readonly task?: string;
 }
 
@@ -27,31 +37,39 @@ export interface LooseEnds {
 }
 
 /** All that outlives a session's scope. */
-export interface Memory extends SessionRef {
+export class Memory implements SessionRef {
+  readonly agent: string = "";
+  readonly sessionId: string = "";
+  readonly tenant?: string;
   /** How many session scopes this id has had. */
-  lives: number;
-  nextRunSeq: number;
-  nextTurnSeq: number;
+  lives = 0;
+  nextRunSeq = 0;
+  nextTurnSeq = 0;
   lastCounters: Counters | undefined;
   /** Hook times are made to rise, so that equal or falling ones keep their order. */
-  clock: Micros;
+  clock: Micros = 0;
   /** The agent reported the end of the latest session scope. */
-  ended: boolean;
+  ended = false;
   attributes: Attributes | undefined;
-  recent: RecentIds;
+  recent: RecentIds = noRecentIds();
   /** Model calls of which a transcript has told only what it had so far, and so will tell again. */
   partialCalls?: Set<string>;
   looseEnds?: LooseEnds;
   nextRunLink?: RunLink["link"];
+
+  /** Takes only the fields above, so the memory of a session holds nothing of its tree. */
+  constructor(known: SessionRef & Partial<Memory>) {
+    for (const field in this) if (field in known) this[field] = (known as this)[field];
+  }
 }
 
-export interface Session extends Memory {
+export class Session extends Memory {
   root: ScopeOf<"session"> | undefined;
   /** On the clock that measures silence. */
-  heardAt: Micros;
+  heardAt: Micros = 0;
   /** Numbers the scopes that have no id of their own. */
-  serial: number;
-  held: number;
+  serial = 0;
+  held = 0;
   /** What all its uuids are hashed with, once that has been spelled out. */
   idPrefix: string | undefined;
   /** Set while a transcript is followed. */
@@ -61,19 +79,21 @@ export interface Session extends Memory {
   /** Scopes whose starts wait for the transcript to be read further. */
   unannounced: Set<Scope> | undefined;
   /** The time of its latest hook or row. */
-  lastKnownAt: Micros;
+  lastKnownAt: Micros = 0;
   lastHook: Observation | undefined;
-  runs: RunTable;
-  tools: Map<string, Tool>;
+  runs = new RunTable();
+  tools = new Map<string, Tool>();
   /** By request id, by response id, and by thread for the call that is paired by order. */
-  calls: Map<string, Llm>;
-  subagents: Map<string, Subagent>;
-  spawns: SpawnTable;
+  calls = new Map<string, Llm>();
+  subagents = new Map<string, Subagent>();
+  spawns = new SpawnTable();
 }
 
 export interface Counts {
+  /** Hooks that said nothing new. */
   repeats: number;
   marks: number;
+  /** Scopes that have ended. */
   scopes: Record<Role, number>;
   openScopes: number;
 }

@@ -1,21 +1,17 @@
 /** Changes to a session's tree that do not depend on what a signal means. */
-import type { JsonObject, Micros, Role } from "../../core/events.ts";
+
+import type { JsonObject, Role } from "../../core/events.ts";
+import type { SessionStart } from "../../core/signals.ts";
 import { LIMITS } from "./limits.ts";
-import { type Beginning, REPORTED_START } from "./origins.ts";
-import type { Counters, Facts, Run, Scope, ScopeOf } from "./scope.ts";
+import { type Beginning, beginningOf, CONTINUED, IMPLIED, REPORTED_START } from "./origins.ts";
+import type { Counters, Run, Scope, ScopeOf } from "./scope.ts";
 import type { Session, Step } from "./session.ts";
 
-export interface Opening<R extends Role> {
-  role: R;
-  facts: Facts[R];
-  identity: string;
-  name: string;
-  at?: Micros;
+export interface Opening<R extends Role>
+  extends Pick<ScopeOf<R>, "role" | "facts" | "identity" | "name">,
+    Partial<Pick<Scope, "at" | "data" | "counters" | "subagentId">> {
   /** Set when this observation is not the scope's own start. */
   beginning?: Beginning;
-  data?: JsonObject;
-  counters?: Counters;
-  subagentId?: string;
 }
 
 export function open<R extends Role>(step: Step, parent: Scope | undefined, opening: Opening<R>): ScopeOf<R> {
@@ -117,4 +113,23 @@ export function scopesOf({ root }: Session): Scope[] {
   const scopes: Scope[] = root ? [root] : [];
   for (const scope of scopes) for (const child of scope.children ?? []) scopes.push(child);
   return scopes;
+}
+
+/** The session's scope. It opens on demand, so that a repeated hook cannot revive a closed session. */
+export function rootOf(step: Step, start?: SessionStart): ScopeOf<"session"> {
+  const { session } = step;
+  if (session.root) return session.root;
+  const life = session.lives++;
+  const unreported = life === 0 ? IMPLIED : CONTINUED;
+  session.ended = false;
+  session.root = open(step, undefined, {
+    role: "session",
+    facts: { announced: start !== undefined, hadRun: false },
+    // A resumed session may be replayed without its earlier lives, so only the time tells them apart.
+    identity: start?.once && life === 0 ? "first" : `${life}@${step.at}`,
+    name: session.agent,
+    data: start?.details,
+    beginning: start ? beginningOf(start.inferred) : unreported,
+  });
+  return session.root;
 }

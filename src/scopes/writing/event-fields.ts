@@ -1,31 +1,26 @@
 /** The metadata of a scope's events. */
-import type { EndMetadata, Metadata, Outcome, Role } from "../../core/events.ts";
+import type { EndMetadata, Metadata, Outcome } from "../../core/events.ts";
 import { roundCost } from "../../core/usage.ts";
 import { isReported } from "../tree/phases.ts";
 import type { Counters, End, Scope } from "../tree/scope.ts";
 import type { Session } from "../tree/session.ts";
 import { countRetries, describeTotals } from "./totals.ts";
 
-interface Origin {
-  role: Role | undefined;
-  counters: Counters | Metadata | undefined;
-  subagentId: string | undefined;
-  hook: string | undefined;
-  inferred: string | undefined;
-}
+type Place = Pick<Metadata, keyof Counters | "subagent_id">;
+type Origin = Partial<Pick<Scope, "role" | "hook">> & Pick<Metadata, "inferred">;
 
-export function metadataOf(session: Session, origin: Origin): Metadata {
+export function metadataOf(session: Session, place: Place, { role, hook, inferred }: Origin): Metadata {
   return {
-    scope_role: origin.role,
+    scope_role: role,
     session_id: session.sessionId,
     agent_kind: session.agent,
     tenant: session.tenant,
-    run_seq: origin.counters?.run_seq,
-    attempt_index: origin.counters?.attempt_index,
-    turn_seq: origin.counters?.turn_seq,
-    subagent_id: origin.subagentId,
-    hook_event_name: origin.hook,
-    inferred: origin.inferred,
+    run_seq: place.run_seq,
+    attempt_index: place.attempt_index,
+    turn_seq: place.turn_seq,
+    subagent_id: place.subagent_id,
+    hook_event_name: hook,
+    inferred,
   };
 }
 

@@ -18,23 +18,19 @@ export function writeStart(step: Step, scope: Scope): ScopeStart {
   if (scope.startEvent) return scope.startEvent;
   const { session, effects } = step;
   const parent = scope.parent && writeStart(step, scope.parent);
+  const { role, hook } = scope;
+  const place = { subagent_id: scope.subagentId ?? parent?.metadata.subagent_id, ...countersOf(scope) };
   const start: ScopeStart = {
     kind: "start",
     uuid: uuidOfScope(step, scope, parent),
     parentUuid: parent?.uuid ?? null,
-    role: scope.role,
+    role,
     name: scope.name,
     at: Math.max(scope.at, parent?.at ?? 0),
     toolCallId: scope.role === "tool" ? scope.facts.id : undefined,
     model: scope.role === "llm" ? scope.facts.model : undefined,
     data: scope.data ?? null,
-    metadata: metadataOf(session, {
-      role: scope.role,
-      counters: countersOf(scope),
-      subagentId: scope.subagentId ?? parent?.metadata.subagent_id,
-      hook: scope.hook,
-      inferred: startLabelOf(scope),
-    }),
+    metadata: metadataOf(session, place, { role, hook, inferred: startLabelOf(scope) }),
     attributes: session.attributes,
   };
   scope.startEvent = start;
@@ -55,13 +51,7 @@ export function writeMark(step: Step, owner: Scope, { name, at, data, inferred, 
     name,
     at: Math.max(at, start.at),
     data,
-    metadata: metadataOf(step.session, {
-      role: undefined,
-      counters: start.metadata,
-      subagentId: start.metadata.subagent_id,
-      hook: undefined,
-      inferred,
-    }),
+    metadata: metadataOf(step.session, start.metadata, { inferred }),
     attributes: step.session.attributes,
   };
   if (reason !== undefined) mark.metadata.reason = reason;
@@ -80,13 +70,8 @@ export function writeEnd(step: Step, scope: Scope, end: End): void {
   const outcome = outcomeOf(scope, end);
   const hasOwnCost = scope.role === "llm" && scope.facts.costUsd !== undefined;
   if (scope.role === "llm" && !hasOwnCost) price(step, scope);
-  const metadata = metadataOf(session, {
-    role: scope.role,
-    counters: start.metadata,
-    subagentId: start.metadata.subagent_id,
-    hook: end.hook,
-    inferred: labelOf(end.inferred, end.timeSupposed),
-  }) as EndMetadata;
+  const origin = { role: scope.role, hook: end.hook, inferred: labelOf(end.inferred, end.timeSupposed) };
+  const metadata = metadataOf(session, start.metadata, origin) as EndMetadata;
   metadata.outcome = outcome;
   describeEnd(scope, metadata);
   if (hasOwnCost) metadata.cost_reported = true;

@@ -5,23 +5,8 @@ import { LIMITS } from "../tree/limits.ts";
 import { isReported } from "../tree/phases.ts";
 import { recall } from "../tree/recent-ids.ts";
 import type { End, Run, Scope, Tool } from "../tree/scope.ts";
-import type { LooseCommand, Memory, Session, Step } from "../tree/session.ts";
+import type { LooseCommand, Memory, OpenCommand, Session, Step } from "../tree/session.ts";
 import { countersOf, inputOf } from "../tree/shape.ts";
-
-/** A tool call that did not simply run to its end. Any tool may start a process, so every tool counts. */
-export interface OpenCommand {
-  readonly id?: string;
-  readonly tool: string;
-  /** The start of its command line, masked. */
-  readonly command?: string;
-  /**
-   * - `open`: it has not ended.
-   * - `background`: it returned at once, and the agent has not said that its task is over.
-   * - `unknown`: its scope was closed with no word that it stopped.
-   * - `interrupted`: the agent cut it off, and then reported its end. What it started may live on.
-   */
-  readonly state: LooseCommand["state"];
-}
 
 export interface RunStatus {
   readonly runSeq: number;

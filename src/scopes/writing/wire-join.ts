@@ -51,13 +51,8 @@ export function joinRequests(step: Step, scope: Scope): boolean {
 /** Writes a request that no hook or row reported. */
 export function writeAlone(step: Step, parent: Scope, request: WireRequest): void {
   const { id, subagentId, at } = request;
-  const call = open(step, parent, {
-    role: "llm",
-    facts: {},
-    identity: `wire/${id}`,
-    name: "unknown_model",
-    at,
-  });
+  const identity = `wire/${id}`;
+  const call = open(step, parent, { role: "llm", facts: {}, identity, name: "unknown_model", at });
   // The step is whichever came last, and says nothing of this call.
   Object.assign(call, { hook: undefined, subagentId });
   const isRepeat = wasWritten(step, request);
