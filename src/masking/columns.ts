@@ -1,8 +1,7 @@
 /** Secrets under a column's heading: in CSV, in the tables of Markdown and database clients, and in SQL's `INSERT`. */
 import { GAP, GUTTER, LINE_START, MARGIN } from "./lines.ts";
 import { looksChosen } from "./looks.ts";
-import type { Name, Syntax } from "./secret-names.ts";
-import { isTelling } from "./secret-names.ts";
+import { isTelling, type Name, type Syntax } from "./secret-names.ts";
 import { matchAt, matchesFrom, type Span, skip } from "./span.ts";
 
 const HEADING = String.raw`[\w "'.\x60-]{0,48}`;

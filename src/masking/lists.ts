@@ -1,8 +1,8 @@
 /** Secrets that show only when a list of strings is read as a whole: the lines of a file, or a command's arguments. */
 import { MASKED } from "./notes.ts";
 import { findSpans } from "./scan.ts";
-import { replaceSpans } from "./secrets.ts";
 import type { Span } from "./span.ts";
+import { replaceSpans } from "./text.ts";
 
 /** A command's first argument is its program. */
 const PROGRAM = /^[\w./-]{1,128}$/;

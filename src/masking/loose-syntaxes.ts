@@ -2,8 +2,7 @@
 import { NEXT_ARGUMENT } from "./assignments.ts";
 import { BREAK, GAP, LINE_START, MARGIN, QUOTE } from "./lines.ts";
 import { looksChosen, looksGenerated } from "./looks.ts";
-import type { Syntax } from "./secret-names.ts";
-import { looksThePart, secrecyOf } from "./secret-names.ts";
+import { looksThePart, type Syntax, secrecyOf } from "./secret-names.ts";
 import { group, groupAt, matchAt, matchesFrom, type Rule, type Span, skip, textOf } from "./span.ts";
 
 /** The value is the first group of `after`. */

@@ -1,12 +1,13 @@
 /** A name and its value in neighbouring fields of one record, as in `name: DB_PASSWORD` and `value: …`. */
+
 import { BREAK, GAP, MARGIN, QUOTE } from "./lines.ts";
-import type { Name, Secrecy, Syntax } from "./secret-names.ts";
+import { type Name, type Secrecy, type Syntax, secrecyOf } from "./secret-names.ts";
 import { groupAt, matchAt, type Span, skip } from "./span.ts";
 import { elementText, valueAt } from "./values.ts";
 
 /** The fields that hold a name, and those that hold its value. */
-export const NAME_FIELD = "(?:[a-z]{0,12}_?(?:name|key)|id|variable|header|field|setting|secret-id)";
-export const VALUE_FIELD =
+const NAME_FIELD = "(?:[a-z]{0,12}_?(?:name|key)|id|variable|header|field|setting|secret-id)";
+const VALUE_FIELD =
   "(?:(?:parameter|option|output|secret|current|initial|default|string)?_?value|default(?![ \\w]{2}))";
 
 /** How far apart the two may lie, in characters. */
@@ -69,3 +70,17 @@ export const PAIRS: Syntax = {
   follows: String.raw`(?!/)(?<=(?:[=:>] {0,32}|(?:-(?:name|key|id) |(?:variable|output) (?=\\?")))(?:${QUOTE})?[\w/:.-]{3,96})|${OPENS_RECORD}`,
   find: paired,
 };
+
+const HOLDS_NAME = new RegExp(`^${NAME_FIELD}$`, "i");
+const HOLDS_VALUE = new RegExp(`^${VALUE_FIELD}$`, "i");
+
+/** How secret a field is by the name in another, as in `{ name: "DB_PASSWORD", value: "…" }`. */
+export function secrecyOfPair(fields: Readonly<Record<string, unknown>>, key: string): Secrecy {
+  if (!HOLDS_VALUE.test(key)) return "none";
+  for (const label in fields) {
+    const name = HOLDS_NAME.test(label) ? fields[label] : undefined;
+    const secrecy = typeof name === "string" ? secrecyOf(name.slice(name.lastIndexOf("/") + 1)) : "none";
+    if (secrecy !== "none") return secrecy;
+  }
+  return "none";
+}

@@ -106,6 +106,13 @@ export function looksThePart(value: string, secrecy: Secrecy): boolean {
   return secrecy !== "none" && looksChosen(value);
 }
 
+/** Whether a field of an object holds a secret as its whole value. */
+export function isSecretField(secrecy: Secrecy, value: unknown): boolean {
+  // A number may be a count, as in a test report's `pass: 12`.
+  if (isTelling(secrecy)) return secrecy === "certain" || typeof value !== "number";
+  return secrecy !== "none" && typeof value === "string" && looksThePart(value, secrecy);
+}
+
 export interface Name extends Span {
   readonly name: string;
   readonly secrecy: Secrecy;

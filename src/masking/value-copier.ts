@@ -1,10 +1,10 @@
 import type { Json, JsonObject } from "../core/events.ts";
 import { type CredentialCalls, finderFor } from "./credential-calls.ts";
 import { formatOfPath } from "./credential-files.ts";
-import { isSecretField, secrecyOfPair } from "./fields.ts";
 import { leadingStrings, maskList } from "./lists.ts";
 import { CIRCULAR, CUT_KEY, cutNote, isNote, MASKED, numberedMask, TOO_DEEP, UNREADABLE } from "./notes.ts";
-import { isTelling, type Secrecy, secrecyOf } from "./secret-names.ts";
+import { secrecyOfPair } from "./pairs.ts";
+import { isSecretField, isTelling, type Secrecy, secrecyOf } from "./secret-names.ts";
 import type { Finder } from "./span.ts";
 import { type MaskCounts, maskText, type TextRules } from "./text.ts";
 

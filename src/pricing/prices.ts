@@ -5,25 +5,21 @@ import type { PublishedPrices } from "./published.ts";
 import { type PriceOverrides, type Rates, scaled } from "./rates.ts";
 import { REGIONAL_FACTOR, webSearchFeeOf } from "./supplement.ts";
 
-interface Tokens {
-  readonly uncached: number;
-  readonly read: number;
-  readonly shortWrite: number;
-  readonly longWrite: number;
-}
-
-/** Splits the input among the kinds that have a rate. */
-function inputOf({ usage, longCacheWriteTokens = 0 }: PricedCall, rates: Rates): Tokens {
+/** The input is split among the kinds that have a rate. */
+function tokenCostOf(
+  { usage, longCacheWriteTokens = 0 }: PricedCall,
+  rates: Rates,
+  isOwn: boolean,
+): number | undefined {
   const read = rates.cacheRead === undefined ? 0 : (usage.cache_read_tokens ?? 0);
   const written = rates.cacheWrite === undefined ? 0 : (usage.cache_write_tokens ?? 0);
   const longWrite = rates.longCacheWrite === undefined ? 0 : longCacheWriteTokens;
-  return { uncached: usage.input_tokens - read - written, read, shortWrite: written - longWrite, longWrite };
-}
-
-function costOf({ uncached, read, shortWrite, longWrite }: Tokens, output: number, rates: Rates): number {
-  const { cacheRead = 0, cacheWrite = 0, longCacheWrite = 0, request = 0 } = rates;
-  const cached = read * cacheRead + shortWrite * cacheWrite + longWrite * longCacheWrite;
-  return (Math.max(0, uncached) * rates.input + cached + output * rates.output) / 1e6 + request;
+  const uncached = usage.input_tokens - read - written;
+  // Counts that do not add up have no honest price, unless the user has set one.
+  if (!isOwn && (uncached < 0 || longWrite > written)) return undefined;
+  const { input, output, cacheRead = 0, cacheWrite = 0, longCacheWrite = 0, request = 0 } = rates;
+  const cached = read * cacheRead + (written - longWrite) * cacheWrite + longWrite * longCacheWrite;
+  return (Math.max(0, uncached) * input + cached + usage.output_tokens * output) / 1e6 + request;
 }
 
 function listRates({ usage, billing }: PricedCall, listing: Listing | undefined): Rates | undefined {
@@ -58,12 +54,9 @@ export function createPricer(
     const own = ownPrices.get(call.model);
     const rates = own ? ownRates(call, own, listingOf) : listRates(call, listingOf(call));
     if (!rates) return undefined;
-    const input = inputOf(call, rates);
-    // Counts that do not add up have no honest price, unless the user has set one.
-    if (!own && (input.uncached < 0 || input.shortWrite < 0)) return undefined;
-    const cost = costOf(input, call.usage.output_tokens, rates);
+    const cost = tokenCostOf(call, rates, own !== undefined);
     const searches = call.billing?.web_searches;
-    if (!searches) return cost;
+    if (cost === undefined || !searches) return cost;
     const fee = rates.webSearch ?? webSearchFeeOf(call.model);
     return fee === undefined ? undefined : cost + searches * fee;
   };

@@ -1,12 +1,17 @@
-/** The prices that `turnscope prices` keeps in the user's state directory. */
+/** The prices that `turnscope prices` downloads, and keeps in the user's state directory. */
+
 import { existsSync, rmSync, statSync } from "node:fs";
+import { toDotPath } from "zod/v4/core";
+import { bytesUpTo } from "../core/bytes.ts";
+import { messageOf } from "../core/diagnostics.ts";
 import { InputError } from "../core/input-error.ts";
+import { parseJson } from "../core/json.ts";
 import { defaultStateDirectory, privateDirectory } from "../state/directory.ts";
 import { statePath } from "../state/layout.ts";
 import { replaceFileSync } from "../state/private-file.ts";
 import { readStored } from "../state/stored-json.ts";
-import { LIBRARY_VERSION } from "./library.ts";
-import { type PublishedPrices, publishedPrices } from "./published.ts";
+import { LIBRARY_VERSION, priceLibrary } from "./library.ts";
+import { changesIn, type PublishedPrices, publishedPrices } from "./published.ts";
 
 const FORMAT = 1;
 
@@ -20,7 +25,7 @@ export const savedPricesPath = (state = defaultStateDirectory()): string => stat
 
 export const forgetPrices = (state?: string): void => rmSync(savedPricesPath(state), { force: true });
 
-export function savePrices(changes: PublishedPrices, state = defaultStateDirectory()): void {
+function savePrices(changes: PublishedPrices, state = defaultStateDirectory()): void {
   privateDirectory(state);
   const saved: Saved = { format: FORMAT, library: LIBRARY_VERSION, changes };
   replaceFileSync(savedPricesPath(state), JSON.stringify(saved));
@@ -38,4 +43,31 @@ export function savedPrices(state: string | undefined): PublishedPrices | undefi
   const { data } = publishedPrices.safeParse(saved?.changes);
   if (data) return data;
   throw new InputError(`${path} is damaged; run turnscope prices, or delete it`);
+}
+
+/** The list is about 0.6 MiB. */
+const MAX_BYTES = 8 * 2 ** 20;
+const TIMEOUT_MS = 30_000;
+
+/** Saves what a list in the price library's format changes, if all of it is valid. Gives the number of models. */
+export async function refreshPrices(
+  url = priceLibrary().REMOTE_DATA_JSON_URL,
+  state?: string,
+): Promise<number> {
+  const changes = await downloadChanges(url).catch((error: Error) => {
+    throw new Error(`cannot get prices from ${new URL(url).origin}: ${messageOf(error.cause ?? error)}`);
+  });
+  savePrices(changes, state);
+  return changes.flatMap(({ models }) => models).length;
+}
+
+async function downloadChanges(url: string): Promise<PublishedPrices> {
+  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  if (!response.ok) throw new Error(`the server answered ${response.status}`);
+  const bytes = await bytesUpTo(response.body ?? [], MAX_BYTES);
+  if (!bytes) throw new Error(`the list is larger than ${MAX_BYTES / 2 ** 20} MiB`);
+  const { data, error } = publishedPrices.min(1).safeParse(parseJson(new TextDecoder().decode(bytes)));
+  if (data) return changesIn(data);
+  const place = toDotPath(error.issues[0]?.path ?? []);
+  throw new Error(`it is not a genai-prices list${place && ` (see ${place})`}`);
 }

@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { refreshPrices } from "../../pricing/download.ts";
-import { forgetPrices, savedPricesPath } from "../../pricing/saved.ts";
+import { forgetPrices, refreshPrices, savedPricesPath } from "../../pricing/saved.ts";
 import { counted, printable, write } from "../ui/terminal.ts";
 
 interface PricesFlags {

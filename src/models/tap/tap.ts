@@ -2,7 +2,8 @@ import type { Attributes, Micros, TraceParent } from "../../core/events.ts";
 import { parseTime } from "../../core/time.ts";
 import { attributesSchema, checkedContext, traceParentSchema } from "../../pipeline/options.ts";
 import type { TrafficSink } from "../../pipeline/pipeline.ts";
-import { tapFetch } from "./fetch-tap.ts";
+import { apiOf } from "../readers/response-reader.ts";
+import { BodyCopy } from "./bodies.ts";
 import { type ModelRequest, type ReadRequest, readRequest } from "./request.ts";
 import { type TappedCall, WireCall } from "./tapped-call.ts";
 
@@ -46,7 +47,7 @@ export function callStarter(
 
   return (request, context, clock) => {
     const now = (): Micros => parseTime(clock()) ?? Date.now() * 1000;
-    const { agent = request.agent, sessionId = request.sessionId, tenant, provider } = context;
+    const { agent = request.agent, sessionId = request.sessionId, tenant } = context;
     const at = parseTime(context.time) ?? now();
     if (!request.isReadable) {
       report({ code: "request_unread", message: "A model request's body could not be read as JSON." });
@@ -56,14 +57,8 @@ export function callStarter(
       attributes: checkedContext("attributes", attributesSchema, context.attributes, report),
       parent: checkedContext("parent", traceParentSchema, context.parent, report),
     };
-    const setting = {
-      id: `${at}/${serial++}`,
-      at,
-      now,
-      owner,
-      provider: provider ?? request.api.provider,
-      sink,
-    };
+    const provider = context.provider ?? request.api.provider;
+    const setting = { id: `${at}/${serial++}`, at, now, owner, provider, sink };
     return new WireCall({ ...request, agent, sessionId }, setting);
   };
 }
@@ -95,4 +90,62 @@ export function createTap(
       return tapFetch(request, forward, (body) => start({ url, headers, body }, { ...context, time }));
     },
   };
+}
+
+/** The response is read only as fast as its client reads it. */
+async function tapFetch(
+  request: Request,
+  forward: Forward,
+  start: (body: Uint8Array | undefined) => TappedCall | undefined,
+): Promise<Response> {
+  if (request.method !== "POST" || !apiOf(new URL(request.url).pathname)) return forward(request);
+  const copy = request.bodyUsed ? undefined : request.clone();
+  const answer = (async () => forward(request))();
+  // It may fail while the copy is still being read, and is awaited below.
+  answer.catch(() => {});
+  const call = start(copy && (await bytesOf(copy)));
+  if (!call) return answer;
+
+  const broke = (error: unknown): never => {
+    if (request.signal.aborted) call.cancel();
+    else call.fail(error);
+    throw error;
+  };
+  const response = await answer.catch(broke);
+  // Fetch has undone any content-encoding.
+  call.respond(response.status);
+  if (!response.body || response.body.locked) {
+    call.end();
+    return response;
+  }
+  const cancel = (): void => call.cancel();
+  request.signal.addEventListener("abort", cancel, { once: true });
+  const reader = response.body.getReader();
+  const body = new ReadableStream<Uint8Array>({
+    async pull(controller): Promise<void> {
+      const { done, value } = await reader.read().catch(broke);
+      if (done) {
+        request.signal.removeEventListener("abort", cancel);
+        call.end();
+        return controller.close();
+      }
+      controller.enqueue(value);
+      call.write(value);
+    },
+    cancel(reason): Promise<void> {
+      call.cancel();
+      return reader.cancel(reason);
+    },
+  });
+  return new Response(body, response);
+}
+
+async function bytesOf({ body }: Request): Promise<Uint8Array> {
+  const copy = new BodyCopy();
+  try {
+    for await (const chunk of body ?? []) copy.add(chunk);
+  } catch {
+    // The forwarded request breaks in the same way, and that is what the caller hears.
+  }
+  return copy.bytes();
 }
