@@ -1,13 +1,15 @@
-/** Which reported call, and which place in the tree, a request on the wire belongs to. It changes nothing. */
-import type { Micros } from "../../core/events.ts";
+/** Which reported call, and which place in the tree, a request on the wire belongs to, and what it adds to that call. */
+import { isDeepStrictEqual } from "node:util";
+import type { Micros, Outcome } from "../../core/events.ts";
+import { SILENCE } from "../tree/limits.ts";
 import { isExact } from "../tree/origins.ts";
-import type { Llm, Run, Scope, Turn, WireRequest } from "../tree/scope.ts";
+import type { Llm, Root, Run, Scope, Turn, WireRequest } from "../tree/scope.ts";
 import type { Session } from "../tree/session.ts";
 
 /** Clocks in milliseconds, in two processes, disagree by this much. */
 const JITTER = 3000;
 /** How long after a response the hook or row that follows from it may be dated. */
-export const REPORT_LAG = 2e6;
+const REPORT_LAG = 2e6;
 
 const endTime = (scope: Scope): Micros => scope.end?.at ?? scope.end?.knownAt ?? Number.POSITIVE_INFINITY;
 
@@ -42,7 +44,7 @@ function overlaps(call: Llm, { at, endedAt = Number.POSITIVE_INFINITY }: WireReq
 }
 
 /** Whether `call` may be the hooks' or the transcript's report of `request`. */
-export function mayReport(call: Llm, request: WireRequest): boolean {
+function mayReport(call: Llm, request: WireRequest): boolean {
   // Compaction is reported on the main thread, even for a subagent.
   if (!call.facts.purpose && threadOf(call) !== request.subagentId) return false;
   return isSameResponse(call, request) || (overlaps(call, request) && !contradicts(call, request));
@@ -61,12 +63,27 @@ export function twinOf(call: Llm, requests: readonly WireRequest[]): WireRequest
   return possible.find(({ end }) => !end) ?? possible.at(call.hooked ? -1 : 0);
 }
 
-/** The unwritten calls in `scope`. */
-export function* callsIn(scope: Scope): Generator<Llm> {
-  for (const child of scope.children ?? []) {
-    if (child.role === "llm") yield child;
-    else if (child.children) yield* callsIn(child);
-  }
+function holdsReport(scope: Scope, request: WireRequest): boolean {
+  if (scope.role === "llm") return mayReport(scope, request);
+  for (const child of scope.children ?? []) if (holdsReport(child, request)) return true;
+  return false;
+}
+
+export function hasHooks({ clock }: Session, root: Root, request: Pick<WireRequest, "hooksFollow">): boolean {
+  return request.hooksFollow || root.hooked || root.facts.announced || clock >= root.at;
+}
+
+/** Whether whatever would report the request has had its time. */
+function isDue(session: Session, { end, endedAt }: WireRequest, now: Micros): boolean {
+  if (endedAt === undefined || (session.readUpTo ?? endedAt) < endedAt) return false;
+  // Without an id, a row that came later could not be told from another call.
+  const isKnownAgain = end?.responseId !== undefined || session.readUpTo === undefined;
+  return (isKnownAgain && session.clock > endedAt + REPORT_LAG) || now > endedAt + SILENCE.unreportedCall;
+}
+
+/** Whether a hook or row may yet report the request, or an unwritten call may be its report. */
+export function awaitsReport(session: Session, root: Root, request: WireRequest, now: Micros): boolean {
+  return hasHooks(session, root, request) && (!isDue(session, request, now) || holdsReport(root, request));
 }
 
 function turnOf(runs: readonly Run[], request: WireRequest): Turn | undefined {
@@ -93,4 +110,31 @@ export function placeOf(session: Session, request: WireRequest): Scope | undefin
   if (turn) return request.outsideTurn ? turn.parent : turn;
   const isAtWork = (run: Run): boolean => run.at <= at && at < (run.facts.stop?.knownAt ?? endTime(run));
   return runs.findLast(isAtWork) ?? session.root;
+}
+
+/** The agent knows why it gave up on a response. Whether one was whole, the wire knows best. */
+export function outcomeOf(reported: Outcome | undefined, seen: Outcome | undefined): Outcome | undefined {
+  return reported && reported !== "ok" ? reported : (seen ?? reported);
+}
+
+/** Times, status and usage are the wire's. Names and content are the agent's, where it gave them. */
+export function mergeFacts({ facts }: Llm, request: WireRequest): void {
+  const seen = request.end;
+  facts.model ??= seen?.model ?? request.model;
+  facts.provider ??= request.provider;
+  facts.purpose ??= request.purpose;
+  facts.responseId ??= seen?.responseId;
+  facts.finishReason ??= seen?.finishReason;
+  facts.httpStatus = seen?.httpStatus ?? facts.httpStatus;
+  facts.firstTokenAt = seen?.firstTokenAt ?? facts.firstTokenAt;
+  facts.hidesFailures = undefined;
+  if (seen?.usage && (seen.outcome === "ok" || !facts.usage)) {
+    // An agent may report the sum of two summaries as one call, and then its cost is not this request's.
+    const counts = (usage = seen.usage): unknown => [usage?.input_tokens, usage?.output_tokens];
+    if (!isDeepStrictEqual(counts(facts.usage), counts())) facts.costUsd = undefined;
+    facts.usage = seen.usage;
+    facts.longCacheWriteTokens = seen.longCacheWriteTokens ?? facts.longCacheWriteTokens;
+    facts.billing = seen.billing ?? facts.billing;
+    facts.partialUsage = seen.partialUsage;
+  }
 }

@@ -1,17 +1,14 @@
 /** Signals from the wire, and the requests that nothing else will report. */
-import type { Micros } from "../../core/events.ts";
 import type { WireEnd, WireStart } from "../../core/signals.ts";
-import { callsIn, mayReport, placeOf, REPORT_LAG } from "../joining/wire.ts";
+import { awaitsReport, hasHooks, placeOf } from "../joining/wire.ts";
 import { LIMITS, SILENCE } from "../tree/limits.ts";
-import type { Scope, ScopeOf, WireRequest } from "../tree/scope.ts";
-import type { Session, Step } from "../tree/session.ts";
+import type { Root, Scope, WireRequest } from "../tree/scope.ts";
+import type { Step } from "../tree/session.ts";
 import { isUnplaced, rootOf } from "../tree/shape.ts";
 import { release } from "../writing/release.ts";
 import { cutOff, waitingRequests, writeAlone } from "../writing/wire-join.ts";
 import { place } from "./spawns.ts";
 import { workerOf } from "./subagents.ts";
-
-type Root = ScopeOf<"session">;
 
 export function startRequest(step: Step, { type: _, ...start }: WireStart): void {
   const { runKey, subagentId, subagentType } = step.observation;
@@ -33,18 +30,6 @@ export function endRequest(step: Step, end: WireEnd): void {
   request.end = end;
   request.endedAt = Math.max(step.at, request.at);
   if (request.awaitedSince !== undefined) release(step, rootOf(step));
-}
-
-function hasHooks({ clock }: Session, root: Root, { hooksFollow }: Pick<WireStart, "hooksFollow">): boolean {
-  return hooksFollow || root.hooked || root.facts.announced || clock >= root.at;
-}
-
-/** Whether whatever would report the request has had its time. */
-function isDue(session: Session, { end, endedAt }: WireRequest, now: Micros): boolean {
-  if (endedAt === undefined || (session.readUpTo ?? endedAt) < endedAt) return false;
-  // Without an id, a row that came later could not be told from another call.
-  const isKnownAgain = end?.responseId !== undefined || session.readUpTo === undefined;
-  return (isKnownAgain && session.clock > endedAt + REPORT_LAG) || now > endedAt + SILENCE.unreportedCall;
 }
 
 function parentOf(step: Step, root: Root, request: WireRequest): Scope {
@@ -71,16 +56,10 @@ export function sweepRequests(step: Step, now = step.at): void {
       release(step, root);
     }
     if (!request.end || root.phase === "written") continue;
-    const mayBeReported = (): boolean => !isDue(session, request, now) || !isUnreported(root, request);
-    if (!isForced && hasHooks(session, root, request) && mayBeReported()) continue;
+    if (!isForced && awaitsReport(session, root, request, now)) continue;
     // Writing one scope can take in further requests.
     if (!requests.includes(request)) continue;
     const parent = parentOf(step, root, request);
     if (requests.includes(request) && (isForced || !isUnplaced(parent))) writeAlone(step, parent, request);
   }
-}
-
-function isUnreported(root: Root, request: WireRequest): boolean {
-  for (const call of callsIn(root)) if (mayReport(call, request)) return false;
-  return true;
 }

@@ -201,6 +201,7 @@ export interface ScopeOf<R extends Role> {
 }
 
 export type Scope = { [R in Role]: ScopeOf<R> }[Role];
+export type Root = ScopeOf<"session">;
 export type Run = ScopeOf<"run">;
 export type Turn = ScopeOf<"turn">;
 export type Subagent = ScopeOf<"subagent">;

@@ -4,7 +4,7 @@ import type { Attributes, Micros, PricedCall, Role, ScopeEvent, TraceParent } fr
 import type { Observation, RunLink, SessionRef } from "../../core/signals.ts";
 import { noRecentIds, type RecentIds } from "./recent-ids.ts";
 import { RunTable } from "./run-table.ts";
-import type { Counters, Llm, Scope, ScopeOf, Subagent, Tool } from "./scope.ts";
+import type { Counters, Llm, Root, Scope, Subagent, Tool } from "./scope.ts";
 import { SpawnTable } from "./spawn-table.ts";
 
 /** A tool call that did not simply run to its end. Any tool may start a process, so every tool counts. */
@@ -64,7 +64,7 @@ export class Memory implements SessionRef {
 }
 
 export class Session extends Memory {
-  root: ScopeOf<"session"> | undefined;
+  root: Root | undefined;
   /** On the clock that measures silence. */
   heardAt: Micros = 0;
   /** Numbers the scopes that have no id of their own. */

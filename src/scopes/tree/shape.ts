@@ -4,7 +4,7 @@ import type { JsonObject, Role } from "../../core/events.ts";
 import type { SessionStart } from "../../core/signals.ts";
 import { LIMITS } from "./limits.ts";
 import { type Beginning, beginningOf, CONTINUED, IMPLIED, REPORTED_START } from "./origins.ts";
-import type { Counters, Run, Scope, ScopeOf } from "./scope.ts";
+import type { Counters, Root, Run, Scope, ScopeOf } from "./scope.ts";
 import type { Session, Step } from "./session.ts";
 
 export interface Opening<R extends Role>
@@ -116,7 +116,7 @@ export function scopesOf({ root }: Session): Scope[] {
 }
 
 /** The session's scope. It opens on demand, so that a repeated hook cannot revive a closed session. */
-export function rootOf(step: Step, start?: SessionStart): ScopeOf<"session"> {
+export function rootOf(step: Step, start?: SessionStart): Root {
   const { session } = step;
   if (session.root) return session.root;
   const life = session.lives++;

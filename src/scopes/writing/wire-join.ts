@@ -2,10 +2,8 @@
  * A request on the wire waits beside the tree, since its hooks and rows may come before it, after it or never.
  * It joins the tree just before the call that reported it is written, or else the scope that holds it.
  */
-import { isDeepStrictEqual } from "node:util";
-import type { Outcome } from "../../core/events.ts";
 import { wrap } from "../../core/signals.ts";
-import { placeOf, twinOf } from "../joining/wire.ts";
+import { mergeFacts, outcomeOf, placeOf, twinOf } from "../joining/wire.ts";
 import { callKey, discard } from "../tree/lookup.ts";
 import { REPORTED_START } from "../tree/origins.ts";
 import { isReported, markEnded } from "../tree/phases.ts";
@@ -85,35 +83,13 @@ function rememberResponse({ session: { recent } }: Step, call: Llm): void {
   remember(recent, "seen", responseId, REPORTED);
 }
 
-/** The agent knows why it gave up on a response. Whether one was whole, the wire knows best. */
-function outcomeOf(reported: Outcome | undefined, seen: Outcome | undefined): Outcome | undefined {
-  return reported && reported !== "ok" ? reported : (seen ?? reported);
-}
-
-/** Times, status and usage are the wire's. Names and content are the agent's, where it gave them. */
 function merge(step: Step, call: Llm, request: WireRequest): End {
   const requests = waitingRequests(step);
   requests.splice(requests.indexOf(request), 1);
   cutOff(request);
   const { facts, end: reported, parent } = call;
   const { at, endedAt = at, end: seen } = request;
-  facts.model ??= seen?.model ?? request.model;
-  facts.provider ??= request.provider;
-  facts.purpose ??= request.purpose;
-  facts.responseId ??= seen?.responseId;
-  facts.finishReason ??= seen?.finishReason;
-  facts.httpStatus = seen?.httpStatus ?? facts.httpStatus;
-  facts.firstTokenAt = seen?.firstTokenAt ?? facts.firstTokenAt;
-  facts.hidesFailures = undefined;
-  if (seen?.usage && (seen.outcome === "ok" || !facts.usage)) {
-    // An agent may report the sum of two summaries as one call, and then its cost is not this request's.
-    const counts = (usage = seen.usage): unknown => [usage?.input_tokens, usage?.output_tokens];
-    if (!isDeepStrictEqual(counts(facts.usage), counts())) facts.costUsd = undefined;
-    facts.usage = seen.usage;
-    facts.longCacheWriteTokens = seen.longCacheWriteTokens ?? facts.longCacheWriteTokens;
-    facts.billing = seen.billing ?? facts.billing;
-    facts.partialUsage = seen.partialUsage;
-  }
+  mergeFacts(call, request);
   Object.assign(call, {
     at,
     name: facts.model ?? call.name,
