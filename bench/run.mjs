@@ -1,4 +1,4 @@
-// usage: npm run bench -- [SUITE...] [--seed N] [--rounds 3] [--scale 1]
+// usage: npm run bench -- [SUITE...] [--seed N] [--rounds 3] [--scale 1] [--baseline DIR]
 // Prints Markdown. Exits 1 if a suite could not run or its output was wrong; a missed target is only reported.
 import { execFileSync } from "node:child_process";
 import { randomInt } from "node:crypto";
@@ -8,15 +8,27 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { NODE } from "./harness/programs.mjs";
 import { Report } from "./harness/report.mjs";
+import * as daily from "./suites/daily.mjs";
 import * as growth from "./suites/growth.mjs";
 import * as importing from "./suites/import.mjs";
 import * as ingest from "./suites/ingest.mjs";
+import * as longSession from "./suites/long-session.mjs";
 import * as outputs from "./suites/outputs.mjs";
 import * as peer from "./suites/peer.mjs";
 import { SCRIPT_SUITES } from "./suites/scripts.mjs";
 import * as startup from "./suites/startup.mjs";
 
-const SUITES = { startup, peer, outputs, ingest, import: importing, growth, ...SCRIPT_SUITES };
+const SUITES = {
+  startup,
+  peer,
+  outputs,
+  ingest,
+  import: importing,
+  daily,
+  session: longSession,
+  growth,
+  ...SCRIPT_SUITES,
+};
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -25,12 +37,14 @@ const { values, positionals } = parseArgs({
     seed: { type: "string", default: String(randomInt(1, 1e6)) },
     rounds: { type: "string", default: "3" },
     scale: { type: "string", default: "1" },
+    // A built checkout of an earlier release.
+    baseline: { type: "string" },
   },
 });
 const [seed, rounds, scale] = [values.seed, values.rounds, values.scale].map(Number);
 if (positionals.some((name) => !Object.hasOwn(SUITES, name)) || !(seed >= 0 && rounds >= 1 && scale > 0)) {
   console.error(
-    `usage: npm run bench -- [${Object.keys(SUITES).join("|")}]... [--seed N] [--rounds 3] [--scale 1]`,
+    `usage: npm run bench -- [${Object.keys(SUITES).join("|")}]... [--seed N] [--rounds 3] [--scale 1] [--baseline DIR]`,
   );
   process.exit(2);
 }
@@ -48,7 +62,7 @@ for (const name of positionals.length > 0 ? positionals : Object.keys(SUITES)) {
   const began = performance.now();
   report.heading(SUITES[name].title);
   try {
-    await SUITES[name].run({ report, scratch, seed, rounds, scale });
+    await SUITES[name].run({ report, scratch, seed, rounds, scale, baseline: values.baseline });
   } catch (error) {
     console.error(error);
     report.target(`The ${name} suite`, "runs", "failed", false);

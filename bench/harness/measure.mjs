@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, openSync } from "node:fs";
+import { closeSync, mkdtempSync, openSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { GNU_TIME } from "./programs.mjs";
 
@@ -10,11 +12,13 @@ import { GNU_TIME } from "./programs.mjs";
  */
 export async function measure(command, { cwd, env, outputFile } = {}) {
   const output = outputFile === undefined ? "pipe" : openSync(outputFile, "w");
+  // The user's store stays out of it, and no round profits from the one before.
+  const XDG_STATE_HOME = mkdtempSync(join(tmpdir(), "turnscope-state-"));
   const began = performance.now();
   const child = spawn(GNU_TIME, ["--format", "\n%U %S %M", ...command], {
     cwd,
     // An OTEL_* or NODE_OPTIONS setting would change the work.
-    env: { PATH: process.env.PATH, HOME: process.env.HOME, ...env },
+    env: { PATH: process.env.PATH, HOME: process.env.HOME, XDG_STATE_HOME, ...env },
     stdio: ["ignore", output, "pipe"],
   });
   const [stdout, notes, [code]] = await Promise.all([
@@ -23,6 +27,7 @@ export async function measure(command, { cwd, env, outputFile } = {}) {
     once(child, "close"),
   ]);
   const wall = (performance.now() - began) / 1000;
+  rmSync(XDG_STATE_HOME, { recursive: true });
   if (output !== "pipe") closeSync(output);
   const lastLine = notes.trimEnd().lastIndexOf("\n");
   const stderr = notes.slice(0, lastLine);

@@ -22,7 +22,8 @@ process.env.PATH = `${dirname(NODE)}:${process.env.PATH}`;
 export const GNU_TIME = systemProgram("time");
 
 export const script = (path, ...args) => [NODE, inRepository(path), ...args];
-export const turnscope = (...args) => script("dist/bundle/turnscope.cjs", ...args);
+export const BIN = "dist/bundle/turnscope.cjs";
+export const turnscope = (...args) => script(BIN, ...args);
 export const ccusage = () => npmProgram("ccusage", "20.0.24", "ccusage");
 export const chromium = () => process.env.CHROMIUM ?? systemProgram("chromium");
 

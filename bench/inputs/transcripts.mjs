@@ -8,6 +8,9 @@ import { seeded } from "./seeded.mjs";
 
 export const WRITERS = { "claude-code": claudeCodeSession, codex: codexSession, pi: piSession };
 
+/** A session may be longer than a string can be. */
+const ROWS_AT_ONCE = 10_000;
+
 /** Writes sessions into a home for each agent under `folder`, and counts what they hold. */
 export class Homes {
   counts = { bytes: 0, sessions: 0, subagents: 0, calls: 0, tools: 0, outputTokens: 0 };
@@ -63,10 +66,13 @@ export class Homes {
   }
 
   #write(path, rows) {
-    const bytes = Buffer.from(rows.map((row) => `${JSON.stringify(row)}\n`).join(""));
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, bytes);
-    this.counts.bytes += bytes.length;
+    for (let first = 0; first < rows.length; first += ROWS_AT_ONCE) {
+      const lines = rows.slice(first, first + ROWS_AT_ONCE).map((row) => `${JSON.stringify(row)}\n`);
+      const bytes = Buffer.from(lines.join(""));
+      writeFileSync(path, bytes, { flag: first === 0 ? "w" : "a" });
+      this.counts.bytes += bytes.length;
+    }
     if (path.endsWith(".meta.json")) this.counts.subagents++;
   }
 }

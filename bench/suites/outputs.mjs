@@ -21,8 +21,8 @@ export async function run(bench) {
 
   for (const results of Object.keys(RESULT_BYTES)) {
     const log = await hookLog(bench, { results, hooks: HOOKS[results] });
-    async function replay(flags, scopesWritten, outputFile) {
-      const usage = await measure(turnscope("replay", log.path, ...flags), { outputFile });
+    async function replay(flags, scopesWritten, { path = log.path, outputFile } = {}) {
+      const usage = await measure(turnscope("replay", path, ...flags), { outputFile });
       equal(scopesWritten(usage), log.scopes, `replay ${flags.join(" ")} did not write the log's scopes.`);
       return usage;
     }
@@ -44,10 +44,20 @@ export async function run(bench) {
     addRow("replay to ATOF", ours, floor);
     report.atMost(`Replay to ATOF, ${results} results: time over plain JSON`, ours.wall / floor.wall, 2);
 
+    const toOtlp = (path) => replay(["--otlp", collector.url], collector.takeSpans, { path });
+    const sent = await compare({ hooks: () => toOtlp(log.path), atof: () => toOtlp(atof) }, rounds);
+    addRow("replay to OTLP", sent.hooks, floor);
+    addRow("replay the ATOF to OTLP", sent.atof, floor);
+    report.atMost(
+      `ATOF to OTLP, ${results} results: time over the hooks'`,
+      sent.atof.wall / sent.hooks.wall,
+      1,
+    );
+
     const others = {
-      "replay to OTLP": () => replay(["--otlp", collector.url], collector.takeSpans),
       "replay to the page": () => replay(["--html", other, "--overwrite", "--json"], counted),
-      "replay to the tree": () => replay([], () => occurrences(other, "─ ") + log.sessions, other),
+      "replay to the tree": () =>
+        replay([], () => occurrences(other, "─ ") + log.sessions, { outputFile: other }),
     };
     rmSync(other);
     for (const [name, usage] of Object.entries(await compare(others, Math.ceil(rounds / 3))))

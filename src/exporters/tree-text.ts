@@ -1,4 +1,4 @@
-import type { EndMetadata, Outcome, ScopeStart } from "../core/events.ts";
+import type { EndMetadata, Outcome, ScopeEnd, ScopeStart } from "../core/events.ts";
 import { atLeast, costOf, termsOf, timesOf } from "./figures.ts";
 import { inferredOf, type ScopeNode } from "./scope-tree.ts";
 import { excerpt, printable } from "./terminal-text.ts";
@@ -27,21 +27,38 @@ const OUTCOME_COLOURS: Record<Outcome, number> = {
 
 type Paint = (colour: number, text: string) => string;
 
+function painterOf({ colour }: TreeStyle): Paint {
+  return colour ? (code, text) => text && `\x1b[${code}m${text}\x1b[0m` : (_, text) => text;
+}
+
 /** Draws a scope and everything in it, one scope a line, each with its newline. */
-export function renderTree(root: ScopeNode, { colour = false, durations = true }: TreeStyle = {}): string {
-  const paint: Paint = colour ? (code, text) => text && `\x1b[${code}m${text}\x1b[0m` : (_, text) => text;
-  const lines: string[] = [];
+export function renderTree(root: ScopeNode, style: TreeStyle = {}): string {
+  const lines = drawTree(
+    root,
+    ({ start, end, children }) => [describeScope(start, end, style), children],
+    style,
+  );
+  return [...lines].join("");
+}
+
+/** Puts the branches before each node's text. */
+export function* drawTree<Node>(
+  root: Node,
+  read: (node: Node) => readonly [text: string, children: readonly Node[]],
+  style: TreeStyle,
+): Generator<string> {
+  const paint = painterOf(style);
   const pending = [{ node: root, branch: "", indent: "" }];
   for (let next = pending.pop(); next; next = pending.pop()) {
     const { node, branch, indent } = next;
-    lines.push(`${paint(DIM, branch)}${describe(node, paint, durations)}\n`);
+    const [text, children] = read(node);
+    yield `${paint(DIM, branch)}${text}\n`;
     const deeper = indent.length < MAX_INDENT * 3;
-    for (const [fromEnd, child] of node.children.toReversed().entries()) {
+    for (const [fromEnd, child] of children.toReversed().entries()) {
       const [fork, stem] = fromEnd === 0 ? ["└─ ", "   "] : ["├─ ", "│  "];
       pending.push({ node: child, branch: indent + fork, indent: deeper ? indent + stem : indent });
     }
   }
-  return lines.join("");
 }
 
 /** A few words of a run's prompt or a tool's main argument. */
@@ -56,7 +73,9 @@ export function hintOf({ role, data }: ScopeStart, length = HINT_LENGTH): string
   return undefined;
 }
 
-function describe({ start, end }: ScopeNode, paint: Paint, durations: boolean): string {
+export function describeScope(start: ScopeStart, end: ScopeEnd | undefined, style: TreeStyle): string {
+  const { durations = true } = style;
+  const paint = painterOf(style);
   const hint = hintOf(start);
   const inferred = inferredOf(start, end);
   const outcome = end?.metadata.outcome;
@@ -75,6 +94,8 @@ function title({ role, name, metadata }: ScopeStart): string {
   const { agent_kind, session_id, run_seq, turn_seq, attempt_index } = metadata;
   if (role === "session") return `session ${agent_kind} ${session_id}`;
   if (role === "run") return `run ${run_seq}`;
+  // Another producer's own kinds of scope come as turns with no number.
+  if (role === "turn" && turn_seq === undefined) return name;
   if (role === "turn")
     return attempt_index ? `turn ${turn_seq} (attempt ${attempt_index})` : `turn ${turn_seq}`;
   return `${role} ${name}`;

@@ -15,6 +15,19 @@ function draw(events: ScopeEvent[], style?: TreeStyle): string {
     .join("");
 }
 
+it("prints a session of many pages as renderTree draws it", async () => {
+  const runs = Array.from({ length: 3 }, (_, run) => startOf("run", `run-${run}`, session));
+  const tools = Array.from({ length: 900 }, (_, index) =>
+    startOf("tool", `é😀${index}`, runs[index % 3], { at: T0 + ((index * 7) % 100) }),
+  );
+  const starts = [session, ...runs, ...tools];
+  const events = [...starts, ...starts.toReversed().map((start) => endOf(start))];
+  const { stream, text } = capture();
+  await exportAll(treeExporter({ stream }), events);
+  expect(text().split("\n")).toHaveLength(starts.length + 1);
+  expect(text()).toBe(draw(events));
+});
+
 describe("renderTree", () => {
   it("shows outcomes, durations, counters, tokens, cost and what was inferred", () => {
     expect(draw(sampleSession()).split("\n")).toEqual([

@@ -65,8 +65,9 @@ export function spanOf(end: ScopeEnd, settings: SpanSettings): Span {
 function nameOf({ role, name, model, metadata }: ScopeStart): string {
   switch (role) {
     case "session":
+      return `session ${metadata.agent_kind}`;
     case "turn":
-      return `${role} ${metadata.agent_kind}`;
+      return metadata.turn_seq === undefined ? name : `turn ${metadata.agent_kind}`;
     case "run":
       return `invoke_agent ${metadata.agent_kind}`;
     case "subagent":

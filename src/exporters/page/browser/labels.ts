@@ -30,7 +30,7 @@ export function dayOf(at: Micros): string {
 /** What follows the role in a scope's title. */
 export function nameOf({ role, name, metadata }: ScopeRow): string {
   if (role === "run") return String(metadata.run_seq ?? "");
-  return role === "turn" ? String(metadata.turn_seq ?? "") : printable(name);
+  return role === "turn" && metadata.turn_seq !== undefined ? String(metadata.turn_seq) : printable(name);
 }
 
 export function tokensOf({ metadata }: ScopeRow): string | undefined {
