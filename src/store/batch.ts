@@ -10,6 +10,8 @@ export interface SessionUpdate {
   cwd?: string;
   /** Where the files begin that these rows were read from. */
   readFrom?: Micros;
+  /** These are the first rows of that reading. */
+  beginsReading?: boolean;
   /** Where its content can be read. */
   transcript?: string;
   atof?: string;
@@ -24,7 +26,7 @@ export class StoreBatch {
   /** The ids given to the files' open turns, by their own. */
   readonly #turns = new Map<string, string>();
   /** Files are read one session at a time. */
-  #readFrom: Micros | undefined;
+  #reading: { key: string; from: Micros } | undefined;
 
   constructor(source: "hooks" | "files") {
     this.#source = source;
@@ -37,8 +39,14 @@ export class StoreBatch {
     const { agent_kind: agent, session_id: sessionId, tenant } = start.metadata;
     const update = this.of({ agent, sessionId, tenant });
     if (start.role === "session" && typeof start.data?.cwd === "string") update.cwd ??= start.data.cwd;
-    if (this.#source === "files" && start.role === "session") this.#readFrom = start.at;
-    update.readFrom ??= this.#readFrom;
+    if (this.#source === "files") {
+      const key = sessionKey(update.session);
+      if (this.#reading?.key !== key) {
+        this.#reading = { key, from: start.at };
+        update.beginsReading = true;
+      }
+      update.readFrom = this.#reading.from;
+    }
     if (!row) return;
     update.rows.push(row);
     this.size++;

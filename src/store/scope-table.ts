@@ -12,6 +12,12 @@ const SELECTED = COLUMNS.map((column) =>
   isId(column) ? `nullif(lower(hex(${column})), '') ${column}` : column,
 );
 
+export interface StoredSession {
+  readonly database: Database;
+  readonly key: number;
+  readonly table: ScopeTable;
+}
+
 export class ScopeTable {
   readonly #database: Database;
   readonly #session: number;
@@ -28,6 +34,10 @@ export class ScopeTable {
 
   replace(row: ScopeRow): void {
     this.#database.run(REPLACE, ...this.#valuesOf(row));
+  }
+
+  find({ role, id }: ScopeRow): ScopeRow | undefined {
+    return this.where("role = ? AND id = unhex(?)", role, id)[0];
   }
 
   where(condition: string, ...values: SqlValue[]): ScopeRow[] {

@@ -1,12 +1,12 @@
 /** Stores batches. The same rows may come any number of times, and from either source first. */
-import type { Micros } from "../core/events.ts";
 import type { SessionUpdate } from "./batch.ts";
 import type { Database } from "./database.ts";
-import { isCutOff, merge } from "./merge.ts";
+import { merge } from "./merge.ts";
 import { keyOfSession } from "./open.ts";
 import { projectOf } from "./project.ts";
+import { rowsOfReading } from "./readings.ts";
 import type { ScopeRow } from "./rows.ts";
-import { ScopeTable } from "./scope-table.ts";
+import { ScopeTable, type StoredSession } from "./scope-table.ts";
 import { ROW_DELAY, twinsOf } from "./twins.ts";
 
 /** All of the updates are stored, or none. It throws if the store stays locked or the disk is full. */
@@ -14,32 +14,16 @@ export function writeUpdates(database: Database, updates: readonly SessionUpdate
   database.transaction(() => {
     for (const update of updates) {
       const key = keyOfSession(database, update.session);
-      if (update.rows.length > 0) writeRows(database, key, update);
-      writeFacts(database, key, update);
+      const stored = { database, key, table: new ScopeTable(database, key) };
+      const rows = update.readFrom === undefined ? update.rows : rowsOfReading(stored, update);
+      if (rows.length > 0) writeRows(stored, rows);
+      writeFacts(stored, update);
     }
   });
 }
 
-function writeRows(database: Database, key: number, { rows, readFrom }: SessionUpdate): void {
-  const table = new ScopeTable(database, key);
-  const [trimmed] = database.all<{ read_to: Micros }>(
-    "SELECT read_to FROM session WHERE key = ? AND read_from < ?",
-    key,
-    readFrom,
-  );
-  for (const row of rows) {
-    // What is left of a run whose beginning was trimmed away looks new, and is stored already in a better form.
-    const isRemnant = trimmed !== undefined && (row.end_at ?? 0) <= trimmed.read_to;
-    if (!(isRemnant && row.call_id === undefined) && table.insert(row)) continue;
-    const [stored] = table.where("role = ? AND id = unhex(?)", row.role, row.id);
-    if (stored && (!isRemnant || isCutOff(stored))) table.replace(merge(stored, row));
-  }
-  const whole = rows.findLast(({ role, source }) => role === "session" && source === "files");
-  if (whole)
-    database.run(
-      "UPDATE session SET read_from = min(?2, coalesce(read_from, ?2)), read_to = max(?3, coalesce(read_to, 0)) WHERE key = ?1",
-      ...[key, readFrom, whole.end_at],
-    );
+function writeRows({ database, key, table }: StoredSession, rows: readonly ScopeRow[]): void {
+  for (const row of rows) if (!table.insert(row)) table.replace(merge(table.find(row) as ScopeRow, row));
 
   const first = rows.reduce((at, row) => Math.min(at, row.start_at), Number.POSITIVE_INFINITY);
   const last = rows.reduce((at, row) => Math.max(at, row.end_at ?? row.start_at), 0);
@@ -75,7 +59,7 @@ function joinTwins(table: ScopeTable, from: number, to: number): void {
   if (Object.keys(successors).length > 0) table.supersede(successors);
 }
 
-function writeFacts(database: Database, key: number, update: SessionUpdate): void {
+function writeFacts({ database, key }: StoredSession, update: SessionUpdate): void {
   const { cwd } = update;
   if (cwd !== undefined)
     database.run(
