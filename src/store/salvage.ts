@@ -46,5 +46,7 @@ export function salvage(damagedPath: string, database: Database): void {
     if (!copy("")) copyRange(0, 2 ** KEY_BITS);
   }
   // With no bookmarks of its own, the store reads the agents' files again.
-  database.exec(`DELETE FROM main.bookmark WHERE destination = ${keyOf(STORE_DESTINATION)}; DETACH damaged`);
+  database.exec(`DELETE FROM main.bookmark WHERE destination = ${keyOf(STORE_DESTINATION)};
+    UPDATE main.session SET read_from = NULL, read_to = NULL WHERE key NOT IN (SELECT session FROM main.scope);
+    DETACH damaged`);
 }
