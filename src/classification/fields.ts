@@ -83,13 +83,8 @@ export const id = z.preprocess(
 export const text = lenient(z.string());
 export const flag = lenient(z.boolean());
 /** Shell scripts that rebuild a payload tend to quote its numbers. */
-export const quantity = z.union([
-  z.number().nonnegative(),
-  z
-    .string()
-    .regex(/^\d+(?:\.\d+)?$/)
-    .transform(Number),
-]);
+const quoted = z.string().regex(/^\d+(?:\.\d+)?$/);
+export const quantity = z.union([z.number().nonnegative(), quoted.transform(Number)]);
 export const count = lenient(quantity.refine(Number.isInteger));
 export const amount = lenient(quantity);
 export const anything = z.unknown().optional();

@@ -1,9 +1,10 @@
 import { codex as table } from "../../classification/codex/table.ts";
 import type { Agent } from "../../core/agent/agent.ts";
 import { hookDenial, preToolUse } from "../../core/agent/policy.ts";
-import { parseJson } from "../../core/json.ts";
+import { isObject, parseJson } from "../../core/json.ts";
 import { fieldsOf, wordOf } from "../../models/fields.ts";
-import { printed } from "./printed/index.ts";
+import { LegacyCodexStream } from "./printed/legacy.ts";
+import { CodexStream } from "./printed/stream.ts";
 import { transcripts } from "./transcripts/index.ts";
 
 const HISTORY = "list_windows list_items read_item search_contents";
@@ -13,7 +14,16 @@ export const codex: Agent = {
   ...table,
   home: { variable: "CODEX_HOME", path: [".codex"] },
   transcripts,
-  printed,
+  printed: {
+    streams: (onRun) => [new CodexStream(onRun), new LegacyCodexStream(onRun)],
+    sessionHeader(row) {
+      // The rollouts of 2025 have no envelope.
+      const header =
+        row.type === undefined && "instructions" in row ? row : row.type === "session_meta" && row.payload;
+      if (!isObject(header)) return undefined;
+      return { id: header.id, cwd: header.cwd, forkedFrom: header.forked_from_id };
+    },
+  },
   traffic: {
     callerOf({ header, body }) {
       // A WebSocket's headers are those of its first turn, so the body comes first.

@@ -1,7 +1,6 @@
 /** pi 0.84 to 1.11: its native extension events, and the wire format of Relay's extension. */
 import * as z from "zod";
 import type { AgentRules, Payload, Rule } from "../../core/agent/rules.ts";
-import type { Outcome } from "../../core/events.ts";
 import { isObject } from "../../core/json.ts";
 import { type Signal, type ToolEnd, type ToolStart, wrap } from "../../core/signals.ts";
 import {
@@ -128,7 +127,7 @@ function summarised(purpose: string, entryKey: string): Rule {
 }
 
 const compactFailed = rule(z.object({ aborted: flag, errorMessage: text }), (failure, payload): Signal[] => {
-  const outcome: Outcome = failure.aborted ? "interrupted" : "error";
+  const outcome = failure.aborted ? "interrupted" : "error";
   return [
     { type: "llm.end", purpose: "compaction", outcome, error: failure.errorMessage, maybeUnsent: true },
     asMark(payload),

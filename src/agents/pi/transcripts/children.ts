@@ -94,9 +94,8 @@ export class PiChildren {
     const start = parseTime(header.timestamp) ?? 0;
     const calls = rows.flatMap((row): Call[] => {
       const at = parseTime(row.timestamp) ?? 0;
-      const { usage, costUsd } = spendingOf(
-        piUsage.safeParse((isObject(row.message) ? row.message : row).usage).data,
-      );
+      const holder = isObject(row.message) ? row.message : row;
+      const { usage, costUsd } = spendingOf(piUsage.safeParse(holder.usage).data);
       return usage && at >= start ? [{ at, usage, costUsd }] : [];
     });
     const isLinked =
