@@ -14,10 +14,12 @@ import { Feed } from "./replay/feed.ts";
 import { inputsAt, readableTwice } from "./replay/inputs.ts";
 import type { Problem, Reading, ReplayPlan, ReplayState, ReplayTally } from "./replay/plan.ts";
 import { latestTime, readLogs } from "./replay/reader.ts";
+import { isTraceFile } from "./replay/trace-files.ts";
+import { refusalOfState, ToldSessions, Traces } from "./replay/traces.ts";
 import type { Snapshot } from "./scopes/index.ts";
 
 export interface ReplayOptions extends Omit<NormalizerOptions, "timers" | "onDiagnostic"> {
-  /** Paths or streams of hook logs, printed JSON and session files, plain or gzip, and gateways' state directories. */
+  /** Paths or streams of hook logs, printed JSON, session files and ATOF, plain or gzip; state directories; folders of ATOF. */
   readonly inputs: readonly (string | AsyncIterable<Uint8Array | string>)[];
   /** The agent of records that name none. Default: what each session's payloads show. */
   readonly agent?: string;
@@ -94,16 +96,20 @@ export function createReplay(
     awaitsMore: resumable,
   };
   let feed: Feed | undefined;
+  const idSalt = options.idSalt ?? (shiftToNow ? randomUUID() : undefined);
+  const told = new ToldSessions();
   const pipeline = new Pipeline({
     ...options,
+    exporters: [...options.exporters, told],
     agents: all,
-    idSalt: options.idSalt ?? (shiftToNow ? randomUUID() : undefined),
+    idSalt,
     onDiagnostic(found) {
       const { input, line, skipped } = feed?.place ?? {};
       onDiagnostic?.({ ...found, input, line, skipped });
     },
   });
   const normalizer = normalizerOf(pipeline, { ...options, timers: false });
+  const traces = new Traces(pipeline, told, { ...options, idSalt }, earlier !== undefined);
   let last: Pick<Reading, "tally" | "lastTime" | "state"> = {
     tally: { copies: 0, readBefore: 0, inferredTimes: 0 },
   };
@@ -111,6 +117,8 @@ export function createReplay(
   return {
     ...normalizer,
     async run({ read, mayContinue, onBytes = () => {} }): Promise<void> {
+      const trace = earlier && inputs.find(isTraceFile);
+      if (trace) throw refusalOfState(trace.name);
       if (shiftToNow) {
         const latest = await latestTime(
           agents,
@@ -121,6 +129,7 @@ export function createReplay(
       }
       feed = new Feed({
         pipeline,
+        traces,
         accept: normalizer.accept,
         content,
         mask,
@@ -133,11 +142,18 @@ export function createReplay(
         last = reading;
         if (reading.unreadable) throw new InputError(reading.unreadable);
       }
+      await traces.finish(mayContinue);
       // The work may lie in what was read before.
       const refusal = last.tally.readBefore > 0 ? undefined : feed.refusal();
       if (refusal) throw new InputError(pipeline.masker.text(refusal));
     },
-    tally: () => last.tally,
+    async shutdown(how): Promise<void> {
+      // After a failure or a signal too, what was begun is ended.
+      await traces.finish(() => normalizer.ready().then(() => true));
+      await normalizer.shutdown(how);
+    },
+    stats: () => traces.addedTo(normalizer.stats()),
+    tally: () => traces.tallied(last.tally),
     lastTime: () => last.lastTime,
     snapshot: (): ReplaySnapshot => ({ ...normalizer.snapshot(), replayed: last.state ?? replayed }),
   };

@@ -1,67 +1,14 @@
-import type {
-  Attributes,
-  EndMetadata,
-  Mark,
-  Metadata,
-  Role,
-  ScopeEnd,
-  ScopeEvent,
-  ScopeStart,
-} from "../core/events.ts";
+import type { Attributes, Mark, Metadata, Role, ScopeEnd, ScopeEvent, ScopeStart } from "../core/events.ts";
 import { formatTime } from "../core/time.ts";
+import { ATTRIBUTE_PREFIX, OUR_KEYS } from "./metadata-keys.ts";
 
-const CATEGORIES: Record<Role, string> = {
+export const CATEGORIES: Record<Role, string> = {
   session: "agent",
   run: "agent",
   subagent: "agent",
   turn: "function",
   tool: "tool",
   llm: "llm",
-};
-
-/** Ours even on a line that lacks them: a caller's `outcome` on a start would mislead a reader too. */
-const OUR_KEYS: Record<keyof EndMetadata | "details" | "error", true> = {
-  scope_role: true,
-  session_id: true,
-  agent_kind: true,
-  tenant: true,
-  run_seq: true,
-  attempt_index: true,
-  turn_seq: true,
-  subagent_id: true,
-  hook_event_name: true,
-  inferred: true,
-  reason: true,
-  outcome: true,
-  exit_code: true,
-  rule: true,
-  approval_wait_ms: true,
-  spawned_by: true,
-  provider: true,
-  response_id: true,
-  finish_reason: true,
-  http_status: true,
-  purpose: true,
-  time_to_first_token_ms: true,
-  usage: true,
-  cache_write_1h_tokens: true,
-  cost_usd: true,
-  cost_reported: true,
-  partial_usage: true,
-  inference_geo: true,
-  service_tier: true,
-  web_searches: true,
-  attempts: true,
-  failed_tools: true,
-  llm_retries: true,
-  retried: true,
-  supervised_by: true,
-  total_usage: true,
-  total_cost_usd: true,
-  calls_without_usage: true,
-  calls_without_cost: true,
-  details: true,
-  error: true,
 };
 
 /** One ATOF 0.1 line, with its newline. Equal events give equal text. */
@@ -108,7 +55,7 @@ function profile({ role, toolCallId, model }: ScopeStart): string {
 function metadata(ours: Metadata, attributes: Attributes | undefined, more: string): string {
   let members = more;
   for (const key in attributes) {
-    const name = Object.hasOwn(OUR_KEYS, key) ? `attribute.${key}` : key;
+    const name = OUR_KEYS.has(key) ? ATTRIBUTE_PREFIX + key : key;
     members += `,${JSON.stringify(name)}:${JSON.stringify(attributes[key])}`;
   }
   const text = JSON.stringify(ours);

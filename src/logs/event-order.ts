@@ -133,6 +133,7 @@ export class EventOrder<Kind extends Hook> {
       });
     }
     this.#held = undefined;
+    this.#sessions.clear();
   }
 
   #fits(hook: Kind): boolean {

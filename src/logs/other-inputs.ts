@@ -38,7 +38,6 @@ const IMPORT = "`turnscope import` reads the sessions themselves";
 type Kinds = readonly [description: string, fits: (record: Fields) => boolean][];
 
 const KINDS: Kinds = [
-  ["ATOF, which is a finished trace; `turnscope check` validates it", (record) => "atof_version" in record],
   [
     "OTLP JSON, which is finished telemetry; send it to a collector",
     (record) => hasAny(record, "resourceSpans", "resourceLogs", "resourceMetrics", "resource_spans"),

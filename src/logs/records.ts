@@ -5,11 +5,13 @@ import type { Input } from "./input.ts";
 
 /** The kind of a record whose payload is a `PrintedRun`. */
 export const PRINTED = "printed";
+/** The kind of a record whose payload is a line of ATOF. */
+export const ATOF = "atof";
 /** The code of the problem that says that a run is left for a later reading. */
 export const UNFINISHED = "run_unfinished";
 
 export interface LogRecord {
-  /** `hook`, `PRINTED`, or one of `ReadOptions.kinds`, in which case `payload` is the whole record. */
+  /** `hook`, `PRINTED`, `ATOF`, or one of `ReadOptions.kinds`, in which case `payload` is the whole record. */
   readonly kind: string;
   readonly payload: Record<string, unknown>;
   /** What the log calls the agent. */

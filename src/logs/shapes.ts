@@ -1,4 +1,5 @@
 /** The one place that tells what kind an input is, by its first records, and takes its records apart accordingly. */
+import { isAtofLine, timestampOf } from "../atof/reading/decoder.ts";
 import { envelopeOf } from "../classification/detection.ts";
 import type { Agent } from "../core/agent/agent.ts";
 import type { Fields, PrintedHooks, PrintedRun } from "../core/agent/printed.ts";
@@ -7,7 +8,7 @@ import { agentOfRows } from "../transcripts/rows.ts";
 import { namesHook, type Unwrapped, unwrap } from "./envelope.ts";
 import { otherKindOf } from "./other-inputs.ts";
 import { HeldRuns } from "./printed/held-runs.ts";
-import { PRINTED, type ReadOptions } from "./records.ts";
+import { ATOF, PRINTED, type ReadOptions } from "./records.ts";
 import { SessionRows } from "./session-rows.ts";
 
 export interface ShapeSink extends Pick<ReadOptions, "agents" | "ownAgents" | "kinds"> {
@@ -21,7 +22,7 @@ export interface ShapeSink extends Pick<ReadOptions, "agents" | "ownAgents" | "k
 }
 
 export type InputKind =
-  /** Hooks, a journal's records and printed events, in any mixture. */
+  /** Hooks, a journal's records, printed events and ATOF, in any mixture. */
   | { readonly is: "log" }
   /** A session file that is read here, row by row. */
   | { readonly is: "session rows"; readonly rows: SessionRows }
@@ -51,7 +52,7 @@ export class Shapes {
 
   /** False for a record of no known shape. */
   read(record: Fields, bytes: number): boolean {
-    if (!this.kind && !this.#isPlainlyHook(record)) {
+    if (!this.kind && !this.#isPlainlyLog(record)) {
       const opening = this.#opening?.record;
       const agent = !opening && this.#sink.agents.find(({ printed }) => printed?.isSharedOpening?.(record));
       this.#opening = agent ? { agent, record } : undefined;
@@ -93,6 +94,10 @@ export class Shapes {
     if (this.isSettled) return true;
     if (this.kind?.is === "session rows") return this.kind.rows.read(record);
     const { push, labelTime } = this.#sink;
+    if (isAtofLine(record)) {
+      push(ATOF, { payload: record, time: timestampOf(record) });
+      return true;
+    }
     const mayBePrinted = !("payload" in record || "hook_event_name" in record);
     if (mayBePrinted && this.runs.read(record, parseTime(labelTime()), bytes)) return true;
     for (const stream of this.#printedHooks) {
@@ -118,9 +123,8 @@ export class Shapes {
       return envelope?.hook !== undefined && envelope.sessionId !== undefined;
     });
 
-  /** A trace's events name the hooks that caused them. */
-  #isPlainlyHook(record: Fields): boolean {
-    return this.#isOwnKind(record) || (namesHook(record) && !("atof_version" in record));
+  #isPlainlyLog(record: Fields): boolean {
+    return this.#isOwnKind(record) || isAtofLine(record) || namesHook(record);
   }
 
   #isOwnKind({ kind }: Fields): boolean {

@@ -83,7 +83,8 @@ export class ReplayEntries {
     this.#router.add(record);
   }
 
-  addJournal(record: LogRecord): void {
+  /** For a journal's record or a line of ATOF, which the second half reads. */
+  addAsItIs(record: LogRecord): void {
     this.#items.push(record);
   }
 

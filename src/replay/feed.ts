@@ -3,7 +3,7 @@ import type { Attributes } from "../core/events.ts";
 import { InputError } from "../core/input-error.ts";
 import type { Observation } from "../core/signals.ts";
 import { type JournalRecord, play } from "../journal/records.ts";
-import { type LogRecord, UNFINISHED } from "../logs/records.ts";
+import { ATOF, type LogRecord, UNFINISHED } from "../logs/records.ts";
 import type { HookEntry } from "../pipeline/intake.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import { StateError } from "../state/directory.ts";
@@ -18,9 +18,11 @@ import {
   UNKNOWN_AGENT,
   UNUSABLE,
 } from "./plan.ts";
+import { BAD_ATOF, type Traces } from "./traces.ts";
 
 export interface FeedOptions extends Pick<ReplayPlan, "content" | "mask"> {
   readonly pipeline: Pipeline;
+  readonly traces: Traces;
   /** Applies a hook, joined with its transcript if those are followed. */
   accept(hook: HookEntry): void;
   /** An earlier replay may have read the work that this one's marks belong to. */
@@ -42,7 +44,7 @@ export class Feed {
   }
 
   async apply({ problems, items, portion, finished, counts }: Reading): Promise<void> {
-    const { pipeline, accept, carriesOn } = this.#options;
+    const { pipeline, traces, accept, carriesOn } = this.#options;
     for (const problem of problems) this.#report(problem);
     for (const item of items) {
       if (Array.isArray(item)) {
@@ -53,6 +55,9 @@ export class Feed {
         if (hook.observation.source === "hook") accept(hook);
         else pipeline.apply({ ...hook, heardAt: 0 });
         this.place = undefined;
+      } else if (item.kind === ATOF) {
+        const problem = traces.add(item);
+        if (problem) this.#report(problem);
       } else this.#playJournal(item);
     }
     if (portion) {
@@ -68,7 +73,8 @@ export class Feed {
 
   /** Why what was read makes no trace worth the name, if it does not. */
   refusal(): string | undefined {
-    const { pipeline, carriesOn } = this.#options;
+    const { pipeline, traces, carriesOn } = this.#options;
+    if (traces.hasLines) return undefined;
     const problems = this.#firstProblems;
     if (this.#hasWork || problems.has(UNFINISHED) || (carriesOn && this.#hasMarks)) return undefined;
     // A gateway may have heard nothing.
@@ -76,7 +82,10 @@ export class Feed {
     const names = [...pipeline.agents.keys()].join(", ");
     if (problems.has(UNDECIDED))
       return `cannot tell which agent wrote these hooks; name it with --agent (${names})`;
-    const cause = problems.get(UNKNOWN_AGENT) ?? (this.#hasMarks ? undefined : problems.get(UNUSABLE));
+    const cause =
+      problems.get(UNKNOWN_AGENT) ??
+      problems.get(BAD_ATOF) ??
+      (this.#hasMarks ? undefined : problems.get(UNUSABLE));
     if (cause) return `cannot replay ${cause.input}: ${cause.message}`;
     if (this.#hasMarks)
       return "the input would give only marks: no record tells of a session, prompt, tool or model call";

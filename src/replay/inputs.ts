@@ -1,6 +1,6 @@
 /** Finds a replay's inputs, and puts them in reading order. */
 import { createCipheriv, createDecipheriv, randomBytes, randomUUID } from "node:crypto";
-import { existsSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { type FileHandle, open, unlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
@@ -8,19 +8,27 @@ import { InputError } from "../core/input-error.ts";
 import { JOURNAL_KINDS } from "../journal/records.ts";
 import { journalFolder, listSegments, SEGMENT_NAME } from "../journal/segments.ts";
 import { readHookLogs } from "../logs/hook-logs.ts";
-import { existingFile, type Input, type NamedInput } from "../logs/input.ts";
+import { existingFile, fileInput, type Input, type NamedInput } from "../logs/input.ts";
 import type { LogRecord, ReadOptions } from "../logs/records.ts";
+import { statePath } from "../state/layout.ts";
+import { isTraceFile } from "./trace-files.ts";
 
 export const isFile = ({ path }: Input): boolean => path !== undefined && statSync(path).isFile();
 
-/** A state directory, or its journal's folder, stands for the segments in it. Throws `InputError`. */
+/** A folder stands for its journal, or else for the files of ATOF in it and in its `traces`. Throws `InputError`. */
 export function inputsAt(path: string): NamedInput[] {
   const input = existingFile(path);
   if (!input.stats.isDirectory()) return [input];
   const segments = listSegments(existsSync(journalFolder(path)) ? journalFolder(path) : path);
   if (segments.length > 0) return segments.map((segment) => existingFile(segment.path));
+  const traces = [path, statePath(path, "traces")]
+    .filter((folder) => statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))
+    .sort()
+    .filter((file) => isTraceFile(fileInput(file)));
+  if (traces.length > 0) return traces.map(existingFile);
   const advice = "name the files in it, or read an agent's home with `turnscope import --agent-home`";
-  throw new InputError(`cannot read ${path}: it is a folder with no journal; ${advice}`);
+  throw new InputError(`cannot read ${path}: it is a folder with no journal or ATOF; ${advice}`);
 }
 
 /** Logs are merged by time. A journal's order is not that of its times, so each segment is read alone, and first. */

@@ -48,7 +48,7 @@ export interface ReplayTally {
 }
 
 export interface Reading {
-  /** Hooks, and a journal's records as they were written. */
+  /** Hooks, and a journal's records and lines of ATOF as they were written. */
   readonly items: readonly (LoggedHook | LogRecord)[];
   /** A stretch of a session file. */
   readonly portion?: Portion;

@@ -7,13 +7,14 @@ import { InputError } from "../core/input-error.ts";
 import { nestsDeeperThan } from "../core/json.ts";
 import { type Input, metered } from "../logs/input.ts";
 import { ReadBefore } from "../logs/read-before.ts";
-import { PRINTED } from "../logs/records.ts";
+import { ATOF, PRINTED } from "../logs/records.ts";
 import { SILENCE } from "../scopes/index.ts";
 import { agentOfFile, findGivenSessions } from "../transcripts/given-files.ts";
 import { type Portion, readPastSessions } from "../transcripts/past-reader.ts";
 import { ReplayEntries } from "./entries.ts";
 import { isFile, recordsOf } from "./inputs.ts";
 import { DAMAGED, type Problem, type Reading, type ReplayPlan, UNUSABLE } from "./plan.ts";
+import { traceFilesAmong } from "./trace-files.ts";
 
 /** A journal's values were cut well short of this depth, and a far deeper one could not be copied between threads. */
 const MAX_JOURNAL_DEPTH = 200;
@@ -85,9 +86,10 @@ export async function* readLogs(
         lastTime = record.time;
         if (record.kind === "hook") entries.addHook(record);
         else if (record.kind === PRINTED) entries.addPrinted(record);
+        else if (record.kind === ATOF) entries.addAsItIs(record);
         else if (nestsDeeperThan(record.payload, MAX_JOURNAL_DEPTH))
           problems.add({ ...DAMAGED, input: record.input, line: record.line });
-        else entries.addJournal(record);
+        else entries.addAsItIs(record);
       }
       yield reading();
     }
@@ -113,13 +115,17 @@ export async function* readLogs(
   const all = inputs.map((input) => metered(input, (more) => (bytes += more)));
   // Session files wait for the hooks, which may tell of the same sessions.
   const sessionFiles = zstdSessions(all, agents);
-  const logs = all.filter((input) => !sessionFiles.includes(input));
+  // So does ATOF.
+  const traces = new Set(traceFilesAmong(all));
+  const logs = all.filter((input) => !sessionFiles.includes(input) && !traces.has(input));
   try {
     yield* read(logs, (input) => isFile(input) && sessionFiles.push(input) > 0);
     entries.endHooks();
     const transcripts = new Set(sessionFiles.filter((input) => opensAsTranscript(input, agents)));
     for (const input of sessionFiles) if (!transcripts.has(input)) yield* read([input]);
     if (transcripts.size > 0) yield* readSessionFiles([...transcripts]);
+    for (const input of traces) yield* read([input]);
+    entries.endHooks();
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     return yield { ...reading(), unreadable: error.message };

@@ -43,7 +43,8 @@ describe.each(["pi/03-retry", "codex/05-stop-reentry", "claude-code/05-stop-hook
 const prompt = { session_id: "s", hook_event_name: "UserPromptSubmit", prompt: "Hi", prompt_id: "p" };
 
 test.each([
-  ["ATOF", [{ atof_version: "0.1", kind: "mark", metadata: prompt }]],
+  ["no uuid", [{ atof_version: "0.1", kind: "mark", metadata: prompt }]],
+  ["only ATOF 0.x", [{ atof_version: "1.0", kind: "mark", uuid: "m" }]],
   ["OTLP JSON", [{ resourceSpans: [] }]],
   ["ATIF", [{ schema_version: "ATIF-v1.6", session_id: "s", agent: { name: "codex" }, steps: [] }]],
   ["settings file", [{ hooks: { Stop: [{ hooks: [{ type: "command", command: "true" }] }] } }]],

@@ -6,6 +6,7 @@ import { sizeOf } from "../../logs/input.ts";
 import { isUtcOffset } from "../../logs/log-reader.ts";
 import { inputsAt } from "../../replay/inputs.ts";
 import type { Reading, ReplayPlan } from "../../replay/plan.ts";
+import { isTraceFile } from "../../replay/trace-files.ts";
 import { createReplay, type ReplayOptions } from "../../replay-logs.ts";
 import { addBatchFlags, type BatchFlags, runBatch } from "../batch.ts";
 import { directoryAt, inputAt } from "../inputs.ts";
@@ -25,7 +26,7 @@ export function define(command: Command): void {
   command
     .argument(
       "<logs...>",
-      "hook logs, printed JSON streams or session files; a gateway's state directory; - for standard input",
+      "hook logs, printed JSON streams, session files or ATOF; a state directory or a folder of ATOF; - for standard input",
     )
     .addOption(new Option("--agent <name>", "the agent of records that name none").choices(names))
     .option("--agent-home <dir>", "add model calls and true outcomes from the transcripts there", directoryAt)
@@ -50,8 +51,11 @@ async function replay(paths: string[], flags: ReplayFlags): Promise<void> {
   const keepsState = flags.state !== undefined;
   const settings = { agent, transcripts, utcOffset, shiftToNow, resumable: keepsState && !flags.close };
   const inputs = paths.flatMap((path) => (path === "-" ? inputAt(path) : inputsAt(path)));
-  // The thread opens the inputs by their paths.
-  const read = paths.includes("-") ? undefined : threadedReader<ReplayPlan, Reading>("logs", sizeOf(inputs));
+  // The thread opens the inputs by their paths, and would only add to the work on ATOF.
+  const read =
+    paths.includes("-") || inputs.some(isTraceFile)
+      ? undefined
+      : threadedReader<ReplayPlan, Reading>("logs", sizeOf(inputs));
 
   await runBatch(
     {
