@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { dirname } from "node:path";
 import { messageOf } from "../core/diagnostics.ts";
 import type { ScopeEvent } from "../core/events.ts";
-import type { DraftSettings } from "../outputs/draft.ts";
+import type { OutputContext } from "../outputs/output.ts";
+import type { Outputs } from "../outputs/outputs.ts";
 import { ContentScreen } from "../pipeline/content-screen.ts";
 import type { ReplayState } from "../replay/plan.ts";
 import type { ReplaySnapshot } from "../replay-logs.ts";
@@ -31,47 +32,47 @@ export interface Carried {
 }
 
 export interface BatchState {
-  readonly carried: Carried;
-  readonly drafts: DraftSettings;
-  readonly restore: ReplaySnapshot | undefined;
-  /** Gives the error, if it fails. */
-  save(engine: { snapshot(): ReplaySnapshot }): Error | undefined;
+  readonly context: Pick<OutputContext, "carried" | "drafts" | "filter">;
+  readonly restore?: ReplaySnapshot | undefined;
+  /** Stores how far the command has come, and tells whether its files are to be kept. It throws if it cannot. */
+  save(engine: { snapshot(): ReplaySnapshot }, outputs: Outputs, isComplete: boolean): boolean;
+}
+
+export function readCarried(path: string, { content, mask }: OutputFlags): Carried | undefined {
+  const stored = readStored<Carried>(path, FORMAT);
+  if (!stored && readIfPresent(path) !== undefined) {
+    throw new StateError(`${path} is damaged. Delete it to start again, which sends everything once more.`);
+  }
+  // The pipeline screens the snapshot. These events go past it, straight to the outputs.
+  const screen = new ContentScreen({ content, mask: { patterns: mask } });
+  for (const sessions of Object.values(stored?.waiting ?? {})) {
+    for (const [key, events] of Object.entries(sessions))
+      sessions[key] = events.map((event) => screen.event(event));
+  }
+  return stored;
 }
 
 /** Each command has a folder of its own, so one directory can serve both, and a gateway too. It stays locked until exit. */
-export function openBatchState(
-  directory: string,
-  command: string,
-  { content, mask }: OutputFlags,
-): BatchState {
+export function openBatchState(directory: string, command: string, flags: OutputFlags): BatchState {
   const path = batchStatePath(directory, command);
   const folder = privateDirectory(dirname(path));
   const lock = lockState(folder);
   process.once("exit", () => lock.release());
   removeDrafts(folder);
-  const stored = readStored<Carried>(path, FORMAT);
-  if (!stored && readIfPresent(path) !== undefined) {
-    throw new StateError(`${path} is damaged. Delete it to start again, which sends everything once more.`);
-  }
-  const carried: Carried = stored ?? { format: FORMAT, waiting: { tree: {}, page: {} } };
-  // The pipeline screens the snapshot. These events go past it, straight to the outputs.
-  const screen = new ContentScreen({ content, mask: { patterns: mask } });
-  for (const sessions of Object.values(carried.waiting)) {
-    for (const [key, events] of Object.entries(sessions))
-      sessions[key] = events.map((event) => screen.event(event));
-  }
+  const carried = readCarried(path, flags) ?? { format: FORMAT, waiting: { tree: {}, page: {} } };
   const run = randomUUID();
   return {
-    carried,
-    drafts: { folder, run, committed: carried.run },
+    context: { carried, drafts: { folder, run, committed: carried.run } },
     restore: carried.snapshot && { ...carried.snapshot, replayed: carried.own },
-    save(engine) {
+    save(engine, outputs, isComplete) {
+      // The state moves on only when everything has arrived, so that the next run sends it again.
+      if (!isComplete || !outputs.arrived()) return false;
       try {
         const { replayed: own, ...snapshot } = engine.snapshot();
         replaceFileSync(path, JSON.stringify({ ...carried, run, snapshot, own }));
-        return undefined;
+        return true;
       } catch (error) {
-        return new Error(`cannot save the state: ${messageOf(error)}`);
+        throw new Error(`cannot save the state: ${messageOf(error)}`);
       }
     },
   };

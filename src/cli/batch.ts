@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { messageOf } from "../core/diagnostics.ts";
+import { messageOf, type Report } from "../core/diagnostics.ts";
 import { InputError } from "../core/input-error.ts";
 import type { SessionRef } from "../core/signals.ts";
 import type { NamedInput } from "../logs/input.ts";
@@ -7,7 +7,7 @@ import type { Normalizer } from "../normalizer.ts";
 import { type Outputs, openOutputs } from "../outputs/outputs.ts";
 import type { PipelineOptions } from "../pipeline/options.ts";
 import type { Stats } from "../pipeline/pipeline.ts";
-import { openBatchState } from "./batch-state.ts";
+import { type BatchState, openBatchState } from "./batch-state.ts";
 import { exit, exitCodeOf } from "./exit.ts";
 import { addOutputFlags, type OutputFlags } from "./flags/output.ts";
 import { BATCH_HEAP, limitHeap } from "./heap-limits.ts";
@@ -23,7 +23,7 @@ export interface BatchFlags extends OutputFlags {
 export function addBatchFlags(command: Command): Command {
   command
     .option("--state <dir>", "carry on from the last run with this directory, and send only what is new")
-    .option("--close", "with --state: end the sessions that are still open");
+    .option("--close", "end the sessions that are still open, instead of leaving them for the next run");
   return addOutputFlags(command, "batch");
 }
 
@@ -36,7 +36,12 @@ export interface BatchOptions<E extends Engine> {
   readonly command: string;
   readonly flags: BatchFlags;
   readonly inputs: readonly NamedInput[];
+  /** For a command that keeps its state in its own way. */
+  openState?(report: Report): Promise<BatchState | undefined>;
+  /** The summary's exporter is the last of `options.exporters`. */
   create(options: PipelineOptions): E;
+  /** The figures to end with, if the outputs got less than the engine made. */
+  statsOf?(made: Stats): Stats;
   describeProgress(stats: Stats): string;
   /** The message for work that made no scope, unless that is no failure. */
   whyEmpty?(batch: Batch<E>): string | undefined;
@@ -58,20 +63,21 @@ export async function runBatch<E extends Engine>(
 ): Promise<never> {
   const { command, flags, inputs } = options;
   limitHeap(BATCH_HEAP);
-  const signals = watchSignals();
   const summary = new Summary(flags);
-  const state = flags.state === undefined ? undefined : openBatchState(flags.state, command, flags);
+  const keepsState = flags.state !== undefined;
+  let state = await options.openState?.((problem) => summary.add(problem));
+  if (flags.state !== undefined) state ??= openBatchState(flags.state, command, flags);
+  const signals = watchSignals();
   let batch: Batch<E> | undefined;
   const progress = new Progress(!flags.quiet && !flags.json, () =>
     batch ? options.describeProgress(batch.engine.stats()) : "",
   );
-  const isRepeatable = !state && inputs.every(({ stats }) => stats.isFile());
+  const isRepeatable = !keepsState && inputs.every(({ stats }) => stats.isFile());
   const outputs = await openOutputs(flags, {
     mode: "batch",
     inputs,
     stdout: progress.stdout(),
-    carried: state?.carried,
-    drafts: state?.drafts,
+    ...state?.context,
     source: isRepeatable ? { command, found: () => batch?.engine.found ?? [] } : undefined,
   });
   try {
@@ -93,7 +99,7 @@ export async function runBatch<E extends Engine>(
 
   let failure = await signals.cutShort(work(batch)).catch((error: unknown) => error);
   // Without a state, open scopes are closed even after a failure, so that what was written is a whole trace.
-  await signals.withGrace(batch.engine.shutdown({ keepOpen: state !== undefined && !flags.close }));
+  await signals.withGrace(batch.engine.shutdown({ keepOpen: keepsState && !flags.close }));
   progress.stop();
 
   const stats = batch.engine.stats();
@@ -101,17 +107,23 @@ export async function runBatch<E extends Engine>(
   const whyEmpty = stats.scopes.session + stats.openScopes === 0 ? options.whyEmpty?.(batch) : undefined;
   if (whyEmpty) failure ??= new InputError(whyEmpty);
   const lost = summary.exportFailure();
-  const arrived = outputs.arrived();
-  // The state moves on only when everything has arrived, so that the next run sends it again.
-  if (state && failure === undefined && arrived) failure = state.save(batch.engine);
+  let isKept = false;
   try {
-    summary.hints.push(...(await outputs.settle(failure === undefined && (!state || arrived))));
+    isKept = state?.save(batch.engine, outputs, failure === undefined) ?? failure === undefined;
+  } catch (error) {
+    failure ??= error;
+  }
+  try {
+    summary.hints.push(...(await outputs.settle(isKept)));
   } catch (error) {
     failure ??= error;
   }
   if (lost) failure ??= new Error(lost);
 
-  const { result, notes } = summary.render(stats, failure === undefined ? undefined : messageOf(failure));
+  const { result, notes } = summary.render(
+    options.statsOf?.(stats) ?? stats,
+    failure === undefined ? undefined : messageOf(failure),
+  );
   const stream = flags.atof === "-" ? process.stderr : process.stdout;
   process.stderr.write(notes);
   if (result) await write(stream, result);

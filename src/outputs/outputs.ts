@@ -10,7 +10,7 @@ import type { Destination, OpenOutput, OutputContext, OutputSettings } from "./o
 import { refuseInput } from "./output-file.ts";
 import { chosenOutputs, hasOutput } from "./table.ts";
 
-const TERMINAL: Destination = { name: "tree", id: "terminal", isRemote: false };
+export const TERMINAL: Destination = { name: "tree", id: "terminal", isRemote: false };
 
 export interface Outputs {
   /** To spread into `createNormalizer`'s options. */

@@ -1,9 +1,10 @@
 /** What each destination has been given. It is part of the store's format. */
 export const LEDGER_TABLES = `
 -- Somewhere that scopes go, named by a hash, since a URL may hold a key.
+-- The run is the import that recorded something last.
 CREATE TABLE destination (
   key INTEGER PRIMARY KEY,
-  name TEXT NOT NULL UNIQUE
+  run TEXT
 );
 
 -- The stamp names the version of a session's files that a destination has all of, and is empty while it lacks some.
@@ -22,7 +23,7 @@ CREATE TABLE claim (
   PRIMARY KEY (destination, session)
 );
 
--- A call that may have no id of its own is also known by its likeness and its times.
+-- A call to which some source gives no id is also known by its likeness and its times.
 CREATE TABLE delivery (
   destination INTEGER NOT NULL,
   session INTEGER NOT NULL,
@@ -41,6 +42,15 @@ CREATE TABLE hold (
   span_id BLOB NOT NULL,
   role TEXT NOT NULL,
   started INTEGER NOT NULL,
+  PRIMARY KEY (destination, session, span_id)
+) WITHOUT ROWID;
+
+-- Spans that were lost while later ones arrived, such as their parents. The place is JSON, and names those.
+CREATE TABLE vacancy (
+  destination INTEGER NOT NULL,
+  session INTEGER NOT NULL,
+  span_id BLOB NOT NULL,
+  place TEXT NOT NULL,
   PRIMARY KEY (destination, session, span_id)
 ) WITHOUT ROWID;
 

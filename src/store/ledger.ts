@@ -1,17 +1,15 @@
-import { hash } from "node:crypto";
 import type { Micros } from "../core/events.ts";
 import { type SessionRef, sessionKey } from "../core/signals.ts";
 import type { Database } from "./database.ts";
+import { keyOf } from "./keys.ts";
 import { keyOfSession } from "./open.ts";
-import type { Hold, Receipt } from "./receipts.ts";
-
-const OF_SESSION =
-  "destination = ? AND session = (SELECT key FROM session WHERE agent = ? AND session_id = ? AND tenant = ?)";
+import type { Hold, Receipt, Vacancy } from "./receipts.ts";
 
 /** All that a destination has of one session. */
 export interface Account {
   readonly receipts: readonly Receipt[];
   readonly holds: readonly Hold[];
+  readonly vacancies: readonly Vacancy[];
   readonly covers: readonly { readonly started: Micros; readonly ended: Micros }[];
 }
 
@@ -22,12 +20,8 @@ export class Ledger {
 
   /** `destination` is equal for equal destinations, such as a collector's whole URL. */
   constructor(database: Database, destination: string) {
-    const name = hash("sha256", destination);
-    const find = (): number | undefined =>
-      database.all<{ key: number }>("SELECT key FROM destination WHERE name = ?", name)[0]?.key;
-    if (find() === undefined) database.run("INSERT OR IGNORE INTO destination (name) VALUES (?)", name);
     this.#database = database;
-    this.#key = find() as number;
+    this.#key = keyOf(destination);
   }
 
   accountOf(session: SessionRef): Account {
@@ -35,6 +29,9 @@ export class Ledger {
     return {
       receipts: this.#select(session, receipt, "delivery"),
       holds: this.#select(session, "lower(hex(span_id)) AS spanId, role, started", "hold"),
+      vacancies: this.#select<{ place: string }>(session, "place", "vacancy").map(({ place }) =>
+        JSON.parse(place),
+      ),
       covers: this.#select(session, "started, ended", "cover"),
     };
   }
@@ -53,11 +50,36 @@ export class Ledger {
          value ->> 'likeness', value ->> 'started', value ->> 'ended' FROM json_each(?)`,
       rows,
     );
+    for (const table of ["hold", "vacancy"])
+      this.#write(
+        session,
+        `DELETE FROM ${table} AS own WHERE destination = ? AND session = ? AND EXISTS (SELECT 1 FROM delivery
+           WHERE (destination, session, span_id) = (own.destination, own.session, own.span_id))`,
+      );
+  }
+
+  keepVacant(session: SessionRef, vacancy: Vacancy): void {
     this.#write(
       session,
-      `DELETE FROM hold WHERE destination = ? AND session = ? AND EXISTS (SELECT 1 FROM delivery
-         WHERE (destination, session, span_id) = (hold.destination, hold.session, hold.span_id))`,
+      "REPLACE INTO vacancy VALUES (?, ?, unhex(?), ?)",
+      vacancy.spanId,
+      JSON.stringify(vacancy),
     );
+  }
+
+  /** These spans were accepted for sending, and then given up. An import sends them. */
+  retract(spanIds: readonly string[]): void {
+    const database = this.#database;
+    const rows =
+      "FROM delivery WHERE destination = ?1 AND span_id IN (SELECT unhex(value) FROM json_each(?2))";
+    const values = [this.#key, JSON.stringify(spanIds)];
+    database.transaction(() => {
+      database.run(
+        `UPDATE bookmark SET stamp = '' WHERE destination = ?1 AND session IN (SELECT session ${rows})`,
+        ...values,
+      );
+      database.run(`DELETE ${rows}`, ...values);
+    });
   }
 
   /** An import leaves a held run to the gateway. */
@@ -107,13 +129,37 @@ export class Ledger {
     );
   }
 
-  #select<Row>({ agent, sessionId, tenant = "" }: SessionRef, columns: string, table: string): Row[] {
-    const sql = `SELECT ${columns} FROM ${table} WHERE ${OF_SESSION}`;
-    return this.#database.all<Row>(sql, this.#key, agent, sessionId, tenant);
+  /** The ids of the sessions that it has been given, in whole or in part. */
+  sessionIds(): string[] {
+    const [row] = this.#database.all<{ list: string }>(
+      `SELECT json_group_array(session_id) AS list FROM session
+       WHERE EXISTS (SELECT 1 FROM delivery WHERE destination = ?1 AND session = key)
+          OR EXISTS (SELECT 1 FROM bookmark WHERE destination = ?1 AND session = key AND stamp != '')`,
+      this.#key,
+    );
+    return JSON.parse(row?.list ?? "[]");
+  }
+
+  /** The import that recorded something last. */
+  lastRun(): string | undefined {
+    const sql = "SELECT run FROM destination WHERE key = ?";
+    return this.#database.all<{ run: string | null }>(sql, this.#key)[0]?.run ?? undefined;
+  }
+
+  noteRun(run: string): void {
+    this.#database.run("REPLACE INTO destination VALUES (?, ?)", this.#key, run);
+  }
+
+  #select<Row>(session: SessionRef, columns: string, table: string): Row[] {
+    const sql = `SELECT ${columns} FROM ${table} WHERE destination = ? AND session = ?`;
+    return this.#database.all<Row>(sql, this.#key, keyOf(sessionKey(session)));
   }
 
   #write(session: SessionRef, sql: string, ...values: (string | number)[]): void {
     const database = this.#database;
-    database.transaction(() => database.run(sql, this.#key, keyOfSession(database, session), ...values));
+    database.transaction(() => {
+      database.run("INSERT OR IGNORE INTO destination (key) VALUES (?)", this.#key);
+      database.run(sql, this.#key, keyOfSession(database, session), ...values);
+    });
   }
 }

@@ -7,7 +7,7 @@ import { spanIdOf } from "../exporters/otel/ids.ts";
 export interface Receipt {
   readonly spanId: string;
   readonly parentId?: string | null;
-  /** Equal for two sources' reports of a call that they share no id for. Only such calls have times. */
+  /** Equal for two reports of one call, which are then near in time too. It is negated if the call has the provider's id. */
   readonly likeness?: number | null;
   readonly started?: Micros | null;
   readonly ended?: Micros | null;
@@ -20,17 +20,21 @@ export interface Hold {
   readonly started: Micros;
 }
 
+/** Where a span belongs that was lost while later ones arrived. */
+export interface Vacancy extends Pick<ScopeEnd, "sessionUuid" | "runUuid"> {
+  readonly spanId: string;
+  readonly parentUuid: string | null;
+}
+
 export const sessionOf = ({ agent_kind, session_id, tenant }: Metadata): SessionRef => ({
   agent: agent_kind,
   sessionId: session_id,
   tenant,
 });
 
-/** Providers' and models' ids are the same in every source. The user's own commands have none. */
-function likenessOf({ start, metadata, runUuid }: ScopeEnd): string | undefined {
-  const { usage, response_id } = metadata;
-  if (start.role === "llm" && response_id === undefined)
-    return `${usage?.input_tokens}/${usage?.output_tokens}`;
+/** Every source names the tools that a model calls. The user's own commands have no ids. */
+function likenessOf({ start, metadata: { usage }, runUuid }: ScopeEnd): string | undefined {
+  if (start.role === "llm") return `${usage?.input_tokens}/${usage?.output_tokens}`;
   return start.role === "tool" && (runUuid === undefined || start.toolCallId === undefined)
     ? start.name
     : undefined;
@@ -39,14 +43,19 @@ function likenessOf({ start, metadata, runUuid }: ScopeEnd): string | undefined 
 export function receiptOf(end: ScopeEnd): Receipt {
   const { uuid, parentUuid, at } = end.start;
   const ids = { spanId: spanIdOf(uuid), parentId: parentUuid && spanIdOf(parentUuid) };
-  const likeness = likenessOf(end);
-  if (likeness === undefined) return ids;
+  const text = likenessOf(end);
+  if (text === undefined) return ids;
+  const sign = end.metadata.response_id === undefined ? 1 : -1;
   return {
     ...ids,
-    likeness: Number.parseInt(hash("sha1", likeness).slice(0, 7), 16),
+    likeness: sign * Number.parseInt(hash("sha1", text).slice(0, 7), 16),
     started: at,
     ended: end.at,
   };
+}
+
+export function vacancyOf({ start, sessionUuid, runUuid }: ScopeEnd): Vacancy {
+  return { spanId: spanIdOf(start.uuid), parentUuid: start.parentUuid, sessionUuid, runUuid };
 }
 
 export function holdOf({ uuid, role, at }: ScopeStart): Hold | undefined {

@@ -199,6 +199,8 @@ export const plainPath = (path: string): string =>
 export const storedPath = (path: string): string =>
   existsSync(path) || !existsSync(path + COMPRESSED) ? path : path + COMPRESSED;
 
+export const storedStats = (path: string): Stats | undefined => statOf(path) ?? statOf(path + COMPRESSED);
+
 const isBelow = (path: string, folder: string): boolean =>
   path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 

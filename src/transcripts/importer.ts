@@ -3,6 +3,7 @@ import { resolve, sep } from "node:path";
 import * as z from "zod";
 import { type Agent, withOwn } from "../core/agent/agent.ts";
 import { unpackObservation } from "../core/packing.ts";
+import { sessionKey } from "../core/signals.ts";
 import { parseTime } from "../core/time.ts";
 import { checkOptions, PIPELINE_OPTIONS, type PipelineOptions } from "../pipeline/options.ts";
 import { Pipeline, type Stats } from "../pipeline/pipeline.ts";
@@ -10,7 +11,8 @@ import { SILENCE, type Snapshot } from "../scopes/index.ts";
 import { findGivenSessions } from "./given-files.ts";
 import { type AgentHomes, agentHomes } from "./homes.ts";
 import type { ImportState, PastPlan, Portion } from "./past-reader.ts";
-import { byAge, type PastSession } from "./source.ts";
+import type { Settled } from "./settled.ts";
+import { byAge, type PastSession, type Source } from "./source.ts";
 import { HOMES_OPTION, openHomes } from "./sources.ts";
 
 export interface ImportOptions extends PipelineOptions {
@@ -29,7 +31,8 @@ export interface ImportOptions extends PipelineOptions {
 /** An import whose caller has the sessions read, and passes on each portion. */
 export interface Import {
   readonly agents: readonly Agent[];
-  /** All sessions, before the filters. */
+  readonly sources: ReadonlyMap<string, Source>;
+  /** All sessions, before the filters. Settled ones may be missing. */
   readonly found: readonly PastSession[];
   /** What to give `readPastSessions`. Its sessions are those that pass the filters, oldest first. */
   readonly plan: PastPlan;
@@ -38,6 +41,13 @@ export interface Import {
   shutdown(options?: { readonly keepOpen?: boolean }): Promise<void>;
   stats(): Stats;
   snapshot(): Snapshot;
+}
+
+/** What earlier imports have delivered. */
+export interface History {
+  readonly settled: Settled;
+  /** Whether the session with this key has something still to be sent, however old it is. */
+  isDue(key: string): boolean;
 }
 
 const IMPORT_OPTIONS = {
@@ -54,7 +64,7 @@ function isInside(directory: string | undefined, project: string | undefined): b
   return directory !== undefined && `${directory}${sep}`.startsWith(resolve(project).replace(/[\\/]?$/, sep));
 }
 
-export function createImport(options: ImportOptions, builtIn: readonly Agent[]): Import {
+export function createImport(options: ImportOptions, builtIn: readonly Agent[], history?: History): Import {
   checkOptions(IMPORT_OPTIONS, options);
   const { files, project, resumable, restore } = options;
   // The user's own come first, so that none of ours takes their files for its own.
@@ -63,15 +73,20 @@ export function createImport(options: ImportOptions, builtIn: readonly Agent[]):
   const pipeline = new Pipeline({ ...options, agents });
   const given = files && findGivenSessions(files, pipeline.report, agents);
   const homes = given?.homes ?? options.homes ?? agentHomes(agents);
+  const sources = openHomes(homes, agents);
   const found =
     given?.sessions ??
-    [...openHomes(homes, agents).values()].flatMap((source) => source.sessions(pipeline.report)).sort(byAge);
+    [...sources.values()].flatMap((source) => source.sessions(pipeline.report, history?.settled)).sort(byAge);
   const since = parseTime(options.since) ?? 0;
   const openAfter = resumable ? Date.now() * 1000 - SILENCE.idleSession : undefined;
-  const sessions = found.filter(({ lastAt, cwd }) => lastAt >= since && isInside(cwd, project));
+  const sessions = found.filter(
+    (session) =>
+      (session.lastAt >= since || history?.isDue(sessionKey(session))) && isInside(session.cwd, project),
+  );
   let imported = restore?.imported as ImportState | undefined;
   return {
     agents,
+    sources,
     found,
     plan: {
       homes,

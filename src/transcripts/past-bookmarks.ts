@@ -4,7 +4,7 @@ import type { Micros } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 import { LineSplitter } from "../core/lines.ts";
 import { parseTime } from "../core/time.ts";
-import type { Bookmark, Bookmarks } from "./bookmark.ts";
+import type { Bookmarks } from "./bookmark.ts";
 import { FileBytes } from "./file-bytes.ts";
 import { type HomeDirectory, UnreadableError } from "./home-directory.ts";
 import { parseRow } from "./rows.ts";
@@ -32,27 +32,40 @@ export const wasPassedOver = (bookmarks: Bookmarks): boolean =>
 export function addSteps(bookmarks: Bookmarks, bytes: number, home: HomeDirectory): void {
   const entries = Object.entries(bookmarks);
   if (entries.some(([, { step }]) => step !== undefined)) return;
-  let rows: { at: Micros; bytes: number; bookmark: Bookmark }[];
-  try {
-    rows = entries.flatMap(([path, bookmark]) =>
-      [...rowsOf(path, home)].map((row) => ({ ...row, bookmark })),
-    );
-  } catch (error) {
-    if (error instanceof UnreadableError) return;
-    throw error;
-  }
-  const counts = new Map<Bookmark, number>();
-  let left = bytes;
-  for (const row of rows.sort((a, b) => a.at - b.at)) {
-    // A row was read even if its newline had not come.
-    if (row.bytes - 1 > left) break;
-    left -= row.bytes;
-    counts.set(row.bookmark, (counts.get(row.bookmark) ?? 0) + 1);
-  }
-  for (const [, bookmark] of entries) {
+  const rows = earliestRows(Object.keys(bookmarks), bytes, home);
+  if (!rows) return;
+  const counts = new Map<string, number>();
+  for (const { path } of rows) counts.set(path, (counts.get(path) ?? 0) + 1);
+  for (const [path, bookmark] of entries) {
     const finishedAt = bookmark.taken === 0 ? [] : (bookmark.finishedAt ?? []);
-    const count = bookmark.taken === 0 ? 0 : Math.max(counts.get(bookmark) ?? 0, ...finishedAt);
+    const count = bookmark.taken === 0 ? 0 : Math.max(counts.get(path) ?? 0, ...finishedAt);
     Object.assign(bookmark, { step: count + finishedAt.length, taken: 0, finishedAt });
+  }
+}
+
+export function timeAt(paths: readonly string[], bytes: number, home: HomeDirectory): Micros | undefined {
+  return earliestRows(paths, bytes, home)?.at(-1)?.at;
+}
+
+/** As many as fill `bytes`, in order of time. There is no answer if a file cannot be read. */
+function earliestRows(
+  paths: readonly string[],
+  bytes: number,
+  home: HomeDirectory,
+): { at: Micros; path: string }[] | undefined {
+  try {
+    const rows = paths.flatMap((path) => [...rowsOf(path, home)].map((row) => ({ ...row, path })));
+    let left = bytes;
+    return rows
+      .sort((a, b) => a.at - b.at)
+      .filter((row) => {
+        left -= row.bytes;
+        // A row was read even if its newline had not come.
+        return left >= -1;
+      });
+  } catch (error) {
+    if (error instanceof UnreadableError) return undefined;
+    throw error;
   }
 }
 

@@ -7,7 +7,7 @@ import { type PackedObservation, packObservation } from "../core/packing.ts";
 import { type Observation, type SessionRef, sessionKey, wrap } from "../core/signals.ts";
 import { Intake, type IntakeCounts, type IntakeOptions } from "../pipeline/intake.ts";
 import type { Bookmarks } from "./bookmark.ts";
-import { Claims, type SavedClaims } from "./claims.ts";
+import { type Claimed, Claims, type SavedClaims } from "./claims.ts";
 import { recorded } from "./format.ts";
 import { storedPath } from "./home-directory.ts";
 import type { AgentHomes } from "./homes.ts";
@@ -40,6 +40,11 @@ export interface PastPlan extends Pick<IntakeOptions, "content" | "mask"> {
   /** A session that was active after this may go on, and so is left open. */
   readonly openAfter?: Micros;
   readonly earlier?: ImportState;
+  /** A session that was active after this is closed like any other, but its last row may be half written. */
+  readonly mayGoOnAfter?: Micros;
+  /** What was counted in sessions that may not be read, or be gone. With it, last portions have `claims`. */
+  readonly claimed?: readonly Claimed[];
+  readonly countedIds?: readonly string[];
 }
 
 /** A stretch of one session. */
@@ -54,6 +59,12 @@ export interface Portion {
   readonly counts: IntakeCounts;
   /** Nothing more will come of the session. */
   readonly isOver?: boolean;
+  /** The session has no further portion in this import. */
+  readonly isLast?: boolean;
+  /** One of its files could not be read. */
+  readonly isPartial?: boolean;
+  /** Hashes of the rows that count in it. */
+  readonly claims?: Float64Array;
   /** On the last portion of all, if the plan keeps it. */
   readonly state?: ImportState;
 }
@@ -62,7 +73,8 @@ export function* readPastSessions(plan: PastPlan, agents: readonly Agent[]): Gen
   const { sessions, content, mask, openAfter, earlier } = plan;
   const sources = openHomes(plan.homes, agents);
   const known = structuredClone(earlier?.sessions ?? {});
-  const claims = new Claims(earlier?.claims);
+  const claims = new Claims(earlier?.claims, plan.claimed);
+  const counted = new Set(plan.countedIds);
   const diagnostics = new WaitingDiagnostics();
   const intake = new Intake({ agents, content, mask, onDiagnostic: diagnostics.add });
   const { report } = intake;
@@ -71,11 +83,14 @@ export function* readPastSessions(plan: PastPlan, agents: readonly Agent[]): Gen
     const session = intake.sessionRef(past.agent, past.sessionId);
     const key = sessionKey(session);
     const mayGoOn = openAfter !== undefined && past.lastAt > openAfter;
+    const isGrowing = past.lastAt > (plan.mayGoOnAfter ?? Number.POSITIVE_INFINITY);
     const before = known[key] ?? { bytes: 0, closed: false, bookmarks: {} };
     const { stamp = String(before.bytes) } = before;
     const isNew = stamp !== past.stamp || !(before.closed || mayGoOn) || wasPassedOver(before.bookmarks);
     const observations: PackedObservation[] = [];
     let [read, reported] = [0, 0];
+    let isPartial = false;
+    const own = plan.claimed && claims.earlierOf(key);
 
     function portion(bytesRead: number): Portion {
       const bytes = bytesRead - reported;
@@ -98,7 +113,9 @@ export function* readPastSessions(plan: PastPlan, agents: readonly Agent[]): Gen
         {
           isPast: true,
           report,
-          claim: claims.forSession(key),
+          claim: claims.forSession(key, own),
+          wasCounted: (id) => id !== past.sessionId && counted.has(id),
+          isGrowing,
           onRead: (bytes) => (read += bytes),
           onObservation: (observation, path) => {
             silent.delete(path);
@@ -117,13 +134,21 @@ export function* readPastSessions(plan: PastPlan, agents: readonly Agent[]): Gen
         const message = `${isBegun ? "The rest of " : ""}${storedPath(path)} was skipped: ${problem}.`;
         // With no size to go by, only a stamp that differs has it tried again.
         if (problem && past.bytes === 0) noted.stamp = stamp;
+        isPartial ||= problem !== undefined;
         if (problem) report({ code: "transcript_unavailable", message });
-        else if (silent.has(path) && !mayGoOn) report(yieldsNothing(path));
+        else if (silent.has(path) && !mayGoOn && !isGrowing) report(yieldsNothing(path));
       }
     }
     const savesState = plan.keepsState && index === sessions.length - 1;
     const state = savesState ? { sessions: known, claims: claims.snapshot() } : undefined;
-    yield { ...portion(past.bytes), isOver: isNew && !mayGoOn, state };
+    yield {
+      ...portion(past.bytes),
+      isOver: isNew && !mayGoOn,
+      isLast: true,
+      isPartial,
+      claims: own && Float64Array.from(own),
+      state,
+    };
   }
 }
 

@@ -3,15 +3,20 @@ import { basename } from "node:path";
 import type { Agent } from "../core/agent/agent.ts";
 import type { FileIdentity } from "../core/agent/transcripts.ts";
 import { type Diagnostic, messageOf, type Report } from "../core/diagnostics.ts";
+import { sessionKey } from "../core/signals.ts";
 import { type Glance, glance } from "./glance.ts";
-import { type HomeDirectory, realPathOf, statOf, storedPath } from "./home-directory.ts";
+import { type HomeDirectory, realPathOf, storedPath, storedStats } from "./home-directory.ts";
 import { agentOfRows } from "./rows.ts";
+import { type Settled, versionOfFile } from "./settled.ts";
 import type { PastSession } from "./source.ts";
 
 export interface SessionFile extends Omit<Glance, "firstRows"> {
   readonly path: string;
   readonly identity: FileIdentity;
+  readonly version: string;
 }
+
+type Listed = ReturnType<HomeDirectory["allFiles"]>[number];
 
 /** A look through one agent's home. */
 export interface Search {
@@ -30,13 +35,15 @@ function sessionFile(
 ): SessionFile | undefined {
   // Several agents may be looking through one folder.
   const isNamedAsOurs = !isStray && home.format.idInName(basename(path)) !== undefined;
+  // It is taken first, so that it is never newer than what is read.
+  const version = versionOfFile(storedStats(path));
   let seen: Glance;
   try {
     seen = glance(path, home.format);
   } catch (error) {
     // Its session is still known by its name, and is told of the gap when it is read.
     const identity = isStray ? undefined : home.format.identify(path, []);
-    if (identity) return { path, identity, bytes: 0 };
+    if (identity) return { path, identity, version, bytes: 0 };
     const message = `${storedPath(path)} was skipped: ${messageOf(error)}.`;
     if (isNamedAsOurs) report({ code: "transcript_unavailable", message });
     return undefined;
@@ -46,7 +53,7 @@ function sessionFile(
   if (seen.bytes === 0 || shape?.transcripts.isBookkeeping?.(firstRows)) return undefined;
   if (isStray && shape?.name !== agent) return undefined;
   const identity = home.format.identify(path, firstRows);
-  if (identity) return { path, identity, ...extent };
+  if (identity) return { path, identity, version, ...extent };
   if (shape === undefined && isNamedAsOurs) report(yieldsNothing(path));
   return undefined;
 }
@@ -72,15 +79,34 @@ function withoutCopies(files: readonly SessionFile[]): SessionFile[] {
   return [...byName.values()];
 }
 
-export function filesOf(search: Search): SessionFile[] {
-  const { home, report } = search;
+export function filesOf(search: Search, settled?: Settled): SessionFile[] {
+  const { agent, home, report } = search;
   for (const folder of home.unreadableFolders())
     report({ code: "transcript_unavailable", message: `${folder} was skipped: it cannot be opened.` });
-  const files = home
-    .allFiles()
-    .flatMap(({ path, isStray }) =>
-      isStray ? withRelated(search, path, true) : (sessionFile(search, path) ?? []),
-    );
+  const look = ({ path, isStray }: Listed): SessionFile[] =>
+    (isStray ? withRelated(search, path, true) : [sessionFile(search, path) ?? []]).flat();
+  const files: SessionFile[] = [];
+  const aside = new Map<string, Listed[]>();
+  const owners = new Map<string, string>();
+  for (const listed of home.allFiles()) {
+    // The files that go with a stray one are found only through it.
+    const mayWait = !listed.isStray || !home.format.relatedFiles;
+    const key = mayWait && settled?.ownerOf(versionOfFile(storedStats(listed.path)));
+    if (!key) files.push(...look(listed));
+    else {
+      owners.set(listed.path, key);
+      if (!aside.get(key)?.push(listed)) aside.set(key, [listed]);
+    }
+  }
+  // A session is read whole, so a file that has changed brings in the others.
+  for (const { identity } of files) {
+    const { sessionId, isMain } = identity;
+    const parent = isMain || aside.size === 0 ? undefined : owners.get(home.find(sessionId) ?? "");
+    const key = parent ?? sessionKey({ agent, sessionId });
+    files.push(...(aside.get(key) ?? []).flatMap(look));
+    aside.delete(key);
+  }
+  for (const key of aside.keys()) settled?.skipped.add(key);
   return files.sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
@@ -95,17 +121,18 @@ export function sessionsOf(agent: string, files: readonly SessionFile[]): PastSe
   const sessions = new Map<string, PastSession>();
   // A subagent's file may name only its parent, which may be a subagent too.
   const parents = new Map(files.map(({ identity }) => [identity.threadId, identity.sessionId]));
-  for (const { path, identity, bytes, firstAt, lastAt } of withoutCopies(files)) {
+  for (const { path, identity, version, bytes, firstAt, lastAt } of withoutCopies(files)) {
     const { isMain, cwd } = identity;
     const lineage = new Set([identity.sessionId]);
     for (const id of lineage) lineage.add(parents.get(id) ?? id);
     const sessionId = [...lineage].at(-1) as string;
-    const modified = (statOf(storedPath(path))?.mtimeMs ?? 0) * 1000;
+    const modified = (storedStats(path)?.mtimeMs ?? 0) * 1000;
     const session = sessions.get(sessionId) ?? {
       agent,
       sessionId,
       paths: [],
       stamp: "",
+      version: "",
       bytes: 0,
       firstAt: Number.POSITIVE_INFINITY,
       lastAt: 0,
@@ -116,6 +143,7 @@ export function sessionsOf(agent: string, files: readonly SessionFile[]): PastSe
     session.cwd = isMain ? (cwd ?? session.cwd) : (session.cwd ?? cwd);
     session.bytes += bytes;
     session.stamp = String(session.bytes);
+    session.version = session.version ? `${session.version} ${version}` : version;
     session.firstAt = Math.min(session.firstAt, firstAt ?? modified);
     session.lastAt = Math.max(session.lastAt, lastAt ?? modified);
   }

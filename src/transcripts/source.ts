@@ -4,12 +4,14 @@ import type { Report } from "../core/diagnostics.ts";
 import type { Micros } from "../core/events.ts";
 import type { Observation } from "../core/signals.ts";
 import type { Bookmark, Bookmarks } from "./bookmark.ts";
+import type { Settled } from "./settled.ts";
 
 /** One agent's sessions. Each is made of tracks, which are named by their paths if they are files. */
 export interface Source {
   /** The agent's homes. */
   readonly paths: readonly string[];
-  sessions(report: Report): PastSession[];
+  /** It may leave out those that are `settled`. */
+  sessions(report: Report, settled?: Settled): PastSession[];
   /** A session's main track. */
   find(sessionId: string): string | undefined;
   open(path: string, context: TrackContext, bookmark: Bookmark): Track;
@@ -18,6 +20,8 @@ export interface Source {
   /** The tracks that are filed with a main one. */
   related?(mainPath: string): string[];
   ofSubagent?(id: string, mainPath: string): string | undefined;
+  /** The time of the latest row among the earliest `bytes` of these tracks. */
+  timeAt?(paths: readonly string[], bytes: number): Micros | undefined;
   /** Brings up to date the bookmarks of an earlier import, which read `bytes` in all. */
   upgrade?(bookmarks: Bookmarks, bytes: number): void;
 }
@@ -30,6 +34,8 @@ export interface PastSession {
   cwd?: string;
   /** Changes whenever the session does, and not when it is moved. */
   stamp: string;
+  /** Changes with any rewrite too, and may change with a move. */
+  version: string;
   /** Zero if the source does not tell. */
   bytes: number;
   firstAt: Micros;
@@ -42,9 +48,13 @@ export const byAge = (a: PastSession, b: PastSession): number => a.firstAt - b.f
 export interface TrackContext {
   readonly report: Report;
   readonly claim: (id: string) => boolean;
+  /** Whether a session has been counted, although its files may be gone. */
+  readonly wasCounted?: (sessionId: string) => boolean;
   readonly responseIds?: ResponseIds;
   /** It is read once, as it was listed, and is not followed. */
   readonly isPast?: boolean;
+  /** The agent may be writing it, so half a row at its end is no damage. */
+  readonly isGrowing?: boolean;
   /** A time after which no row has been passed on, for a bookmark with no step. */
   readonly notReached?: () => Micros;
   /** Gives the most that the next read may take. It may throw to put the read off, and nothing is lost by that. */

@@ -4,7 +4,7 @@ import type { Agent } from "../core/agent/agent.ts";
 import { checkOptions } from "../pipeline/options.ts";
 import { HomeDirectory, statOf, storedPath } from "./home-directory.ts";
 import type { AgentHomes } from "./homes.ts";
-import { addSteps } from "./past-bookmarks.ts";
+import { addSteps, timeAt } from "./past-bookmarks.ts";
 import { filesOf, type Search, sessionsOf } from "./past-sessions.ts";
 import type { Source } from "./source.ts";
 import { storeSource } from "./store-source.ts";
@@ -22,7 +22,7 @@ function linesSource(search: Omit<Search, "report">): Source {
   const find = (id: string): string | undefined => home.find(id);
   return {
     paths: home.paths,
-    sessions: (report) => sessionsOf(agent, filesOf({ ...search, report })),
+    sessions: (report, settled) => sessionsOf(agent, filesOf({ ...search, report }, settled)),
     find,
     open: (path, context, bookmark) => new TranscriptFile(path, { ...context, home }, bookmark),
     locate: (path) => home.locate(path),
@@ -31,6 +31,7 @@ function linesSource(search: Omit<Search, "report">): Source {
       const path = home.format.subagentFile?.(id, mainPath, find);
       return path && statOf(storedPath(path)) ? path : undefined;
     },
+    timeAt: (paths, bytes) => timeAt(paths, bytes, home),
     upgrade: (bookmarks, bytes) => addSteps(bookmarks, bytes, home),
   };
 }

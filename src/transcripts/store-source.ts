@@ -49,7 +49,17 @@ export function storeSource(agent: string, paths: readonly string[], store: Sess
       );
       return [...found.values()].map(({ id, stamp, lastAt, cwd }) => {
         const paths = [PREFIX + id];
-        return { agent, sessionId: id, paths, cwd, stamp, bytes: 0, firstAt: lastAt, lastAt };
+        return {
+          agent,
+          sessionId: id,
+          paths,
+          cwd,
+          stamp,
+          version: hash("sha1", stamp),
+          bytes: 0,
+          firstAt: lastAt,
+          lastAt,
+        };
       });
     },
     find: (id) => PREFIX + id,

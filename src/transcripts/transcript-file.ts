@@ -88,7 +88,7 @@ export class TranscriptFile extends Track {
     if (this.problem || rows === 0 || bookmark.finishedAt?.at(-1) === rows) return;
     bookmark.finishedAt = [...(bookmark.finishedAt ?? []), rows];
     const rest = splitter.pending();
-    if (rest && !hasEarlyRow) this.#skip(rest, "it is half written");
+    if (rest && !hasEarlyRow && !this.#context.isGrowing) this.#skip(rest, "it is half written");
     this.#finishReader();
   }
 
@@ -144,12 +144,13 @@ export class TranscriptFile extends Track {
   /** The answer is kept, since a source that is deleted later has been counted. */
   #hasSource(idOrPath: string): boolean {
     const { bookmark } = this;
-    const { home } = this.#context;
+    const { home, wasCounted } = this.#context;
     const id = home.format.idInName(plainPath(idOrPath).split(/[\\/]/).at(-1) ?? "") ?? idOrPath;
     const key = hash("sha1", id).slice(0, 12);
     // A bookmark that is past this row with no answer is of a release that left every copy out.
     const found =
-      bookmark.sources?.[key] ?? (!this.#reading.cursor.isNews || (home.find(id) ?? this.path) !== this.path);
+      bookmark.sources?.[key] ??
+      (!this.#reading.cursor.isNews || wasCounted?.(id) || (home.find(id) ?? this.path) !== this.path);
     if (bookmark.sources?.[key] === undefined) bookmark.sources = { ...bookmark.sources, [key]: found };
     return found;
   }

@@ -121,7 +121,11 @@ test("it writes every output, and keeps content out of the page", async () => {
 describe("--state", () => {
   const scopesOf = (path) =>
     eventsOf(readFileSync(path, "utf8"))
-      .map((event) => JSON.stringify(event))
+      // Each import sends its runs under a session scope of its own.
+      .filter(({ metadata }) => metadata.run_seq !== undefined)
+      .map((event) =>
+        JSON.stringify(event.metadata.scope_role === "run" ? { ...event, parent_uuid: 0 } : event),
+      )
       .sort();
 
   test.each([PI, CODEX, CLAUDE])(
@@ -147,6 +151,7 @@ describe("--state", () => {
       await run(...daily);
       await run("--atof", join(folder, "whole.jsonl"));
       expect(scopesOf(join(folder, "daily.jsonl"))).toEqual(scopesOf(join(folder, "whole.jsonl")));
+      expect(checkAtof(readFileSync(join(folder, "daily.jsonl"), "utf8")).violations).toEqual([]);
     },
   );
 

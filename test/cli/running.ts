@@ -19,7 +19,9 @@ export function start(
   env: NodeJS.ProcessEnv = {},
   cwd?: string,
 ): { child: ChildProcessWithoutNullStreams; result: Promise<Result> } {
-  const child = spawn(process.execPath, [CLI, ...args], { env, cwd });
+  // With no HOME, the default state directory would be the developer's own.
+  const own = env.HOME || env.XDG_STATE_HOME ? {} : { XDG_STATE_HOME: scratch() };
+  const child = spawn(process.execPath, [CLI, ...args], { env: { ...own, ...env }, cwd });
   onTestFinished(() => void child.kill("SIGKILL"));
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const) {

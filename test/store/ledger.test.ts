@@ -11,7 +11,9 @@ const SPAN = "a00102030405060f";
 
 test("what a destination has accepted is known to the next command, and only of that destination and session", () => {
   const state = scratch();
-  new Ledger(openDatabase(state), "http://one").accept(session, [SPAN], "v1");
+  const first = new Ledger(openDatabase(state), "http://one");
+  first.accept(session, [{ spanId: SPAN }]);
+  first.stamp(session, "v1");
 
   const database = openDatabase(state);
   const [one, other] = ["http://one", "http://other"].map((url) => new Ledger(database, url));
@@ -20,4 +22,14 @@ test("what a destination has accepted is known to the next command, and only of 
   expect([...one.stamps()]).toEqual([[sessionKey(session), "v1"]]);
   expect([one.spanIdsOf({ ...session, tenant: "t" }).size, other.spanIdsOf(session).size]).toEqual([0, 0]);
   expect(statSync(statePath(state, "store")).mode & 0o777).toBe(0o600);
+});
+
+test("a span that is taken back is due again, and so is its session", () => {
+  const ledger = new Ledger(openDatabase(undefined), "http://one");
+  ledger.accept(session, [{ spanId: SPAN }]);
+  ledger.stamp(session, "v1");
+
+  ledger.retract([SPAN]);
+
+  expect([ledger.spanIdsOf(session).size, [...ledger.stamps().values()]]).toEqual([0, [""]]);
 });

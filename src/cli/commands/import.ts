@@ -3,18 +3,21 @@ import { builtInAgents } from "../../agents/registry.ts";
 import type { Micros } from "../../core/events.ts";
 import { usageTable } from "../../exporters/usage-table.ts";
 import { renderUsage } from "../../exporters/usage-text.ts";
+import { scopeCounter } from "../../importing/counter.ts";
+import type { Dispatch } from "../../importing/dispatch.ts";
+import { TERMINAL } from "../../outputs/outputs.ts";
 import { agentHomes } from "../../transcripts/homes.ts";
 import { createImport } from "../../transcripts/importer.ts";
 import { type PastPlan, type Portion, readPastSessions } from "../../transcripts/past-reader.ts";
-import { addBatchFlags, type BatchFlags, runBatch } from "../batch.ts";
+import { addBatchFlags, runBatch } from "../batch.ts";
 import { parseSince } from "../flags/since.ts";
+import { type ImportStateFlags, openImportState } from "../import-state.ts";
 import { directoryAt } from "../inputs.ts";
 import { threadedReader } from "../read-ahead.ts";
 import { counted } from "../ui/terminal.ts";
 
-interface ImportFlags extends BatchFlags {
+interface ImportFlags extends ImportStateFlags {
   readonly agent?: string;
-  readonly agentHome?: string;
   readonly since?: Micros;
   readonly project?: string;
 }
@@ -32,13 +35,14 @@ export function define(command: Command): void {
       "only sessions active since a date, or within a span such as 7d; the table counts from then",
       parseSince,
     )
-    .option("--project <dir>", "only sessions that began in this directory or below it");
+    .option("--project <dir>", "only sessions that began in this directory or below it")
+    .option("--resend", "also send what the destination has been sent before");
   addBatchFlags(command).action(importPast);
 }
 
 /** Content that no output would show need not be masked. */
-function firstWithContent({ content, atof }: ImportFlags, firstInTree: number): number {
-  return content || atof !== undefined ? 0 : firstInTree;
+function firstWithContent({ content, atof }: ImportFlags, firstUsed: number): number {
+  return content || atof !== undefined ? 0 : firstUsed;
 }
 
 async function importPast(flags: ImportFlags): Promise<void> {
@@ -48,28 +52,40 @@ async function importPast(flags: ImportFlags): Promise<void> {
     flags.agentHome,
   );
   const table = usageTable(since);
-  const filtered = since !== undefined || project !== undefined;
+  const counter = scopeCounter();
+  let dispatch: Dispatch | undefined;
 
   await runBatch(
     {
       command: "import",
       flags,
       inputs: [],
-      create: (options) =>
-        createImport(
-          {
-            ...options,
-            exporters: [...options.exporters, table],
-            homes,
-            since: since === undefined ? undefined : new Date(since / 1000),
-            project,
-            resumable: flags.state !== undefined && !flags.close,
-          },
-          builtInAgents,
-        ),
+      async openState(report) {
+        const state = await openImportState(flags, report);
+        dispatch = state?.dispatch;
+        return state;
+      },
+      create(options) {
+        const wanted = {
+          ...options,
+          homes,
+          since: since === undefined ? undefined : new Date(since / 1000),
+          project,
+        };
+        const exporters = options.exporters.slice(0, -1);
+        const watchers = [...options.exporters.slice(-1), table, counter];
+        if (!dispatch)
+          return createImport({ ...wanted, exporters: [...exporters, ...watchers] }, builtInAgents);
+        // With `--json` alone, the figures are the only output.
+        if (exporters.length === 0)
+          exporters.push(dispatch.filter({ name: "figures", export() {} }, TERMINAL));
+        return dispatch.start({ ...wanted, exporters }, builtInAgents, watchers);
+      },
+      statsOf: (made) => ({ ...made, ...counter.counts, openSessions: dispatch?.tally().heldBack ?? 0 }),
       describeProgress: ({ scopes }) => counted(scopes.session, "session"),
       whyEmpty: ({ engine }) => {
-        if (engine.plan.sessions.length > 0 || (filtered && engine.found.length > 0)) return undefined;
+        if (engine.plan.sessions.length > 0 || engine.found.length > 0 || dispatch?.tally().sessions)
+          return undefined;
         return `no session was found in ${[...new Set(Object.values(homes).flat())].join(", ")}`;
       },
     },
@@ -78,7 +94,11 @@ async function importPast(flags: ImportFlags): Promise<void> {
       summary.table = { since, json: () => table.rows(), text: () => renderUsage(table.rows()) };
       const bytes = sessions.reduce((sum, session) => sum + session.bytes, 0);
       progress.expect(bytes);
-      if (sessions.length === 0)
+      summary.leftOut = () => {
+        const { sessions = 0, calls = 0 } = dispatch?.tally() ?? {};
+        return { sessions, calls };
+      };
+      if (sessions.length === 0 && summary.leftOut().sessions === 0)
         summary.hints.push(`None of ${counted(engine.found.length, "session")} passes the filters.`);
       if (outputs.tree && sessions.length > TREES_SHOWN) {
         summary.hints.push(
@@ -86,10 +106,14 @@ async function importPast(flags: ImportFlags): Promise<void> {
         );
       }
       const firstShown = sessions.length - TREES_SHOWN;
+      const firstStored = sessions.findIndex((session) => dispatch?.isStoring(session));
+      const firstUsed = Math.min(
+        outputs.tree ? firstShown : sessions.length,
+        firstStored === -1 ? sessions.length : firstStored,
+      );
       const plan = {
         ...engine.plan,
-        firstWithContent: firstWithContent(flags, outputs.tree ? firstShown : sessions.length),
-        keepsState: flags.state !== undefined,
+        firstWithContent: firstWithContent(flags, firstUsed),
       };
       const read = threadedReader<PastPlan, Portion>("transcripts", bytes);
       for await (const portion of read?.(plan) ?? readPastSessions(plan, engine.agents)) {

@@ -35,6 +35,8 @@ export class Summary {
   tally = (): ReplayTally => ({ copies: 0, readBefore: 0, inferredTimes: 0 });
   /** The figures that the command ends with. */
   table?: { since?: Micros; text(): string; json(): unknown };
+  /** What `import` did not send, since its destination had it. */
+  leftOut = (): { sessions: number; calls: number } => ({ sessions: 0, calls: 0 });
   /** Advice for people, which the JSON form leaves out. */
   readonly hints: string[] = [];
   readonly #flags: SummaryFlags;
@@ -95,7 +97,15 @@ export class Summary {
       const unpriced = this.#unpriced
         .list()
         .map((each) => ({ ...each, model: each.model && printable(each.model) }));
-      const made = { scopes, marks, masked, cut, usage: this.table?.json(), unpriced };
+      const made = {
+        scopes,
+        marks,
+        masked,
+        cut,
+        left_out: this.table && this.leftOut(),
+        usage: this.table?.json(),
+        unpriced,
+      };
       return {
         result: `${JSON.stringify({ ok: !failure, error, ...counts, ...made, problems, ...traces })}\n`,
         notes: "",
@@ -123,6 +133,11 @@ export class Summary {
       `${source}: ${[...made, ...(this.table ? [] : [counted(marks, "mark")])].join(", ") || "nothing new"}`,
     ];
     if (readBefore > 0) lines.push(`Read before: ${counted(readBefore, "record")}`);
+    const { sessions, calls } = this.leftOut();
+    const had = [sessions && counted(sessions, "unchanged session"), calls && counted(calls, "call")].filter(
+      Boolean,
+    );
+    if (had.length > 0) lines.push(`Left out: ${had.join(" and ")}, sent before; --resend sends everything`);
     if (openSessions > 0) lines.push(`Still open: ${counted(openSessions, "session")}; --close ends them`);
     const skipped = [...this.#causes.values()].filter((cause) => cause.skipped);
     if (skipped.length > 0) {

@@ -1,0 +1,83 @@
+/** What `import` remembers: the ledger in the store, and what release 0.1.0 left. */
+import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf, type Report } from "../core/diagnostics.ts";
+import { Books } from "../importing/books.ts";
+import { Dispatch } from "../importing/dispatch.ts";
+import { privateDirectory, stateDirectory } from "../state/directory.ts";
+import { batchStatePath } from "../state/layout.ts";
+import { lockState, StateLockedError } from "../state/lock.ts";
+import type { BatchFlags } from "./batch.ts";
+import { type BatchState, readCarried } from "./batch-state.ts";
+
+const LOCK_POLL_MS = 100;
+
+export interface ImportStateFlags extends BatchFlags {
+  readonly agentHome?: string;
+  readonly resend?: boolean;
+}
+
+/** Two imports take turns, so that the second knows what the first has sent. */
+async function waitForTurn(folder: string, quiet: boolean): Promise<void> {
+  for (let isFirst = true; ; isFirst = false) {
+    try {
+      const lock = lockState(privateDirectory(folder));
+      return void process.once("exit", () => lock.release());
+    } catch (error) {
+      if (!(error instanceof StateLockedError)) throw error;
+      if (isFirst && !quiet) process.stderr.write(`Waiting for the import in process ${error.pid}.\n`);
+      await sleep(LOCK_POLL_MS);
+    }
+  }
+}
+
+/** Gives nothing if the import neither leaves anything out nor stores anything. */
+export async function openImportState(
+  flags: ImportStateFlags,
+  report: Report,
+): Promise<(BatchState & { readonly dispatch: Dispatch }) | undefined> {
+  const { content, close, resend } = flags;
+  const filtersAll = flags.state !== undefined;
+  const filters = filtersAll || flags.otlp !== undefined;
+  const keepsStore = filtersAll || flags.agentHome === undefined;
+  if (!filters && !keepsStore) return undefined;
+  const directory = stateDirectory(flags.state);
+  const path = batchStatePath(directory, "import");
+  const folder = dirname(path);
+  let isLocked = false;
+  try {
+    if (filters) await waitForTurn(folder, flags.quiet === true || flags.json === true);
+    isLocked = filters;
+  } catch (error) {
+    // The default directory was not asked for, so the import can do without it.
+    if (filtersAll) throw error;
+    report({
+      code: "store_unavailable",
+      message: `Another import could run beside this one: ${messageOf(error)}.`,
+    });
+  }
+  const carried = isLocked ? readCarried(path, flags) : undefined;
+  const books = new Books(directory, report);
+  const dispatch = new Dispatch({
+    books,
+    filtersAll,
+    keepsStore,
+    content,
+    close,
+    resend,
+    earlier: carried?.snapshot,
+  });
+  const committed = books.read(() => books.ledger("atof").lastRun());
+  return {
+    dispatch,
+    context: {
+      filter: dispatch.filter,
+      carried: filtersAll ? carried : undefined,
+      drafts: filtersAll ? { folder, run: dispatch.run, committed } : undefined,
+    },
+    save(_, outputs, isComplete): boolean {
+      dispatch.commit(outputs.arrived, isComplete);
+      return isComplete;
+    },
+  };
+}

@@ -1,0 +1,44 @@
+/** The store as an import uses it. Whatever is wrong with it is reported, and costs no export. */
+import { messageOf, type Report } from "../core/diagnostics.ts";
+import type { Database } from "../store/database.ts";
+import { Ledger } from "../store/ledger.ts";
+import { openDatabase } from "../store/open.ts";
+
+export class Books {
+  readonly database: Database;
+  readonly #report: Report;
+  #hasFailed = false;
+  /** Each further write could wait as long for the lock. */
+  #isWritable = true;
+
+  /** Without a state directory, nothing is kept. */
+  constructor(state: string | undefined, report: Report) {
+    this.#report = report;
+    this.database = this.read(() => openDatabase(state, report)) ?? openDatabase(undefined);
+  }
+
+  ledger(destination: string): Ledger {
+    return new Ledger(this.database, destination);
+  }
+
+  read<Result>(work: () => Result): Result | undefined {
+    try {
+      return work();
+    } catch (error) {
+      const message = `The store cannot be used (${messageOf(error)}). Every output is still written, but calls may be sent again, now or by the next import, and the store's figures wait for a later import.`;
+      if (!this.#hasFailed) this.#report({ code: "store_unavailable", message });
+      this.#hasFailed = true;
+      return undefined;
+    }
+  }
+
+  /** All of `work` is kept, or none. It may run twice. */
+  write(work: () => void): void {
+    if (!this.#isWritable) return;
+    this.#isWritable = false;
+    this.read(() => {
+      this.database.transaction(work);
+      this.#isWritable = true;
+    });
+  }
+}

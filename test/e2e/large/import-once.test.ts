@@ -1,0 +1,3 @@
+import { describeDelivery } from "../../importing/each-recording.ts";
+
+describeDelivery(() => true, 40);
