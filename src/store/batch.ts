@@ -1,7 +1,8 @@
 import { hash } from "node:crypto";
 import type { Micros, ScopeEnd, ScopeEvent, ScopeStart } from "../core/events.ts";
 import { type SessionRef, sessionKey } from "../core/signals.ts";
-import { idOf, rowOfEnd, rowOfStart, type ScopeRow } from "./rows.ts";
+import { spanIdOf } from "../exporters/otel/ids.ts";
+import { rowOfEnd, rowOfStart, type ScopeRow } from "./rows.ts";
 
 /** What is to be stored of one session. It is plain data. */
 export interface SessionUpdate {
@@ -71,7 +72,7 @@ export class StoreBatch {
   #rowOfFiles(event: ScopeStart | ScopeEnd): ScopeRow | undefined {
     if (event.kind === "start") {
       if (event.role === "turn")
-        this.#turns.set(idOf(event.uuid), hash("sha256", `${event.parentUuid}/${event.at}`).slice(0, 32));
+        this.#turns.set(spanIdOf(event.uuid), hash("sha256", `${event.parentUuid}/${event.at}`).slice(0, 16));
       return undefined;
     }
     const row = rowOfEnd(event, "files");

@@ -3,7 +3,7 @@ import type { ScopeRow } from "./rows.ts";
 
 type Column = keyof ScopeRow;
 
-const PLACE: readonly Column[] = ["id", "parent", "start_at", "start_inferred"];
+const PLACE: readonly Column[] = ["id", "trace_id", "parent", "start_at", "start_inferred"];
 const COUNTERS: readonly Column[] = ["run_seq", "attempt_index", "turn_seq"];
 const END: readonly Column[] = ["end_at", "end_inferred"];
 const RESULT: readonly Column[] = ["outcome", "error"];

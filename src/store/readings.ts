@@ -10,13 +10,18 @@ const ROUNDING = 999;
 
 /** A request that has no answer yet has no id either, so the answer will not find its row. */
 const UNANSWERED =
-  "role = 'llm' AND source = 'files' AND end_inferred LIKE '%no_result_recorded%' AND coalesce(call_id, input_tokens) ISNULL";
+  "role = 'llm' AND source = 'files' AND end_inferred LIKE '%no_result_recorded%' AND coalesce(call_key, input_tokens) ISNULL";
 
 /** Notes how far the reading has come, and gives those of its rows that are to be stored. */
 export function rowsOfReading({ database, key, table }: StoredSession, update: SessionUpdate): ScopeRow[] {
   const { rows, readFrom } = update;
   if (update.beginsReading)
-    database.run(`DELETE FROM scope WHERE session = ? AND ${UNANSWERED} AND start_at >= ?`, key, readFrom);
+    database.run(
+      `DELETE FROM scope_own WHERE session = ?1 AND role = 'llm'
+       AND id IN (SELECT id FROM scope WHERE session = ?1 AND ${UNANSWERED} AND start_at >= ?2)`,
+      key,
+      readFrom,
+    );
   const [trimmed] = database.all<{ read_to: Micros }>(
     "SELECT read_to FROM session WHERE key = ? AND read_from < ?",
     ...[key, readFrom],
@@ -35,7 +40,7 @@ export function rowsOfReading({ database, key, table }: StoredSession, update: S
     const stored = table.find(row);
     if (stored) return isCutOff(stored);
     return (
-      row.call_id !== undefined || (row.role === "llm" && row.input_tokens === undefined && isCutOff(row))
+      row.call_key !== undefined || (row.role === "llm" && row.input_tokens === undefined && isCutOff(row))
     );
   });
 }

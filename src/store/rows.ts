@@ -1,8 +1,10 @@
 /** Scope events as the store keeps them: small, flat and plain, so that they can cross threads. */
 import type { Billing } from "../core/billing.ts";
 import type { EndMetadata, Metadata, Micros, Role, ScopeEnd, ScopeStart, Usage } from "../core/events.ts";
+import { hexOf, spanIdOf } from "../exporters/otel/ids.ts";
 import { excerpt, printable } from "../exporters/terminal-text.ts";
 import { hintOf } from "../exporters/tree-text.ts";
+import { keyOf } from "./keys.ts";
 
 /** A gateway's scopes are `hooks` even if it joins the files to them. `both` means that the two gave one id. */
 export type RowSource = "hooks" | "files" | "both";
@@ -29,7 +31,7 @@ type Kept = Pick<
   | "llm_retries"
 >;
 
-/** Keys are the columns' names. Ids are uuids without their hyphens. */
+/** Keys are the columns' names. Ids are span ids. */
 export interface ScopeRow extends Partial<Kept>, Partial<Usage> {
   role: Role;
   id: string;
@@ -41,8 +43,10 @@ export interface ScopeRow extends Partial<Kept>, Partial<Usage> {
   /** Absent directly under the session. */
   parent?: string;
   run?: string;
-  /** A tool call's id, a response's id, or the id of the call that started a subagent. */
-  call_id?: string;
+  /** A run's whole uuid, without its hyphens. */
+  trace_id?: string;
+  /** A short hash of a tool call's id, a response's id, or the id of the call that started a subagent. */
+  call_key?: number;
   cost_reported?: 1;
   partial_usage?: 1;
   /** The reasons of its own `history_missing` marks, joined by commas. */
@@ -54,10 +58,11 @@ export interface ScopeRow extends Partial<Kept>, Partial<Usage> {
 }
 
 /** Each source and each resumption has a session scope of its own. The store keeps them as one. */
-export const SESSION_ROW_ID = "0".repeat(32);
-const MAX_LINE = 160;
+export const SESSION_ROW_ID = "0".repeat(16);
+const MAX_LINE = 100;
 
-export const idOf = (uuid: string): string => uuid.replaceAll("-", "");
+const callKeyOf = (id: string | undefined): number | undefined =>
+  id === undefined ? undefined : keyOf(id) % 2 ** 31;
 
 /** The text is masked already, so a cut cannot hide a secret from the rules. */
 const oneLine = (text: string | undefined): string | undefined =>
@@ -67,16 +72,18 @@ export function rowOfStart(start: ScopeStart, source: RowSource): ScopeRow {
   const { role, uuid, parentUuid, metadata } = start;
   return {
     role,
-    id: role === "session" ? SESSION_ROW_ID : idOf(uuid),
+    id: role === "session" ? SESSION_ROW_ID : spanIdOf(uuid),
     source,
     name: start.name,
     start_at: start.at,
-    parent: parentUuid === null || isOutsideRuns(metadata) || role === "run" ? undefined : idOf(parentUuid),
+    parent:
+      parentUuid === null || isOutsideRuns(metadata) || role === "run" ? undefined : spanIdOf(parentUuid),
     run_seq: metadata.run_seq,
     attempt_index: metadata.attempt_index,
     turn_seq: metadata.turn_seq,
     subagent_id: metadata.subagent_id,
-    call_id: start.toolCallId,
+    trace_id: role === "run" ? hexOf(uuid) : undefined,
+    call_key: callKeyOf(start.toolCallId),
     start_inferred: metadata.inferred,
     summary: oneLine(hintOf(start, MAX_LINE)),
   };
@@ -87,12 +94,15 @@ const isOutsideRuns = ({ run_seq }: Metadata): boolean => run_seq === undefined;
 export function rowOfEnd(end: ScopeEnd, source: RowSource): ScopeRow {
   const { start, metadata, runUuid } = end;
   const gaps = end.marks.filter(({ name }) => name === "history_missing");
-  return Object.assign(rowOfStart(start, source), metadata.usage, {
+  const row = rowOfStart(start, source);
+  return Object.assign(row, metadata.usage, {
     end_at: end.at,
     parent:
-      start.parentUuid === null || start.parentUuid === end.sessionUuid ? undefined : idOf(start.parentUuid),
-    run: runUuid && idOf(runUuid),
-    call_id: start.toolCallId ?? metadata.response_id ?? metadata.spawned_by,
+      start.parentUuid === null || start.parentUuid === end.sessionUuid
+        ? undefined
+        : spanIdOf(start.parentUuid),
+    run: runUuid && spanIdOf(runUuid),
+    call_key: row.call_key ?? callKeyOf(metadata.response_id ?? metadata.spawned_by),
     outcome: metadata.outcome,
     cache_write_1h_tokens: metadata.cache_write_1h_tokens,
     cost_usd: metadata.cost_usd,

@@ -47,6 +47,6 @@ export function salvage(damagedPath: string, database: Database): void {
   }
   // With no bookmarks of its own, the store reads the agents' files again.
   database.exec(`DELETE FROM main.bookmark WHERE destination = ${keyOf(STORE_DESTINATION)};
-    UPDATE main.session SET read_from = NULL, read_to = NULL WHERE key NOT IN (SELECT session FROM main.scope);
+    UPDATE main.session SET read_from = NULL, read_to = NULL WHERE key NOT IN (SELECT session FROM main.scope_own);
     DETACH damaged`);
 }

@@ -6,13 +6,13 @@ export const STORE_FORMAT = 1;
 /** The name under which the ledger keeps how far the store itself has read the agents' files. */
 export const STORE_DESTINATION = "store";
 
-export const SCOPE_COLUMNS: Readonly<Record<keyof ScopeRow, "TEXT" | "INTEGER" | "REAL" | "BLOB">> = {
+type Columns = Partial<Record<keyof ScopeRow, "TEXT" | "INTEGER" | "REAL" | "BLOB">>;
+
+/** What differs from scope to scope, besides its end, which is kept as a duration. */
+export const OWN_COLUMNS = {
   role: "TEXT",
   id: "BLOB",
   start_at: "INTEGER",
-  end_at: "INTEGER",
-  name: "TEXT",
-  outcome: "TEXT",
   input_tokens: "INTEGER",
   output_tokens: "INTEGER",
   cache_read_tokens: "INTEGER",
@@ -20,35 +20,47 @@ export const SCOPE_COLUMNS: Readonly<Record<keyof ScopeRow, "TEXT" | "INTEGER" |
   cache_write_1h_tokens: "INTEGER",
   reasoning_tokens: "INTEGER",
   cost_usd: "REAL",
-  cost_reported: "INTEGER",
-  partial_usage: "INTEGER",
-  http_status: "INTEGER",
+  time_to_first_token_ms: "REAL",
+  approval_wait_ms: "REAL",
+  parent: "BLOB",
+  run: "BLOB",
+  trace_id: "BLOB",
+  run_seq: "INTEGER",
+  turn_seq: "INTEGER",
+  subagent_id: "TEXT",
+  call_key: "INTEGER",
+  summary: "TEXT",
+  error: "TEXT",
+} satisfies Columns;
+
+/** What many scopes have in common. Keeping each combination once makes the store a third smaller. */
+export const SHARED_COLUMNS = {
+  name: "TEXT",
+  source: "TEXT",
+  outcome: "TEXT",
+  start_inferred: "TEXT",
+  end_inferred: "TEXT",
+  history_missing: "TEXT",
+  attempt_index: "INTEGER",
+  attempts: "INTEGER",
+  llm_retries: "INTEGER",
+  exit_code: "INTEGER",
+  rule: "TEXT",
   provider: "TEXT",
+  purpose: "TEXT",
+  finish_reason: "TEXT",
+  http_status: "INTEGER",
   service_tier: "TEXT",
   web_searches: "INTEGER",
   inference_geo: "TEXT",
-  purpose: "TEXT",
-  finish_reason: "TEXT",
-  time_to_first_token_ms: "REAL",
-  approval_wait_ms: "REAL",
-  exit_code: "INTEGER",
-  rule: "TEXT",
-  attempts: "INTEGER",
-  llm_retries: "INTEGER",
-  history_missing: "TEXT",
-  parent: "BLOB",
-  run: "BLOB",
-  run_seq: "INTEGER",
-  attempt_index: "INTEGER",
-  turn_seq: "INTEGER",
-  subagent_id: "TEXT",
-  call_id: "TEXT",
-  source: "TEXT",
-  start_inferred: "TEXT",
-  end_inferred: "TEXT",
-  summary: "TEXT",
-  error: "TEXT",
-};
+  cost_reported: "INTEGER",
+  partial_usage: "INTEGER",
+} satisfies Record<Exclude<keyof ScopeRow, keyof typeof OWN_COLUMNS | "end_at">, string>;
+
+const declared = (columns: object): string =>
+  Object.entries(columns)
+    .map((column) => column.join(" "))
+    .join();
 
 export const TABLES = `
 CREATE TABLE session (
@@ -77,10 +89,17 @@ CREATE TABLE location (
 ) WITHOUT ROWID;
 
 -- The key keeps a session's model calls side by side, so that a sum reads no other rows.
-CREATE TABLE scope (
+CREATE TABLE scope_own (
   session INTEGER NOT NULL,
-  ${Object.entries(SCOPE_COLUMNS).map((column) => column.join(" "))},
+  shared INTEGER NOT NULL,
+  duration INTEGER,
+  ${declared(OWN_COLUMNS)},
   PRIMARY KEY (session, role, id)
 ) WITHOUT ROWID;
+
+CREATE TABLE scope_shared (key INTEGER PRIMARY KEY, ${declared(SHARED_COLUMNS)});
+
+CREATE VIEW scope AS SELECT scope_own.*, start_at + duration AS end_at, ${Object.keys(SHARED_COLUMNS)}
+FROM scope_own LEFT JOIN scope_shared ON key = shared;
 
 ${LEDGER_TABLES}`;

@@ -1,16 +1,21 @@
-/** One session's rows in the table of scopes. */
+/** One session's scopes, for the length of one transaction. */
 import type { Database, SqlValue } from "./database.ts";
+import { keyOf } from "./keys.ts";
 import type { ScopeRow } from "./rows.ts";
-import { SCOPE_COLUMNS } from "./schema.ts";
+import { OWN_COLUMNS, SHARED_COLUMNS } from "./schema.ts";
 
-const COLUMNS = Object.keys(SCOPE_COLUMNS) as (keyof ScopeRow)[];
-const isId = (column: keyof ScopeRow): boolean => SCOPE_COLUMNS[column] === "BLOB";
-const VALUES = `INTO scope VALUES (?, ${COLUMNS.map((column) => (isId(column) ? "unhex(?)" : "?"))})`;
+const OWN = Object.keys(OWN_COLUMNS) as (keyof typeof OWN_COLUMNS)[];
+const SHARED = Object.keys(SHARED_COLUMNS) as (keyof typeof SHARED_COLUMNS)[];
+const isId = (column: keyof typeof OWN_COLUMNS): boolean => OWN_COLUMNS[column] === "BLOB";
+const VALUES = `INTO scope_own VALUES (?, ?, ?, ${OWN.map((column) => (isId(column) ? "unhex(?)" : "?"))})`;
 const INSERT = `INSERT OR IGNORE ${VALUES}`;
 const REPLACE = `REPLACE ${VALUES}`;
-const SELECTED = COLUMNS.map((column) =>
-  isId(column) ? `nullif(lower(hex(${column})), '') ${column}` : column,
-);
+const SHARE = `INSERT OR IGNORE INTO scope_shared VALUES (?, ${SHARED.map(() => "?")})`;
+const SELECTED = [
+  ...OWN.map((column) => (isId(column) ? `nullif(lower(hex(${column})), '') ${column}` : column)),
+  ...SHARED,
+  "end_at",
+].join();
 
 export interface StoredSession {
   readonly database: Database;
@@ -21,6 +26,7 @@ export interface StoredSession {
 export class ScopeTable {
   readonly #database: Database;
   readonly #session: number;
+  readonly #sharedKeys = new Map<string, number>();
 
   constructor(database: Database, session: number) {
     this.#database = database;
@@ -54,17 +60,29 @@ export class ScopeTable {
     const values = [JSON.stringify(successors), this.#session];
     const moves = "WITH move AS MATERIALIZED (SELECT unhex(key) old, unhex(value) new FROM json_each(?))";
     this.#database.run(
-      `${moves} DELETE FROM scope WHERE session = ? AND id IN (SELECT old FROM move)`,
+      `${moves} DELETE FROM scope_own WHERE session = ? AND id IN (SELECT old FROM move)`,
       ...values,
     );
     for (const link of ["parent", "run"])
       this.#database.run(
-        `${moves} UPDATE scope SET ${link} = new FROM move WHERE session = ? AND ${link} = old`,
+        `${moves} UPDATE scope_own SET ${link} = new FROM move WHERE session = ? AND ${link} = old`,
         ...values,
       );
   }
 
   #valuesOf(row: ScopeRow): SqlValue[] {
-    return [this.#session, ...COLUMNS.map((column) => row[column])];
+    const duration = row.end_at === undefined ? undefined : row.end_at - row.start_at;
+    return [this.#session, this.#sharedKeyOf(row), duration, ...OWN.map((column) => row[column])];
+  }
+
+  #sharedKeyOf(row: ScopeRow): number {
+    const values = SHARED.map((column) => row[column]);
+    const text = JSON.stringify(values);
+    const known = this.#sharedKeys.get(text);
+    if (known !== undefined) return known;
+    const key = keyOf(text);
+    this.#database.run(SHARE, key, ...values);
+    this.#sharedKeys.set(text, key);
+    return key;
   }
 }

@@ -6,7 +6,7 @@ const HOOK_DELAY = 250_000;
 /** A command that the user types during a run gets its row only when the run is over. */
 export const ROW_DELAY = 600e6;
 
-const isTyped = ({ role, call_id }: ScopeRow): boolean => role === "tool" && call_id === undefined;
+const isTyped = ({ role, call_key }: ScopeRow): boolean => role === "tool" && call_key === undefined;
 const agree = (a: unknown, b: unknown): boolean => (a ?? b) === (b ?? a);
 const endOf = ({ start_at, end_at }: ScopeRow): number => end_at ?? start_at;
 
@@ -17,13 +17,13 @@ function mayBeOne(hooked: ScopeRow, filed: ScopeRow): boolean {
   if (hooked.subagent_id !== filed.subagent_id || hooked.purpose !== filed.purpose) return false;
   if (filed.role === "llm")
     return (
-      hooked.call_id === filed.call_id &&
+      hooked.call_key === filed.call_key &&
       hooked.outcome === filed.outcome &&
       agree(hooked.input_tokens, filed.input_tokens)
     );
   // Hooks number the commands that a user types, and files do not.
   if (isTyped(filed)) return hooked.name === filed.name && agree(hooked.summary, filed.summary);
-  return agree(hooked.call_id, filed.call_id);
+  return agree(hooked.call_key, filed.call_key);
 }
 
 const distance = (hooked: ScopeRow, filed: ScopeRow): number =>

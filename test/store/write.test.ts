@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { spanIdOf } from "../../src/exporters/otel/ids.ts";
 import { openDatabase } from "../../src/store/open.ts";
 import { projectOf } from "../../src/store/project.ts";
 import { scratch } from "../cli/running.ts";
@@ -49,12 +50,12 @@ describe.each(["hooks", "files"])("when %s come first", (first) => {
     const database = await bothOf(log);
     const hooks = (await trace(log.hooks)).ends("tool");
 
-    const rows = database.all("SELECT call_id, start_at, outcome FROM scope WHERE role = 'tool'");
+    const rows = database.all("SELECT lower(hex(id)) id, start_at, outcome FROM scope WHERE role = 'tool'");
 
     expect(hooks.map(({ metadata }) => metadata.outcome)).toContain("unknown");
     for (const { start } of hooks)
       expect(rows).toContainEqual({
-        call_id: start.toolCallId,
+        id: spanIdOf(start.uuid),
         start_at: start.at,
         outcome: log.truth.tools.find(({ id }) => id === start.toolCallId).outcome,
       });
