@@ -55,6 +55,10 @@ export class AtofFile implements DurableOutput {
     return { atof: true };
   }
 
+  recallAll(): void {
+    this.#tails.recallAll(this.#options.path === undefined ? this.#rotated() : []);
+  }
+
   recovered(): void {
     this.#tails.recovered();
   }
@@ -140,6 +144,10 @@ export function missingAtof(state: string, report: Report): DurableOutput {
   return {
     name: "atof",
     journaled: () => ({ atof: false }),
+    recallAll(): void {
+      tails = new AtofTails(state);
+      tails.recallAll();
+    },
     export(event, { earlier }): void {
       if (!earlier.atof) return;
       tails ??= new AtofTails(state);

@@ -29,12 +29,12 @@ export class AtofTails {
     removeDrafts(state, basename(this.#path));
     const stored = readStored<{ format: number; tails: Tail[] }>(this.#path, FORMAT)?.tails ?? [];
     this.#tails = stored.flatMap((tail) => whereNow(tail, target));
-    for (const { path, offset } of this.#tails) {
-      for (const [line] of recoverLines(path, offset)) {
-        const event = parseJson(line);
-        if (isObject(event)) this.#written.add(`${event.scope_category ?? event.kind} ${event.uuid}`);
-      }
-    }
+    for (const { path, offset } of this.#tails) this.#recall(path, offset);
+  }
+
+  /** Looks in the whole of the files, and of `others`. */
+  recallAll(others: readonly string[] = []): void {
+    for (const path of new Set([...this.#tails.map((tail) => tail.path), ...others])) this.#recall(path, 0);
   }
 
   /** Whether the event was written before the restart. It answers once for each. */
@@ -71,6 +71,13 @@ export class AtofTails {
       rmSync(this.#path, { force: true });
     } catch {
       // The next start then looks in vain, which does no harm.
+    }
+  }
+
+  #recall(path: string, offset: number): void {
+    for (const [line] of recoverLines(path, offset)) {
+      const event = parseJson(line);
+      if (isObject(event)) this.#written.add(`${event.scope_category ?? event.kind} ${event.uuid}`);
     }
   }
 }

@@ -1,14 +1,14 @@
 import { backoffMs } from "../core/backoff.ts";
 import { messageOf, type Report } from "../core/diagnostics.ts";
 import { type Collector, connectCollector } from "../exporters/otel/collector.ts";
-import type { SendResult } from "../exporters/otel/send-result.ts";
+import { blamesData, type SendResult } from "../exporters/otel/send-result.ts";
 import type { Endpoint } from "../exporters/otel/settings.ts";
 import type { Batch, Outbox } from "./outbox.ts";
 
 const BACKOFF = { firstMs: 250, longestMs: 30_000 };
 const MAX_RETRY_AFTER_MS = 300_000;
-/** These blame the request. Any other refusal, such as 401 or 404, may be a set-up that someone will mend. */
-const BAD_DATA = new Set([400, 413, 422]);
+/** A collector that has refused this many spans and accepted none is taken to refuse the set-up, such as the key. */
+const MAX_SUSPECTS = 32;
 /** After this many failures in a row a batch lets the next one go first, and `drain` gives up. */
 const TRIES = 3;
 
@@ -23,6 +23,7 @@ export class Courier {
   readonly #passedOver = new WeakMap<Batch, number>();
   readonly #drains = new Set<{ failuresLeft: number; done(): void }>();
   #accepted = 0;
+  #rejected = 0;
   #failures = 0;
   #running: Promise<void> | undefined;
   #stopped = false;
@@ -67,7 +68,7 @@ export class Courier {
     for (let batch = waiting.first; batch && !this.#stopped; batch = waiting.first) {
       try {
         const body = await this.#outbox.read(batch);
-        if (!this.#stopped) await this.#settle(batch, await collector.post(body));
+        if (!this.#stopped) await this.#settle(batch, body, await collector.post(body));
       } catch (error) {
         // The file, if there is one, is tried again at the next start.
         waiting.forget(batch);
@@ -80,7 +81,7 @@ export class Courier {
     this.#drains.clear();
   }
 
-  async #settle(batch: Batch, result: SendResult): Promise<void> {
+  async #settle(batch: Batch, body: Buffer, result: SendResult): Promise<void> {
     if (result.status === "accepted" || result.status === "partial") {
       const rejected = result.status === "partial" ? Math.min(result.rejected, batch.spans) : 0;
       this.#recover();
@@ -88,7 +89,11 @@ export class Courier {
       this.#outbox.deliveredSpans += batch.spans - rejected;
       if (result.status === "partial") this.#setAside(batch, result.reason, rejected);
       else this.#outbox.waiting.remove(batch);
-    } else if (result.status === "refused" && this.#isHopeless(batch, result.httpStatus)) {
+    } else if (result.status === "refused" && this.#isHopeless(batch, result)) {
+      const mayHoldGoodSpans = this.#accepted > 0 || this.#rejected < MAX_SUSPECTS;
+      if (mayHoldGoodSpans && (await this.#outbox.halve(batch, body))) return this.#recover();
+      this.#rejected += batch.spans;
+      this.#outbox.giveUp(batch);
       this.#setAside(batch, result.reason, batch.spans);
     } else if (!this.#stopped) {
       await this.#retryLater(batch, result);
@@ -96,10 +101,10 @@ export class Courier {
   }
 
   /** A refusal of unclear cause is the batch's fault if the collector has accepted others since its last one. */
-  #isHopeless(batch: Batch, httpStatus = 0): boolean {
+  #isHopeless(batch: Batch, result: SendResult): boolean {
     const isLastTry = (this.#failures + 1) % TRIES === 0;
     const othersWereAccepted = (this.#passedOver.get(batch) ?? this.#accepted) < this.#accepted;
-    return BAD_DATA.has(httpStatus) || (isLastTry && othersWereAccepted);
+    return blamesData(result) || (isLastTry && othersWereAccepted);
   }
 
   #recover(): void {

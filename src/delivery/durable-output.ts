@@ -19,6 +19,8 @@ export interface DurableOutput {
   /** What the journal is to say of it. */
   journaled?(mask: (labels: Attributes) => Attributes): JournalSettings;
   export(event: ScopeEvent, cause: Readonly<Cause>): void;
+  /** The journal is about to be played from its beginning, and nothing says which of its events are safe. */
+  recallAll?(): void;
   /** The journal has been played to its end. */
   recovered?(): void;
   /** Stores what a recovery will need, before the first record of this start. Throws if the disk will not take it. */

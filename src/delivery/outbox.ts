@@ -1,12 +1,14 @@
 import { readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { parseJson } from "../core/json.ts";
+import { halvesOf } from "../exporters/otel/otlp-json.ts";
 import { sortable } from "../journal/segments.ts";
 import type { ContentScreen } from "../pipeline/content-screen.ts";
 import { privateDirectory } from "../state/directory.ts";
 import { statePath } from "../state/layout.ts";
-import { PRIVATE, removeDrafts, replaceFile } from "../state/private-file.ts";
-import { screenRequest } from "./saved-spans.ts";
+import { PRIVATE, readIfPresent, removeDrafts, replaceFile } from "../state/private-file.ts";
+import { screenRequest, spanIdsIn } from "./saved-spans.ts";
 
 /** Names a span for good: the position of the record that ended it, and its place among that record's spans. */
 export interface SpanPlace {
@@ -25,7 +27,8 @@ export interface Batch {
   readonly body?: Buffer;
 }
 
-const BATCH_NAME = /^\d{16}-\d{16}-(\d+)-(\d+)-(\d+)\.otlp\.json$/;
+/** The halves of a batch have its name, and then a 0 or a 1 for each time that it was halved. */
+const BATCH_NAME = /^(\d{16}-\d{16})-(\d+)-(\d+)-(\d+)(?:\.([01]+))?\.otlp\.json$/;
 const MARK_SUFFIX = ".sealed";
 const MAX_HELD_BYTES = 32 * 2 ** 20;
 
@@ -39,7 +42,7 @@ export class Pile {
   constructor(folder: string) {
     this.folder = folder;
     for (const name of readdirSync(folder).sort()) {
-      const [spans, bytes = 0, sealedAt = 0] = BATCH_NAME.exec(name)?.slice(1).map(Number) ?? [];
+      const [spans, bytes = 0, sealedAt = 0] = BATCH_NAME.exec(name)?.slice(2).map(Number) ?? [];
       if (spans !== undefined) this.add({ name, spans, bytes, sealedAt });
     }
   }
@@ -80,6 +83,8 @@ export class Outbox {
   sealedUpTo: SpanPlace = { position: -1, index: 0 };
   /** How many the collector has accepted since the start. */
   deliveredSpans = 0;
+  /** Told of the spans that were put in, and will not arrive. */
+  onDropped: ((spanIds: string[]) => void) | undefined;
   #markPath: string | undefined;
   readonly #held = new Set<Batch>();
   readonly #inherited: WeakSet<Batch>;
@@ -90,6 +95,7 @@ export class Outbox {
     const folder = privateDirectory(statePath(state, "outbox"));
     removeDrafts(folder);
     this.waiting = new Pile(folder);
+    this.#removeUnfinishedHalves();
     this.#inherited = new WeakSet(this.waiting.batches);
     this.#screen = screen;
     this.refused = new Pile(privateDirectory(statePath(state, "refused")));
@@ -136,6 +142,35 @@ export class Outbox {
     return this.#inherited.has(batch) ? screenRequest(body, this.#screen) : body;
   }
 
+  /** Puts the two halves of a batch, whose `body` was read, behind the others. Gives `false` if that cannot be done. */
+  async halve(batch: Batch, body: Buffer): Promise<boolean> {
+    if (batch.spans < 2 || parseJson(body.toString()) === undefined) return false;
+    const [place, path] = lineageOf(batch);
+    const halves: Batch[] = [];
+    for (const [side, half] of halvesOf(body).entries()) {
+      const spans = Math.floor((batch.spans + 1 - side) / 2);
+      const name = `${place}-${spans}-${half.length}-${batch.sealedAt}.${path}${side}.otlp.json`;
+      const stored = { name, spans, bytes: half.length, sealedAt: batch.sealedAt };
+      halves.push(
+        await replaceFile(this.waiting.pathOf(stored), half).then(
+          () => stored,
+          () => ({ ...stored, body: half }),
+        ),
+      );
+    }
+    this.waiting.remove(batch);
+    for (const half of halves) {
+      this.waiting.add(half);
+      if (half.body) this.#held.add(half);
+    }
+    return true;
+  }
+
+  /** To be called before a waiting batch is dropped or set aside. */
+  giveUp(batch: Batch): void {
+    this.onDropped?.(spanIdsIn(batch.body?.toString() ?? readIfPresent(this.waiting.pathOf(batch)) ?? ""));
+  }
+
   /** Returns where the batch now lies. */
   setAside(batch: Batch): string {
     const path = this.refused.pathOf(batch);
@@ -146,6 +181,15 @@ export class Outbox {
     return path;
   }
 
+  /** A crash can leave a batch beside its halves, none of which has been sent then. */
+  #removeUnfinishedHalves(): void {
+    const present = new Set([...this.waiting.batches].map((batch) => lineageOf(batch).join()));
+    for (const batch of this.waiting.batches) {
+      const [place, path] = lineageOf(batch);
+      if (path !== "" && present.has([place, path.slice(0, -1)].join())) this.waiting.remove(batch);
+    }
+  }
+
   #mark(place: SpanPlace): void {
     const path = join(this.waiting.folder, nameOf(place) + MARK_SUFFIX);
     if (this.#markPath) renameSync(this.#markPath, path);
@@ -153,6 +197,11 @@ export class Outbox {
     this.#markPath = path;
     this.sealedUpTo = place;
   }
+}
+
+function lineageOf({ name }: Batch): [place: string, path: string] {
+  const match = BATCH_NAME.exec(name);
+  return [match?.[1] ?? "", match?.[5] ?? ""];
 }
 
 function nameOf({ position, index }: SpanPlace): string {

@@ -1,5 +1,6 @@
 import type { Report } from "../core/diagnostics.ts";
 import type { Exporter } from "../exporters/exporter.ts";
+import { collectorId } from "../exporters/otel/ids.ts";
 import { ContentScreen } from "../pipeline/content-screen.ts";
 import type { PipelineOptions } from "../pipeline/options.ts";
 import { AtofFile, missingAtof } from "./atof-file.ts";
@@ -7,12 +8,15 @@ import type { Cause, DurableOutput } from "./durable-output.ts";
 import type { DurableSettings } from "./options.ts";
 import { Outbox } from "./outbox.ts";
 import { owedSpans, SpanOutput } from "./span-output.ts";
+import { StoreOutput } from "./store-output.ts";
 
 export interface DeliverySettings
   extends DurableSettings,
     Pick<PipelineOptions, "content" | "mask" | "exporters"> {
   readonly state: string;
   readonly maxBytes: number;
+  /** The state directory whose store is kept current. */
+  readonly store?: string | undefined;
 }
 
 /** All of a gateway's outputs. */
@@ -22,6 +26,7 @@ export class Outputs {
   /** Set while records are played whose events went out long ago. */
   isMuted = false;
   readonly outbox: Outbox;
+  readonly store: StoreOutput | undefined;
   readonly durable: readonly DurableOutput[];
   /** Those and the host's own, for the pipeline. */
   readonly exporters: readonly Exporter[];
@@ -29,11 +34,21 @@ export class Outputs {
   constructor(settings: DeliverySettings, report: Report) {
     const { state, atof, otlp, maxBytes, content } = settings;
     this.outbox = new Outbox(state, new ContentScreen(settings));
+    const file = atof
+      ? new AtofFile({ state, path: atof === true ? undefined : atof, maxBytes, report })
+      : missingAtof(state, report);
+    const destination = otlp?.endpoint && collectorId(otlp.endpoint.url);
+    this.store =
+      settings.store === undefined
+        ? undefined
+        : new StoreOutput({ state: settings.store, destination }, report);
+    if (this.store && content !== false) this.store.atof = file.location;
     this.durable = [
-      atof
-        ? new AtofFile({ state, path: atof === true ? undefined : atof, maxBytes, report })
-        : missingAtof(state, report),
-      otlp ? new SpanOutput(this.outbox, otlp, report) : owedSpans(this.outbox, content !== false, report),
+      file,
+      otlp
+        ? new SpanOutput(this.outbox, otlp, report, this.store)
+        : owedSpans(this.outbox, content !== false, report),
+      ...(this.store ? [this.store] : []),
     ];
     const own = this.durable.map(
       (output): Exporter => ({ name: output.name, export: (event) => output.export(event, this.cause) }),

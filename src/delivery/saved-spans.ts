@@ -13,6 +13,7 @@ interface Holder {
 }
 
 interface SavedSpan extends Holder {
+  readonly spanId: string;
   readonly events: Holder[];
   readonly status: { message?: string };
 }
@@ -29,6 +30,13 @@ const CONTENT_KEY =
   /^(?:gen_ai\.(?:(?:input|output)\.messages|tool\.call\.(?:arguments|result))|turnscope\.(?:input|output|error|details))$/;
 /** The others are the caller's labels. */
 const OWN_KEY = /^(?:(?:gen_ai|turnscope)\.|session\.id$|error\.type$)/;
+
+export function spanIdsIn(body: string): string[] {
+  const { resourceSpans = [] } = (parseJson(body) ?? {}) as Partial<SavedRequest>;
+  return resourceSpans.flatMap(({ scopeSpans }) =>
+    scopeSpans.flatMap(({ spans }) => spans.map(({ spanId }) => spanId)),
+  );
+}
 
 /** Gives the same bytes if nothing is to change, and also for a damaged body, which the collector will refuse. */
 export function screenRequest(body: Buffer, screen: ContentScreen): Buffer {

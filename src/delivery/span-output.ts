@@ -1,17 +1,24 @@
-import type { Report } from "../core/diagnostics.ts";
-import type { Attributes, ScopeEvent } from "../core/events.ts";
+import { messageOf, type Report } from "../core/diagnostics.ts";
+import type { Attributes, ScopeEnd, ScopeEvent } from "../core/events.ts";
 import { BatchQueue } from "../exporters/batch-queue.ts";
 import { encodeSpan, requestOf } from "../exporters/otel/otlp-json.ts";
 import type { OtelSettings } from "../exporters/otel/settings.ts";
 import { spanOf } from "../exporters/otel/span.ts";
 import type { JournalSettings } from "../journal/records.ts";
+import { Bookkeeper } from "./bookkeeper.ts";
 import { Courier } from "./courier.ts";
 import { type Cause, type DurableOutput, MAX_UNWRITTEN_BYTES } from "./durable-output.ts";
 import type { OtlpTarget } from "./options.ts";
 import type { Outbox, SpanPlace } from "./outbox.ts";
+import type { StoreOutput } from "./store-output.ts";
 
 /** While the collector is away, a batch may as well fill up, so that an outage leaves few files. */
 const OUTAGE_DELAY_MS = 30_000;
+
+interface Queued {
+  readonly place: SpanPlace;
+  readonly onStored: (() => void) | undefined;
+}
 
 /** Gathers spans into requests for the outbox. Until they are in it, the journal can make them again. */
 export class SpanOutput implements DurableOutput {
@@ -19,14 +26,21 @@ export class SpanOutput implements DurableOutput {
   readonly #courier: Courier | undefined;
   readonly #outbox: Outbox;
   readonly #settings: OtelSettings;
-  readonly #queue: BatchQueue<SpanPlace, { body: Buffer; last: SpanPlace }>;
+  readonly #queue: BatchQueue<Queued, { body: Buffer; spans: Queued[] }>;
+  readonly #store: StoreOutput | undefined;
+  readonly #bookkeeper: Bookkeeper | undefined;
   #last: SpanPlace = { position: -1, index: 0 };
 
-  constructor(outbox: Outbox, { settings, endpoint }: OtlpTarget, report: Report) {
+  constructor(outbox: Outbox, { settings, endpoint }: OtlpTarget, report: Report, store?: StoreOutput) {
     const courier = endpoint && new Courier(outbox, endpoint, report);
     this.#courier = courier;
     this.#outbox = outbox;
     this.#settings = settings;
+    this.#store = store;
+    const failed = (error: unknown): void =>
+      report({ code: "export_failed", message: `A span could not be made: ${messageOf(error)}` });
+    this.#bookkeeper = store && new Bookkeeper(store, failed);
+    outbox.onDropped = store?.retract.bind(store);
     this.#queue = new BatchQueue({
       noun: "spans",
       maxQueueBytes: MAX_UNWRITTEN_BYTES,
@@ -35,12 +49,12 @@ export class SpanOutput implements DurableOutput {
       get delayMs(): number {
         return courier?.isFailing ? OUTAGE_DELAY_MS : settings.delayMs;
       },
-      pack: (json, places) => ({
-        body: requestOf(json, settings.resource),
-        last: places.at(-1) as SpanPlace,
-      }),
-      async send({ body, last }, count): Promise<undefined> {
-        await outbox.put(body, count, last);
+      pack: (json, spans) => ({ body: requestOf(json, settings.resource), spans }),
+      async send({ body, spans }, count): Promise<undefined> {
+        // The holds go first, so that no import overtakes these spans, whenever a crash comes.
+        await store?.secure();
+        await outbox.put(body, count, (spans.at(-1) as Queued).place);
+        for (const { onStored } of spans) onStored?.();
         courier?.wake();
       },
     });
@@ -55,13 +69,22 @@ export class SpanOutput implements DurableOutput {
   }
 
   export(event: ScopeEvent, { position }: Cause): void {
+    if (event.kind === "start") this.#bookkeeper?.started(event);
     if (event.kind !== "end") return;
     this.#last = { position, index: position === this.#last.position ? this.#last.index + 1 : 0 };
-    if (!this.#outbox.has(this.#last)) this.#queue.add(encodeSpan(spanOf(event, this.#settings)), this.#last);
+    const place = this.#last;
+    const queue = this.#outbox.has(place)
+      ? undefined
+      : (end: ScopeEnd, onStored?: () => void): void =>
+          this.#queue.add(encodeSpan(spanOf(end, this.#settings)), { place, onStored });
+    if (this.#bookkeeper) this.#bookkeeper.ended(event, queue);
+    else queue?.(event);
   }
 
   async secure(): Promise<undefined> {
+    if (this.#bookkeeper) await this.#bookkeeper.settled;
     await this.#queue.flush();
+    await this.#store?.secure();
   }
 
   async flush(): Promise<void> {
@@ -72,9 +95,10 @@ export class SpanOutput implements DurableOutput {
   async stop(): Promise<void> {
     await this.secure();
     await this.#courier?.stop();
-    for (const { spans } of this.#outbox.heldInMemory()) {
+    for (const batch of this.#outbox.heldInMemory()) {
+      this.#outbox.giveUp(batch);
       const message = "Spans were lost, since neither the disk nor the collector would take them.";
-      this.#queue.report({ code: "export_failed", message, count: spans });
+      this.#queue.report({ code: "export_failed", message, count: batch.spans });
     }
   }
 }

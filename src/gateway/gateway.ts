@@ -108,6 +108,7 @@ function assemble(settings: GatewaySettings & { token: string }, recorder: Recor
       pipeline.report({ code: "export_unfinished", message });
     }
     await outputs.all((output) => output.stop?.());
+    await outputs.store?.settle({ isLast: true });
     recorder.journal.close();
     lock.release();
   }
@@ -125,6 +126,7 @@ function assemble(settings: GatewaySettings & { token: string }, recorder: Recor
     async flush(): Promise<void> {
       await (closing ??
         Promise.all([outputs.all((output) => output.flush?.()), pipeline.exporters.call("flush")]));
+      if (!closing) await outputs.store?.settle({ isLast: false });
     },
     close: (options) => (closing ??= close(options)),
   };

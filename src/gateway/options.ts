@@ -37,13 +37,18 @@ export interface GatewayOptions
   readonly maxAgeMs?: number;
   /** A folder through which gateways on one machine pass on the counters of a session that moves between them. */
   readonly sharedCounters?: string;
+  /** Keeps a store current: that of `state`, or of the state directory named. Only then is its driver loaded. */
+  readonly store?: boolean | string;
   /** Answer `/healthz` only under `localhost` or an IP address, which a web page's own name cannot be. */
   readonly localOnly?: boolean;
 }
 
 /** The options, checked and with their defaults. */
-export interface GatewaySettings extends Omit<GatewayOptions, keyof DurableOptions>, DurableSettings {
+export interface GatewaySettings
+  extends Omit<GatewayOptions, keyof DurableOptions | "store">,
+    DurableSettings {
   readonly state: string;
+  readonly store: string | undefined;
   readonly exporters: readonly Exporter[];
   readonly maxBytes: number;
   readonly maxAgeMs: number;
@@ -73,6 +78,7 @@ const GATEWAY_OPTIONS = {
     .optional(),
   maxAgeMs: z.int().positive().optional(),
   sharedCounters: path.optional(),
+  store: z.union([path, z.boolean()]).optional(),
   localOnly: z.boolean().optional(),
 };
 
@@ -81,13 +87,17 @@ export function settingsOf(given: GatewayOptions): GatewaySettings {
   const options = { ...given, token: given.token ?? (process.env.TURNSCOPE_TOKEN?.trim() || undefined) };
   checkOptions(GATEWAY_OPTIONS, options);
   const { exporters = [], maxBytes = 2 ** 30, maxAgeMs = 7 * 86_400_000 } = options;
+  const durable = durableSettings(options, exporters.length > 0);
+  const state = privateDirectory(options.state ?? defaultStateDirectory());
+  const { store = false } = options;
   return {
     ...options,
     exporters,
-    ...durableSettings(options, exporters.length > 0),
+    ...durable,
     maxBytes,
     maxAgeMs,
     transcripts: options.transcripts ?? options.authenticate === undefined,
-    state: privateDirectory(options.state ?? defaultStateDirectory()),
+    state,
+    store: typeof store === "string" ? privateDirectory(store) : store ? state : undefined,
   };
 }

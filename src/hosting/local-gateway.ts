@@ -20,7 +20,7 @@ import { type Addresses, Listeners } from "./listeners.ts";
 export interface Hosting
   extends Omit<
     GatewayOptions,
-    keyof DurableOptions | "state" | "sharedCounters" | "localOnly" | "content" | "mask"
+    keyof DurableOptions | "state" | "sharedCounters" | "store" | "localOnly" | "content" | "mask"
   > {
   readonly builtInAgents: readonly Agent[];
   /** Where it keeps its journal, if that is not the user's state directory itself. */
@@ -63,6 +63,7 @@ export async function startGateway(
       atof: durable.atof ?? !hasOutput(flags),
       state: ownState ?? flags.state,
       sharedCounters: statePath(stateDirectory(flags.state), "counters"),
+      store: stateDirectory(flags.state),
       localOnly: listeners.isLocal,
       onDiagnostic: throttledWarnings((line) => say(`turnscope: ${line}`)),
       ...options,

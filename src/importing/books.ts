@@ -1,12 +1,15 @@
 /** The store as an import uses it. Whatever is wrong with it is reported, and costs no export. */
 import { messageOf, type Report } from "../core/diagnostics.ts";
 import type { Database } from "../store/database.ts";
+import { applyInbox } from "../store/inbox.ts";
 import { Ledger } from "../store/ledger.ts";
 import { openDatabase } from "../store/open.ts";
+import { takeOver } from "../store/takeover.ts";
 
 export class Books {
   readonly database: Database;
   readonly #report: Report;
+  readonly #state: string | undefined;
   #hasFailed = false;
   /** Each further write could wait as long for the lock. */
   #isWritable = true;
@@ -15,6 +18,14 @@ export class Books {
   constructor(state: string | undefined, report: Report) {
     this.#report = report;
     this.database = this.read(() => openDatabase(state, report)) ?? openDatabase(undefined);
+    this.#state = state;
+    if (state !== undefined) this.read(() => applyInbox(this.database, state, report));
+  }
+
+  /** Learns what the gateways of release 0.1.0 sent to this collector. */
+  takeOverGateways(destination: string): void {
+    const state = this.#state;
+    if (state !== undefined) this.read(() => takeOver(this.database, state, destination));
   }
 
   ledger(destination: string): Ledger {

@@ -64,6 +64,7 @@ export class Dispatch {
       this.#takesAll = true;
       return exporter;
     }
+    if (isRemote) books.takeOverGateways(destination.id);
     const isFirst = this.#feeds.size === 0;
     const emit = (event: ScopeEvent): void => {
       exporter.export(event);

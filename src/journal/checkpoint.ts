@@ -4,8 +4,8 @@ import type { Json, Micros } from "../core/events.ts";
 import { isObject, parseJson } from "../core/json.ts";
 import type { Snapshot } from "../scopes/index.ts";
 import { statePath } from "../state/layout.ts";
-import { removeDrafts } from "../state/private-file.ts";
-import { checkFormat } from "../state/stored-json.ts";
+import { removeDrafts, replaceFile } from "../state/private-file.ts";
+import { checkFormat, readStored } from "../state/stored-json.ts";
 import { recoverLines } from "./file-tail.ts";
 import type { JournalSettings } from "./records.ts";
 
@@ -32,7 +32,7 @@ export function* checkpointLines({ parts, ...head }: Checkpoint): Generator<stri
 /** Gives `undefined` if it is missing or damaged. Its parts can be read once. */
 export function readCheckpoint(state: string): Checkpoint | undefined {
   const path = statePath(state, "checkpoint");
-  removeDrafts(state, basename(path));
+  for (const file of [path, statePath(state, "covered")]) removeDrafts(state, basename(file));
   if (!existsSync(path)) return undefined;
   let head: Record<string, unknown> | undefined;
   // Nothing is restored from a file that turns out to be damaged further on.
@@ -44,6 +44,15 @@ export function readCheckpoint(state: string): Checkpoint | undefined {
     if (line === LAST_LINE) return { ...(head as unknown as Checkpoint), parts: partsIn(path) };
   }
   return undefined;
+}
+
+/** Keeps a checkpoint's position apart from it, so that its loss does not hide which events are safe. */
+export function noteCovered(state: string, position: number): Promise<void> {
+  return replaceFile(statePath(state, "covered"), JSON.stringify({ format: FORMAT, position }));
+}
+
+export function coveredPosition(state: string): number | undefined {
+  return readStored<{ format: number; position: number }>(statePath(state, "covered"), FORMAT)?.position;
 }
 
 /** When each agent was last heard, as of the checkpoint. It changes nothing, and so needs no lock. */

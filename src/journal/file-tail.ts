@@ -27,3 +27,19 @@ export function* recoverLines(path: string, offset: number): Generator<[line: st
     closeSync(fd);
   }
 }
+
+/** It changes nothing, so the file may be another process's. */
+export function firstLine(path: string): string {
+  const fd = openSync(path, "r");
+  try {
+    const splitter = new LineSplitter(Number.POSITIVE_INFINITY);
+    for (;;) {
+      const buffer = Buffer.allocUnsafe(CHUNK_BYTES / 16);
+      const length = readSync(fd, buffer);
+      const [line] = splitter.push(buffer.subarray(0, length));
+      if (line !== undefined || length === 0) return line ?? "";
+    }
+  } finally {
+    closeSync(fd);
+  }
+}

@@ -33,9 +33,10 @@ export class Journal {
     return Math.max(last ? last.position + last.bytes : 0, this.#earliest);
   }
 
-  /** False until a segment has been started. */
+  /** False until a segment has been started, and again after a gap. */
   get isOpen(): boolean {
-    return this.#fd !== undefined;
+    const last = this.segments.at(-1) as Segment;
+    return this.#fd !== undefined && last.position + last.bytes === this.position;
   }
 
   get bytes(): number {
@@ -55,9 +56,9 @@ export class Journal {
     }
   }
 
-  /** The first segment of this start begins no earlier. */
+  /** The next record lies no earlier. What is skipped stays a gap between two segments, which readers report. */
   skipTo(position: number): void {
-    this.#earliest = position;
+    this.#earliest = Math.max(this.#earliest, position);
   }
 
   /** Throws if the file cannot be made, and the segment before it then stays in use. */
@@ -86,8 +87,8 @@ export class Journal {
 
   /** Writes the whole line, or throws and leaves none of it. */
   append(line: string): void {
-    if (this.#fd === undefined) throw new Error("the disk has been full since the start");
-    this.#write(this.#fd, this.segments.at(-1) as Segment, line);
+    if (!this.isOpen) throw new Error("the disk has had no room for a new segment");
+    this.#write(this.#fd as number, this.segments.at(-1) as Segment, line);
     this.firstRecordAt ??= Date.now();
   }
 

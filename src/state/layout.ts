@@ -8,6 +8,7 @@ const NAMES = {
   socket: "gateway.sock",
   journal: "journal",
   checkpoint: "checkpoint.jsonl",
+  covered: "covered.json",
   outbox: "outbox",
   refused: "refused",
   atofTails: "atof-tails.json",
@@ -15,6 +16,7 @@ const NAMES = {
   traces: "traces",
   counters: "sessions",
   store: "store.sqlite",
+  storeInbox: "store-inbox",
   prices: "published-prices.json",
   // Of the gateway that hooks start.
   onDemandSettings: "on-demand.json",

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, renameSync } from "node:fs";
+import { readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, it } from "vitest";
@@ -129,36 +129,36 @@ it("a start with no content keeps none in the spans of the run that crashed", as
 });
 
 it.each([400, 413])(
-  "sets aside a batch that gets %i, sends the rest, and sends it when it is moved back",
+  "sets aside only the span that gets %i, sends the rest, and sends it when it is moved back",
   async (status) => {
     const collector = await switchable((body) =>
-      body.includes("poison") ? json(status, { message: "no" }) : "accept",
+      body.includes("s-3") ? json(status, { message: "no" }) : "accept",
     );
-    const gateway = sendingTo(collector.url);
-    await gateway.post(...session("poison"), ...session("fine"));
+    const gateway = embedded({ otlp: { url: collector.url, delayMs: 60_000 } });
+    const ids = () => collector.spans().map(({ spanId }) => spanId);
+    await gateway.post(...session("s", 8));
     await gateway.flush();
-    expect(collector.sessions()).toEqual(["fine"]);
+    expect([ids().length, new Set(ids()).size]).toEqual([10, 10]);
     const [name] = readdirSync(join(gateway.state, "refused")) as [string];
-    expect(readFileSync(join(gateway.state, "refused", name))).toEqual(collector.requests[0]?.body);
     expect(gateway.diagnostics).toEqual([
-      { code: "export_rejected", count: 4, message: expect.stringContaining(name) },
+      { code: "export_rejected", count: 1, message: expect.stringContaining(name) },
     ]);
-    expect(await gateway.metric("export_dropped_total")).toBe(4);
+    expect(await gateway.metric("export_dropped_total")).toBe(1);
 
     await gateway.close();
     renameSync(join(gateway.state, "refused", name), join(gateway.state, "outbox", name));
     collector.decide = () => "accept";
     await sendingTo(collector.url, { state: gateway.state }).flush();
-    expect(collector.sessions()).toEqual(["fine", "poison"]);
+    expect([ids().length, new Set(ids()).size]).toEqual([11, 11]);
   },
 );
 
-it("sets aside a batch that keeps getting 500 while others are accepted", async () => {
-  const collector = await switchable((body) => (body.includes("poison") ? json(500) : "accept"));
-  const gateway = sendingTo(collector.url);
-  await gateway.post(...session("poison"), ...session("fine"));
-  await expect.poll(() => gateway.metric("export_refused_spans"), PATIENCE).toBe(4);
-  expect(collector.sessions()).toEqual(["fine"]);
+it("halves a batch that keeps getting 500 while others are accepted", async () => {
+  const collector = await switchable((body) => (body.includes("poison-0") ? json(500) : "accept"));
+  const gateway = embedded({ otlp: { url: collector.url, maxBatchSpans: 2 } });
+  await gateway.post(...session("poison"));
+  await expect.poll(() => gateway.metric("export_refused_spans"), PATIENCE).toBe(1);
+  expect(collector.spans()).toHaveLength(3);
 });
 
 it("counts a partial rejection, and does not send that batch again", async () => {

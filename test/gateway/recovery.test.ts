@@ -1,6 +1,7 @@
 import {
   appendFileSync,
   copyFileSync,
+  cpSync,
   existsSync,
   readdirSync,
   readFileSync,
@@ -9,10 +10,13 @@ import {
   truncateSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { expect, it } from "vitest";
 import { storedLastHeard } from "../../src/journal/checkpoint.ts";
+import { gapsOfState } from "../../src/journal/gaps.ts";
+import { listSegments } from "../../src/journal/segments.ts";
 import { eventsOf, scratch } from "../cli/running.ts";
+import { mockCollector } from "../exporters/support/collector.ts";
 import { checkAtof } from "../support/check-atof.ts";
 import { embedded, PATIENCE, served } from "./support/gateways.ts";
 import { claude, type LoggedHook, linesIn, prompt, session, toolCall } from "./support/hooks.ts";
@@ -62,7 +66,7 @@ it.each([0, 1, 1000])(
     const { state, atof, segment } = await killed();
     truncateSync(atof, length);
     appendFileSync(segment, '{"kind":"turnscope.hook","ts":"2026-01-01T00:00:01Z","agent":"cla');
-    expect(await carryOn(state, atof)).toEqual({ text: await uninterrupted(), codes: [] });
+    expect(await carryOn(state, atof)).toEqual({ text: await uninterrupted(), codes: ["journal_gap"] });
     // On a slow machine the clock gets a record in too.
     const records = linesIn(segment).filter(({ kind }) => kind !== "turnscope.expire");
     expect(records).toHaveLength(1 + BEFORE.length);
@@ -152,6 +156,68 @@ it("rebuilds from the journal when the checkpoint is damaged, and repeats nothin
   const path = join(state, "checkpoint.jsonl");
   truncateSync(path, readFileSync(path).lastIndexOf("\n", -20) + 1);
   expect(await carryOn(state, atof)).toEqual({ text: await uninterrupted(), codes: ["checkpoint_damaged"] });
+});
+
+const DAMAGE: Record<string, (state: string) => void> = {
+  "cut short": (state) => truncateSync(join(state, "checkpoint.jsonl"), 20),
+  missing: (state) => rmSync(join(state, "checkpoint.jsonl")),
+  "missing, with the note of its position": (state) => {
+    for (const name of ["checkpoint.jsonl", "covered.json"]) rmSync(join(state, name));
+  },
+};
+
+it.each(Object.keys(DAMAGE))(
+  "sends each span and line once after a crash, with a checkpoint %s",
+  async (kind) => {
+    const [state, atof, collector] = [scratch(), join(scratch(), "trace.jsonl"), await mockCollector()];
+    const options = { atof, otlp: { url: collector.url, delayMs: 60_000 } };
+    const first = embedded({ state, ...options });
+    await first.post(...session("covered"));
+    await first.close();
+    const second = embedded({ state, ...options });
+    await second.post(...session("sent"));
+    await second.flush();
+    await second.post(...session("unsent"));
+    // What a crash would leave at this moment.
+    const [left, lines] = [join(scratch(), "state"), readFileSync(atof)];
+    cpSync(state, left, { recursive: true, filter: (path) => basename(path) !== "lock" });
+    await second.close();
+    collector.requests.splice(2);
+    writeFileSync(atof, lines);
+    DAMAGE[kind]?.(left);
+
+    const third = embedded({ state: left, ...options });
+    await third.close();
+
+    const ids = collector.spans().map(({ spanId }) => spanId);
+    expect([ids.length, new Set(ids).size]).toEqual([12, 12]);
+    expect(linesIn(atof).filter(({ kind }) => kind === "scope")).toHaveLength(24);
+    expect(checkAtof(readFileSync(atof, "utf8")).violations).toEqual([]);
+    expect(third.diagnostics.map(({ code }) => code)).toEqual(["checkpoint_damaged"]);
+  },
+);
+
+const GAPS: Record<string, (segments: string[]) => void> = {
+  "a missing segment": ([, middle = ""]) => rmSync(middle),
+  "a segment cut short": ([first = ""]) => truncateSync(first, readFileSync(first).indexOf("\n") + 1),
+  "a missing last segment": ([, , last = ""]) => rmSync(last),
+  "a torn record": ([, , last = ""]) => appendFileSync(last, '{"kind":"turnscope.ho'),
+};
+
+it.each(Object.keys(GAPS))("reports %s, and leaves the gap for a replay to find", async (kind) => {
+  const state = scratch();
+  for (const id of ["a", "b", "c"]) {
+    const gateway = embedded({ state });
+    await gateway.post(...session(id));
+    await gateway.close();
+  }
+  expect(gapsOfState(state)).toEqual([]);
+  GAPS[kind]?.(listSegments(join(state, "journal")).map(({ path }) => path));
+
+  const gateway = embedded({ state });
+
+  expect(gateway.diagnostics.map(({ code }) => code)).toEqual(["journal_gap"]);
+  expect(gateway.diagnostics).toMatchObject(gapsOfState(state));
 });
 
 it("reads no segment that a checkpoint covers", async () => {

@@ -35,10 +35,13 @@ export class JournalWriter {
       const message = "A record came after shutdown, and was dropped.";
       return pipeline.report({ code: "after_shutdown", message });
     }
-    outputs.cause.position = journal.position;
     try {
+      if (!journal.isOpen) this.startSegment();
+      outputs.cause.position = journal.position;
       journal.append(line);
     } catch (error) {
+      outputs.cause.position = journal.position;
+      journal.skipTo(journal.position + Buffer.byteLength(line) + 1);
       this.unjournaled++;
       this.#failed(error);
     }

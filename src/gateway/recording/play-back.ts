@@ -1,5 +1,6 @@
 import { parseJson } from "../../core/json.ts";
 import type { Checkpoint } from "../../journal/checkpoint.ts";
+import { gapsIn } from "../../journal/gaps.ts";
 import { type JournalRecord, play } from "../../journal/records.ts";
 import type { HookEntry } from "../../pipeline/intake.ts";
 import { StateError } from "../../state/directory.ts";
@@ -12,19 +13,24 @@ export interface PlayBackListener {
   record(record: JournalRecord): void;
 }
 
-/** Plays the records after the checkpoint again, each under the settings with which it was journaled. */
+/**
+ * Plays the records after the checkpoint again, each under the settings with which it was journaled. Without a
+ * checkpoint it plays them all, and exports the events of those from `covered` on.
+ */
 export function playBack(
   { journal, pipeline, outputs }: Journaled,
   checkpoint: Checkpoint | undefined,
+  covered: number,
   listener: PlayBackListener,
 ): void {
   const { position: from = 0, settings = {} } = checkpoint ?? {};
-  // The first start writes a checkpoint before any hook, so only damage leaves hooks without one.
-  outputs.isMuted = !checkpoint;
+  // After a power cut the outbox may be ahead of the journal, and no position may be used twice.
+  const end = Math.max(journal.position, covered, outputs.outbox.sealedUpTo.position + 1);
   outputs.cause.earlier = settings;
   pipeline.configure(settings);
   for (const [line, position] of journal.recover(from)) {
     outputs.cause.position = position;
+    outputs.isMuted = position < covered;
     try {
       const record = parseJson(line) as JournalRecord;
       play(pipeline, record, (entry) => listener.entry(entry, line));
@@ -36,6 +42,6 @@ export function playBack(
     }
   }
   outputs.recovered();
-  // After a power cut the outbox may be ahead of the journal, and no position may be used twice.
-  journal.skipTo(Math.max(from, outputs.outbox.sealedUpTo.position + 1));
+  for (const gap of gapsIn(journal.segments, end, from)) pipeline.report(gap);
+  journal.skipTo(end);
 }

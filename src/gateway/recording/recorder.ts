@@ -3,7 +3,12 @@ import type { Diagnostic } from "../../core/diagnostics.ts";
 import type { Attributes, Json, Micros } from "../../core/events.ts";
 import { formatTime } from "../../core/time.ts";
 import { type DeliverySettings, Outputs } from "../../delivery/outputs.ts";
-import { type Checkpoint, checkpointLines, readCheckpoint } from "../../journal/checkpoint.ts";
+import {
+  type Checkpoint,
+  checkpointLines,
+  coveredPosition,
+  readCheckpoint,
+} from "../../journal/checkpoint.ts";
 import { type ReadHook, type ReceivedHook, readHook } from "../../journal/hook-line.ts";
 import { Journal } from "../../journal/journal.ts";
 import { noteOf, screenNotes } from "../../journal/notes.ts";
@@ -84,8 +89,16 @@ export class Recorder {
       this.notes = new Map(checkpoint?.notes);
       this.#sequencer = new Sequencer(this, settings);
       this.checkpointed = checkpoint?.position ?? 0;
-      this.#recover(checkpoint);
-      if (checkpoint) this.writer.startIfRoom();
+      // The first start writes a checkpoint before any hook, so only damage leaves a journal without one.
+      const isFirstStart = !checkpoint && this.journal.bytes === 0;
+      const covered = checkpoint?.position ?? coveredPosition(state);
+      if (!checkpoint && !isFirstStart) {
+        const message = "The checkpoint is missing or damaged, so the whole journal was read again.";
+        this.pipeline.report({ code: "checkpoint_damaged", message });
+        if (covered === undefined) for (const output of this.outputs.durable) output.recallAll?.();
+      }
+      this.#recover(checkpoint, covered ?? 0);
+      if (!isFirstStart) this.writer.startIfRoom();
       else {
         this.writer.startSegment();
         replaceFileSync(statePath(state, "checkpoint"), [...this.checkpoint()].join(""));
@@ -94,6 +107,7 @@ export class Recorder {
     } catch (error) {
       void this.outputs.all((output) => output.stop?.());
       void this.outputs.all((output) => output.close?.(false));
+      void this.outputs.store?.settle({ isLast: true });
       throw error;
     }
   }
@@ -110,6 +124,8 @@ export class Recorder {
     this.hooks.set(agent, (this.hooks.get(agent) ?? 0) + 1);
     this.#noteHeard(entry);
     this.#sequencer.addHook({ entry, line, isHook: true }, acknowledge);
+    if (this.#keepsContent && this.#sequencer.follower && entry.transcriptPath)
+      this.outputs.store?.follows(entry.session, entry.transcriptPath);
   }
 
   /** For what is learnt elsewhere than from a hook. Its observation must have passed `pipeline.mask`. */
@@ -156,12 +172,12 @@ export class Recorder {
     if (observation.source === "hook") this.lastHeard.set(session.agent, heardAt ?? observation.at);
   }
 
-  #recover(checkpoint: Checkpoint | undefined): void {
+  #recover(checkpoint: Checkpoint | undefined, covered: number): void {
     const { pipeline } = this;
     for (const part of checkpoint?.parts ?? []) pipeline.engine.restore(part);
     pipeline.engine.screen(pipeline.screen);
     this.#sequencer.follow(checkpoint);
-    playBack(this, checkpoint, {
+    playBack(this, checkpoint, covered, {
       entry: (entry, line) => {
         this.#noteHeard(entry);
         this.#sequencer.recall(entry, line);
@@ -171,11 +187,6 @@ export class Recorder {
         if (record.kind === "turnscope.close") this.#sequencer.follow();
       },
     });
-    if (!checkpoint && this.lastHeard.size > 0) {
-      const message =
-        "The checkpoint is missing or damaged. The journal was read again, and nothing of it exported.";
-      pipeline.report({ code: "checkpoint_damaged", message });
-    }
     screenNotes(this.notes, pipeline.screen);
     this.#sequencer.held.screen(pipeline.screen);
     pipeline.configure(this.#journalSettings);

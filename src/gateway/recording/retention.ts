@@ -3,7 +3,8 @@ import type { Recorder, RecorderSettings } from "./recorder.ts";
 /** Removes the journal's history first, then what the collector refused, and last what it has yet to get. */
 export function enforceRetention(recorder: Recorder, { maxBytes, maxAgeMs }: RecorderSettings): void {
   const { journal, checkpointed, pipeline } = recorder;
-  const { waiting, refused } = recorder.outputs.outbox;
+  const { outbox } = recorder.outputs;
+  const { waiting, refused } = outbox;
   let excess = journal.bytes + waiting.bytes + refused.bytes - maxBytes;
 
   for (const { position, bytes, writtenAt } of journal.segments.slice(0, -1)) {
@@ -20,6 +21,7 @@ export function enforceRetention(recorder: Recorder, { maxBytes, maxAgeMs }: Rec
   for (const pile of [refused, waiting]) {
     for (const batch of pile.batches) {
       if (excess <= 0) return;
+      if (pile === waiting) outbox.giveUp(batch);
       pile.remove(batch);
       excess -= batch.bytes;
       const message = `Undelivered spans were dropped, since the state directory has reached ${maxBytes} bytes.`;

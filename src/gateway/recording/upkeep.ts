@@ -1,4 +1,5 @@
 import { messageOf } from "../../core/diagnostics.ts";
+import { noteCovered } from "../../journal/checkpoint.ts";
 import { statePath } from "../../state/layout.ts";
 import { replaceFileWhen } from "../../state/private-file.ts";
 import type { Recorder, RecorderSettings } from "./recorder.ts";
@@ -19,7 +20,7 @@ export class Upkeep {
   readonly #settings: RecorderSettings;
   readonly #segmentBytes: number;
   readonly #timer: NodeJS.Timeout;
-  #last = { at: Date.now(), position: 0, bytes: 0, tookMs: 0, unjournaled: 0 };
+  #last = { at: Date.now(), position: 0, bytes: 0, tookMs: 0 };
   #checkpointing: Promise<boolean> | undefined;
   #nextSyncAt = 0;
   #isStopped = false;
@@ -75,16 +76,15 @@ export class Upkeep {
   }
 
   #isCheckpointDue(): boolean {
-    const { journal, checkpointed, writer } = this.#recorder;
+    const { journal, checkpointed } = this.#recorder;
     const last = this.#last;
     const bytes = journal.position - checkpointed;
     const enough = Math.max(this.#segmentBytes, last.bytes * JOURNAL_PER_CHECKPOINT_BYTE);
     // Counting from the last try keeps a failing checkpoint from being tried again at every tick.
     const sinceTried = Math.min(bytes, journal.position - last.position);
     if (sinceTried >= Math.min(enough, this.#settings.maxBytes / 4)) return true;
-    const hasNews = bytes > 0 || writer.unjournaled > last.unjournaled;
     return (
-      hasNews &&
+      bytes > 0 &&
       Date.now() - last.at >= Math.max(CHECKPOINT_INTERVAL_MS, last.tookMs * WAIT_PER_CHECKPOINT_MS)
     );
   }
@@ -99,7 +99,6 @@ export class Upkeep {
 
   async #writeCheckpoint(): Promise<void> {
     const recorder = this.#recorder;
-    const { unjournaled } = recorder.writer;
     const { position } = recorder.journal;
     const began = performance.now();
     const secured = Promise.all([
@@ -116,7 +115,7 @@ export class Upkeep {
     const [whenCovered] = await secured;
     recorder.checkpointed = position;
     recorder.checkpoints++;
-    this.#last.unjournaled = unjournaled;
+    await noteCovered(this.#settings.state, position);
     for (const covered of whenCovered) covered?.();
     enforceRetention(recorder, this.#settings);
   }

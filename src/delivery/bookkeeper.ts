@@ -1,0 +1,65 @@
+import type { ScopeEnd, ScopeStart } from "../core/events.ts";
+import { type SessionRef, sessionKey } from "../core/signals.ts";
+import { holdOf, receiptOf, sessionOf } from "../store/receipts.ts";
+import type { StoreOutput } from "./store-output.ts";
+import { Unsent } from "./unsent.ts";
+
+/** Queues a span, and calls `onStored` once it is in the outbox. */
+export type Queue = (end: ScopeEnd, onStored: () => void) => void;
+
+/**
+ * Stands between the engine and the outbox, and agrees with other commands through the ledger. A span is entered
+ * there only once it is in the outbox, or a recovery would take it for an import's and leave it out.
+ */
+export class Bookkeeper {
+  readonly #store: StoreOutput;
+  readonly #sessions = new Map<string, Promise<Unsent>>();
+  /** Spans keep their order while a session's first waits for the ledger. */
+  #tail: Promise<void> = Promise.resolve();
+  readonly #failed: (error: unknown) => void;
+
+  constructor(store: StoreOutput, failed: (error: unknown) => void) {
+    this.#store = store;
+    this.#failed = failed;
+  }
+
+  /** Resolves when every span so far has been queued or left out. */
+  get settled(): Promise<void> {
+    return this.#tail;
+  }
+
+  started(start: ScopeStart): void {
+    const hold = holdOf(start);
+    if (!hold) return;
+    const session = sessionOf(start.metadata);
+    this.#store.hold(session, hold);
+    this.#inTurn(session, (unsent) => {
+      const moved = holdOf(unsent.startOf(start));
+      if (moved && moved.spanId !== hold.spanId) this.#store.hold(session, moved);
+    });
+  }
+
+  /** Without `queue`, the span was put in the outbox before a crash. */
+  ended(event: ScopeEnd, queue: Queue | undefined): void {
+    const session = sessionOf(event.metadata);
+    this.#inTurn(session, (unsent) => {
+      const { end, isDue } = unsent.sift(event, queue === undefined);
+      const receipt = receiptOf(end);
+      const accept = (): void => this.#store.accept(session, receipt);
+      if (isDue && queue) queue(end, accept);
+      // A hold must end even if its scope is left out.
+      else if (isDue || holdOf(end.start)) accept();
+    });
+    if (event.start.role === "session") this.#sessions.delete(sessionKey(session));
+  }
+
+  #inTurn(session: SessionRef, step: (unsent: Unsent) => void): void {
+    const key = sessionKey(session);
+    const unsent = this.#sessions.get(key) ?? this.#store.receiptsOf(session).then((all) => new Unsent(all));
+    this.#sessions.set(key, unsent);
+    this.#tail = this.#tail
+      .then(() => unsent)
+      .then(step)
+      .catch(this.#failed);
+  }
+}
