@@ -101,13 +101,25 @@ export class Intake {
       if (!read) return undefined;
       if (read.signals.length === 0) this.#ignored++;
       const { at, timeInferred, heardAt, parent } = hook;
+      // Spreading `read` makes every hook markedly slower.
+      const { runKey, attempt, subagentId, subagentType, signals, transcriptPath } = read;
       return {
         session: this.sessionRef(hook.agent, read.sessionId, hook.tenant),
-        observation: this.mask({ ...read, source: "hook", at, since: undefined, timeInferred }),
+        observation: this.mask({
+          source: "hook",
+          at,
+          timeInferred,
+          hook: read.hook,
+          runKey,
+          attempt,
+          subagentId,
+          subagentType,
+          signals,
+        }),
         attributes: this.maskAttributes(hook.attributes),
         parent,
         heardAt,
-        transcriptPath: read.transcriptPath,
+        transcriptPath,
       };
     } catch (error) {
       this.report({ code: "bad_payload", message: `A payload could not be read: ${messageOf(error)}` });

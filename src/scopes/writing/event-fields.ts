@@ -6,21 +6,24 @@ import type { Counters, End, Scope } from "../tree/scope.ts";
 import type { Session } from "../tree/session.ts";
 import { countRetries, describeTotals } from "./totals.ts";
 
-type Place = Pick<Metadata, keyof Counters | "subagent_id">;
-type Origin = Partial<Pick<Scope, "role" | "hook">> & Pick<Metadata, "inferred">;
+type Origin = Partial<Pick<Scope, "role" | "hook" | "subagentId">> & Pick<Metadata, "inferred">;
 
-export function metadataOf(session: Session, place: Place, { role, hook, inferred }: Origin): Metadata {
+export function metadataOf(
+  session: Session,
+  counters: Partial<Counters> | undefined,
+  origin: Origin,
+): Metadata {
   return {
-    scope_role: role,
+    scope_role: origin.role,
     session_id: session.sessionId,
     agent_kind: session.agent,
     tenant: session.tenant,
-    run_seq: place.run_seq,
-    attempt_index: place.attempt_index,
-    turn_seq: place.turn_seq,
-    subagent_id: place.subagent_id,
-    hook_event_name: hook,
-    inferred,
+    run_seq: counters?.run_seq,
+    attempt_index: counters?.attempt_index,
+    turn_seq: counters?.turn_seq,
+    subagent_id: origin.subagentId,
+    hook_event_name: origin.hook,
+    inferred: origin.inferred,
   };
 }
 

@@ -19,7 +19,7 @@ export function writeStart(step: Step, scope: Scope): ScopeStart {
   const { session, effects } = step;
   const parent = scope.parent && writeStart(step, scope.parent);
   const { role, hook } = scope;
-  const place = { subagent_id: scope.subagentId ?? parent?.metadata.subagent_id, ...countersOf(scope) };
+  const subagentId = scope.subagentId ?? parent?.metadata.subagent_id;
   const start: ScopeStart = {
     kind: "start",
     uuid: uuidOfScope(step, scope, parent),
@@ -30,7 +30,12 @@ export function writeStart(step: Step, scope: Scope): ScopeStart {
     toolCallId: scope.role === "tool" ? scope.facts.id : undefined,
     model: scope.role === "llm" ? scope.facts.model : undefined,
     data: scope.data ?? null,
-    metadata: metadataOf(session, place, { role, hook, inferred: startLabelOf(scope) }),
+    metadata: metadataOf(session, countersOf(scope), {
+      role,
+      hook,
+      subagentId,
+      inferred: startLabelOf(scope),
+    }),
     attributes: session.attributes,
   };
   scope.startEvent = start;
@@ -51,7 +56,7 @@ export function writeMark(step: Step, owner: Scope, { name, at, data, inferred, 
     name,
     at: Math.max(at, start.at),
     data,
-    metadata: metadataOf(step.session, start.metadata, { inferred }),
+    metadata: metadataOf(step.session, start.metadata, { subagentId: start.metadata.subagent_id, inferred }),
     attributes: step.session.attributes,
   };
   if (reason !== undefined) mark.metadata.reason = reason;
@@ -70,7 +75,8 @@ export function writeEnd(step: Step, scope: Scope, end: End): void {
   const outcome = outcomeOf(scope, end);
   const hasOwnCost = scope.role === "llm" && scope.facts.costUsd !== undefined;
   if (scope.role === "llm" && !hasOwnCost) price(step, scope);
-  const origin = { role: scope.role, hook: end.hook, inferred: labelOf(end.inferred, end.timeSupposed) };
+  const inferred = labelOf(end.inferred, end.timeSupposed);
+  const origin = { role: scope.role, hook: end.hook, subagentId: start.metadata.subagent_id, inferred };
   const metadata = metadataOf(session, start.metadata, origin) as EndMetadata;
   metadata.outcome = outcome;
   describeEnd(scope, metadata);
