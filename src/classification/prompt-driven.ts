@@ -13,10 +13,12 @@ export function toolStartOf(payload: Payload): ToolStart {
 
 /** The outcome is set only if the payload states one. */
 export function toolEndOf(payload: Payload): ToolEnd {
-  const call = toolStartOf(payload);
+  // Spreading the start would make this common hook markedly slower.
+  const { id, name, input, parentId } = toolStartOf(payload);
   const { result, status, error, durationMs } = toolResult.parse(payload);
   const output = wrap("result", result);
-  return { ...call, type: "tool.end", output, outcome: outcomeOfStatus(status), error, durationMs };
+  const outcome = outcomeOfStatus(status);
+  return { type: "tool.end", id, name, input, parentId, output, outcome, error, durationMs };
 }
 
 export function toolEndAs(outcome: Outcome): Rule {
