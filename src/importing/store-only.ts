@@ -1,26 +1,81 @@
+/** Reads the sessions that have changed into the store, and sends nothing anywhere. */
 import type { Agent } from "../core/agent/agent.ts";
+import type { Diagnostic } from "../core/diagnostics.ts";
+import { StateError } from "../state/directory.ts";
+import type { Database } from "../store/database.ts";
+import { openDatabase } from "../store/open.ts";
 import type { ImportOptions } from "../transcripts/importer.ts";
 import { readPastSessions } from "../transcripts/past-reader.ts";
 import { Books } from "./books.ts";
 import { Dispatch } from "./dispatch.ts";
 
-export type StoreImportOptions = Omit<ImportOptions, "exporters" | "resumable" | "restore"> & {
-  readonly state: string;
-};
+/** Only the sessions that have changed are counted. */
+export interface StoreProgress {
+  readonly sessions: number;
+  readonly totalSessions: number;
+  readonly bytes: number;
+  readonly totalBytes: number;
+}
 
-/** Reads the sessions that have changed into the store, and sends nothing anywhere. */
-export async function importToStore(
-  { state, ...options }: StoreImportOptions,
+export interface StoreOptions
+  extends Omit<ImportOptions, "exporters" | "resumable" | "restore" | "idSalt" | "attributes"> {
+  /** The state directory. Default: the user's own, unless `homes` or `files` is given. */
+  readonly state?: string;
+  readonly onProgress?: (progress: StoreProgress) => void;
+}
+
+/**
+ * Brings the store up to date, and then gives what `read` finds in it. Without `state`, the store is temporary.
+ * Throws `StateError` if the store cannot be written, since its figures would be too low.
+ */
+export async function updateFromHomes<Result>(
+  options: StoreOptions,
   builtIn: readonly Agent[],
-): Promise<void> {
-  const books = new Books(state, options.onDiagnostic ?? (() => {}));
+  read?: (database: Database) => Result,
+): Promise<Result | undefined> {
+  const { state, onDiagnostic = () => {} } = options;
+  let [failure, replacements]: [string | undefined, number] = [undefined, 0];
+  function report(diagnostic: Diagnostic): void {
+    if (diagnostic.code === "store_damaged") replacements++;
+    if (diagnostic.code === "store_unavailable") failure = diagnostic.message;
+    else onDiagnostic(diagnostic);
+  }
+
+  // An import would go on without a store that cannot be opened.
+  if (state !== undefined) openDatabase(state, report).close();
+  const books = new Books(state, report);
+  async function attempt(): Promise<Result | undefined> {
+    await readChanged(books, options, builtIn);
+    if (failure !== undefined) throw new StateError(failure);
+    return read?.(books.database);
+  }
   try {
-    const dispatch = new Dispatch({ books, filtersAll: true, keepsStore: true, content: options.content });
-    const job = dispatch.start({ ...options, exporters: [] }, builtIn);
-    for (const portion of readPastSessions(job.plan, job.agents)) await job.apply(portion);
-    await job.shutdown();
-    dispatch.commit(() => true, true);
+    const before = replacements;
+    const result = await attempt();
+    // What damage took may have been passed over as unchanged.
+    return replacements === before ? result : await attempt();
   } finally {
     books.database.close();
   }
+}
+
+async function readChanged(books: Books, options: StoreOptions, builtIn: readonly Agent[]): Promise<void> {
+  const { state: _state, onProgress, ...reading } = options;
+  const dispatch = new Dispatch({ books, filtersAll: true, keepsStore: true, content: options.content });
+  const job = dispatch.start({ ...reading, exporters: [] }, builtIn);
+  const totalSessions = job.plan.sessions.length;
+  const totalBytes = job.plan.sessions.reduce((sum, { bytes }) => sum + bytes, 0);
+  let bytes = 0;
+  for (const portion of readPastSessions(job.plan, job.agents)) {
+    await job.apply(portion);
+    bytes += portion.bytes;
+    onProgress?.({
+      sessions: portion.index + Number(portion.isLast === true),
+      totalSessions,
+      bytes,
+      totalBytes,
+    });
+  }
+  await job.shutdown();
+  dispatch.commit(() => true, true);
 }

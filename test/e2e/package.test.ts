@@ -119,6 +119,17 @@ describe.each([
     }
   });
 
+  test("the store opens, and no package has an install script", () => {
+    const options = JSON.stringify({
+      state: "state",
+      homes: { codex: resolve("fixtures/codex/01-simple/agent-home") },
+    });
+    const program = `import { queryStore } from "turnscope/store";
+      console.log((await queryStore("SELECT * FROM runs", ${options})).length)`;
+    expect(inProject("node", ["--input-type=module", "-e", program]).trim()).toBe("1");
+    expect(readFileSync(join(project, "package-lock.json"), "utf8")).not.toContain("hasInstallScript");
+  });
+
   test("their types check under strict settings, and catch a mistake", () => {
     const imports = Object.entries(PUBLIC_EXPORTS).map(
       ([path, names]) => `export { ${names} } from "${path}";`,

@@ -11,9 +11,10 @@ export function store(database, source, events, size = Number.POSITIVE_INFINITY)
   writeUpdates(database, batch.take());
 }
 
-export const tokensIn = (database) =>
-  database.all(`SELECT total(input_tokens) input, total(output_tokens) output, total(cache_read_tokens) read,
-    total(cache_write_tokens) written FROM llm_calls`)[0];
+export const TOKENS = `SELECT total(input_tokens) input, total(output_tokens) output,
+  total(cache_read_tokens) read, total(cache_write_tokens) written FROM llm_calls`;
+
+export const tokensIn = (database) => database.all(TOKENS)[0];
 
 export const countsIn = (database) =>
   Object.fromEntries(

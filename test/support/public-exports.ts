@@ -38,4 +38,5 @@ export const PUBLIC_EXPORTS = {
     "validatePlan",
     "verify",
   ],
+  "turnscope/store": ["queryStore", "updateStore"],
 };

@@ -1,0 +1,48 @@
+import { builtInAgents } from "../agents/registry.ts";
+import { type StoreOptions, updateFromHomes } from "../importing/store-only.ts";
+import { defaultStateDirectory } from "../state/directory.ts";
+import type { SqlValue } from "../store/database.ts";
+
+export type { StoreOptions, StoreProgress } from "../importing/store-only.ts";
+
+export interface QueryOptions extends StoreOptions {
+  /** One for each `?`. */
+  readonly values?: readonly (string | number | null)[];
+}
+
+/** Other people's sessions stay out of the user's own figures. */
+const stateOf = ({ state, homes, files }: StoreOptions): string | undefined =>
+  state ?? (homes || files ? undefined : defaultStateDirectory());
+
+/**
+ * Reads into the store the sessions that have changed in the agents' homes.
+ *
+ * @example
+ * await updateStore({ onProgress: ({ bytes, totalBytes }) => console.log(bytes / totalBytes) });
+ */
+export async function updateStore(options: StoreOptions = {}): Promise<void> {
+  const state = stateOf(options);
+  if (state === undefined) throw new TypeError("With homes or files, state must say which store to update.");
+  await updateFromHomes({ ...options, state }, builtInAgents);
+}
+
+/**
+ * Brings the store up to date, and gives the rows of one `SELECT`. With `homes` or `files` and no `state`, it covers
+ * only those, in a temporary store.
+ *
+ * @example
+ * await queryStore("SELECT model, sum(cost_usd) AS cost_usd FROM llm_calls GROUP BY model");
+ */
+export async function queryStore<Row = Record<string, SqlValue>>(
+  sql: string,
+  { values = [], ...options }: QueryOptions = {},
+): Promise<Row[]> {
+  if (!values.every((value) => value === null || ["string", "number"].includes(typeof value)))
+    throw new TypeError("Each of the values must be a string, a number or null.");
+  // Only a query can stand in that place, so the store cannot be changed from here.
+  const query = `SELECT * FROM (${sql.replace(/;\s*$/, "")}\n)`;
+  const rows = await updateFromHomes({ ...options, state: stateOf(options) }, builtInAgents, (database) =>
+    database.all<Row>(query, ...values),
+  );
+  return rows as Row[];
+}
