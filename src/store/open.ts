@@ -62,7 +62,16 @@ export function openDatabase(
     run: (sql, ...values) => use((database) => database.run(sql, ...values)),
     all: (sql, ...values) => use((database) => database.all(sql, ...values)),
     transaction: (work) => use((database) => database.transaction(work)),
-    close: disconnect,
+    close(): void {
+      // The driver's own closing waits for the garbage collector, and so would leave the log as large as the store.
+      try {
+        if (inode === inodeOf(path))
+          current?.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+      } catch {
+        // Nothing is lost: the log is part of the store.
+      }
+      disconnect();
+    },
   };
 }
 

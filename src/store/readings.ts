@@ -43,7 +43,9 @@ export function rowsOfReading({ database, key, table }: StoredSession, update: S
     if (!isOld(row)) return true;
     const stored = table.find(row);
     if (stored) return isCutOff(stored);
-    return row.call_key !== undefined || (row.role === "llm" && row.input_tokens === undefined && isCutOff(row));
+    return (
+      row.call_key !== undefined || (row.role === "llm" && row.input_tokens === undefined && isCutOff(row))
+    );
   });
 }
 

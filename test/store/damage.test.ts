@@ -17,7 +17,6 @@ function filledStore() {
   database.transaction(() => {
     for (const session of sessions) ledger.accept(session, receipts);
   });
-  database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
   database.close();
   const diagnostics = [];
   const open = () => openDatabase(state, (diagnostic) => diagnostics.push(diagnostic));

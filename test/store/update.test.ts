@@ -112,7 +112,7 @@ test("a query that meets damage is answered from the rebuilt store", async () =>
   await updateStore(options);
   const database = openDatabase(options.state);
   const [{ rootpage }] = database.all("SELECT rootpage FROM sqlite_schema WHERE name = 'scope_own'");
-  database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+  database.close();
   const path = join(options.state, "store.sqlite");
   writeFileSync(path, readFileSync(path).fill(0xee, (rootpage - 1) * 4096, rootpage * 4096));
   const codes = [];
