@@ -7,14 +7,19 @@ import { Unsent } from "./unsent.ts";
 /** Queues a span, and calls `onStored` once it is in the outbox. */
 export type Queue = (end: ScopeEnd, onStored: () => void) => void;
 
+interface Known {
+  readonly unsent: Unsent;
+  isAsking: boolean;
+}
+
 /**
  * Stands between the engine and the outbox, and agrees with other commands through the ledger. A span is entered
  * there only once it is in the outbox, or a recovery would take it for an import's and leave it out.
  */
 export class Bookkeeper {
   readonly #store: StoreOutput;
-  readonly #sessions = new Map<string, Promise<Unsent>>();
-  /** Spans keep their order while a session's first waits for the ledger. */
+  readonly #sessions = new Map<string, Known>();
+  /** Spans keep their order while one waits for the ledger. */
   #tail: Promise<void> = Promise.resolve();
   readonly #failed: (error: unknown) => void;
 
@@ -33,6 +38,8 @@ export class Bookkeeper {
     if (!hold) return;
     const session = sessionOf(start.metadata);
     this.#store.hold(session, hold);
+    // An import may have sent a run before its start was written here.
+    this.#ask(session);
     this.#inTurn(session, (unsent) => {
       const moved = holdOf(unsent.startOf(start));
       if (moved && moved.spanId !== hold.spanId) this.#store.hold(session, moved);
@@ -53,13 +60,18 @@ export class Bookkeeper {
     if (event.start.role === "session") this.#sessions.delete(sessionKey(session));
   }
 
+  #ask(session: SessionRef): Known {
+    const known = this.#sessions.get(sessionKey(session)) ?? { unsent: new Unsent(), isAsking: false };
+    this.#sessions.set(sessionKey(session), known);
+    if (known.isAsking) return known;
+    known.isAsking = true;
+    const receipts = this.#store.receiptsOf(session).finally(() => (known.isAsking = false));
+    this.#tail = this.#tail.then(async () => known.unsent.learn(await receipts)).catch(this.#failed);
+    return known;
+  }
+
   #inTurn(session: SessionRef, step: (unsent: Unsent) => void): void {
-    const key = sessionKey(session);
-    const unsent = this.#sessions.get(key) ?? this.#store.receiptsOf(session).then((all) => new Unsent(all));
-    this.#sessions.set(key, unsent);
-    this.#tail = this.#tail
-      .then(() => unsent)
-      .then(step)
-      .catch(this.#failed);
+    const { unsent } = this.#sessions.get(sessionKey(session)) ?? this.#ask(session);
+    this.#tail = this.#tail.then(() => step(unsent)).catch(this.#failed);
   }
 }

@@ -29,6 +29,7 @@ export class StoreOutput implements DurableOutput {
   readonly #unwritten: { letter: Letter; count: number }[] = [];
   #writing: Promise<void> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
+  #holding: NodeJS.Immediate | undefined;
 
   constructor(place: StorePlace, report: Report) {
     this.#place = place;
@@ -50,6 +51,8 @@ export class StoreOutput implements DurableOutput {
 
   hold(session: SessionRef, hold: Hold): void {
     this.#ledgerOf(session).holds.push(hold);
+    // Until it is on disk, a kill would leave the run to an import as well.
+    this.#holding ??= setImmediate(() => void this.secure());
   }
 
   accept(session: SessionRef, receipt: Receipt): void {
@@ -106,7 +109,7 @@ export class StoreOutput implements DurableOutput {
 
   async #write(): Promise<void> {
     clearTimeout(this.#timer);
-    this.#timer = undefined;
+    this.#timer = this.#holding = undefined;
     if (this.#count > 0) this.#seal();
     try {
       for (const { letter } of [...this.#unwritten]) {

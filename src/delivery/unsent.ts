@@ -11,18 +11,20 @@ interface Contents {
   hasLeftOut: boolean;
 }
 
+const NOTHING = { receipts: [], holds: [], covers: [], vacancies: [] };
+
 const isCall = ({ role }: ScopeStart): boolean => role === "llm" || role === "tool";
 
 /** Cuts one session's spans down to what the collector lacks. A scope that it has already goes as a continuation. */
 export class Unsent {
-  readonly #sent: Sent;
+  #sent = new Sent(NOTHING);
   /** Among them are the scopes that were open at a restart. */
-  readonly #parents: ReadonlySet<Receipt["parentId"]>;
+  #parents: ReadonlySet<Receipt["parentId"]> = new Set();
   readonly #open = new Map<string, Contents>();
 
-  constructor(receipts: readonly Receipt[]) {
+  learn(receipts: readonly Receipt[]): void {
     // History comes from the files that an import reads, so ids are enough to know its calls.
-    this.#sent = new Sent({ receipts, holds: [], covers: [], vacancies: [] });
+    this.#sent = new Sent({ ...NOTHING, receipts });
     this.#parents = new Set(receipts.map(({ parentId }) => parentId));
   }
 
@@ -37,7 +39,6 @@ export class Unsent {
 
   /** `wasQueued` says that a crash makes the scope end a second time. */
   sift(end: ScopeEnd, wasQueued: boolean): { end: ScopeEnd; isDue: boolean } {
-    if (this.#sent.isEmpty) return { end, isDue: true };
     const { uuid, parentUuid } = end.start;
     const start = this.startOf(end.start);
     const { sent, hasSent, hasLeftOut } = this.#contentsOf(uuid);

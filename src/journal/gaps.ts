@@ -1,5 +1,5 @@
 /** A segment is named after its position, so whatever is missing between two of them shows. */
-import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import type { Diagnostic } from "../core/diagnostics.ts";
 import { coveredPosition } from "./checkpoint.ts";
 import { journalFolder, listSegments, type Segment } from "./segments.ts";
@@ -22,10 +22,10 @@ export function gapsIn(
   return gaps;
 }
 
-/** For a state directory, or its journal's folder. It changes nothing. */
-export function gapsOfState(path: string): Diagnostic[] {
-  if (!existsSync(journalFolder(path))) return gapsIn(listSegments(path));
+/** For a journal's folder. It changes nothing. */
+export function gapsOfFolder(folder: string): Diagnostic[] {
+  const state = dirname(folder);
   // In this order, since a gateway may be at work.
-  const end = coveredPosition(path);
-  return gapsIn(listSegments(journalFolder(path)), end);
+  const end = journalFolder(state) === folder ? coveredPosition(state) : undefined;
+  return gapsIn(listSegments(folder), end);
 }

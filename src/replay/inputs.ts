@@ -5,12 +5,14 @@ import { type FileHandle, open, unlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { InputError } from "../core/input-error.ts";
+import { gapsOfFolder } from "../journal/gaps.ts";
 import { JOURNAL_KINDS } from "../journal/records.ts";
 import { journalFolder, listSegments, SEGMENT_NAME } from "../journal/segments.ts";
 import { readHookLogs } from "../logs/hook-logs.ts";
 import { existingFile, fileInput, type Input, type NamedInput } from "../logs/input.ts";
 import type { LogRecord, ReadOptions } from "../logs/records.ts";
 import { statePath } from "../state/layout.ts";
+import type { Problem } from "./plan.ts";
 import { isTraceFile } from "./trace-files.ts";
 
 export const isFile = ({ path }: Input): boolean => path !== undefined && statSync(path).isFile();
@@ -29,6 +31,18 @@ export function inputsAt(path: string): NamedInput[] {
   if (traces.length > 0) return traces.map(existingFile);
   const advice = "name the files in it, or read an agent's home with `turnscope import --agent-home`";
   throw new InputError(`cannot read ${path}: it is a folder with no journal or ATOF; ${advice}`);
+}
+
+/** What is missing from each journal that is given whole. Single segments are taken as they are. */
+export function gapsAmong(inputs: readonly Input[]): Problem[] {
+  const given = new Set(
+    inputs.flatMap(({ path }) => (path && SEGMENT_NAME.test(basename(path)) ? resolve(path) : [])),
+  );
+  return [...new Set([...given].map(dirname))]
+    .filter((folder) => listSegments(folder).every(({ path }) => given.has(path)))
+    .flatMap((folder) =>
+      gapsOfFolder(folder).map((gap) => ({ ...gap, message: `${folder}: ${gap.message}`, skipped: true })),
+    );
 }
 
 /** Logs are merged by time. A journal's order is not that of its times, so each segment is read alone, and first. */

@@ -12,7 +12,7 @@ import { SILENCE } from "../scopes/index.ts";
 import { agentOfFile, findGivenSessions } from "../transcripts/given-files.ts";
 import { type Portion, readPastSessions } from "../transcripts/past-reader.ts";
 import { ReplayEntries } from "./entries.ts";
-import { isFile, recordsOf } from "./inputs.ts";
+import { gapsAmong, isFile, recordsOf } from "./inputs.ts";
 import { DAMAGED, type Problem, type Reading, type ReplayPlan, UNUSABLE } from "./plan.ts";
 import { traceFilesAmong } from "./trace-files.ts";
 
@@ -118,6 +118,7 @@ export async function* readLogs(
   // So does ATOF.
   const traces = new Set(traceFilesAmong(all));
   const logs = all.filter((input) => !sessionFiles.includes(input) && !traces.has(input));
+  for (const gap of gapsAmong(inputs)) problems.add(gap);
   try {
     yield* read(logs, (input) => isFile(input) && sessionFiles.push(input) > 0);
     entries.endHooks();

@@ -13,9 +13,8 @@ import {
 import { basename, join } from "node:path";
 import { expect, it } from "vitest";
 import { storedLastHeard } from "../../src/journal/checkpoint.ts";
-import { gapsOfState } from "../../src/journal/gaps.ts";
 import { listSegments } from "../../src/journal/segments.ts";
-import { eventsOf, scratch } from "../cli/running.ts";
+import { eventsOf, scratch, turnscope } from "../cli/running.ts";
 import { mockCollector } from "../exporters/support/collector.ts";
 import { checkAtof } from "../support/check-atof.ts";
 import { embedded, PATIENCE, served } from "./support/gateways.ts";
@@ -211,13 +210,14 @@ it.each(Object.keys(GAPS))("reports %s, and leaves the gap for a replay to find"
     await gateway.post(...session(id));
     await gateway.close();
   }
-  expect(gapsOfState(state)).toEqual([]);
   GAPS[kind]?.(listSegments(join(state, "journal")).map(({ path }) => path));
 
   const gateway = embedded({ state });
 
   expect(gateway.diagnostics.map(({ code }) => code)).toEqual(["journal_gap"]);
-  expect(gateway.diagnostics).toMatchObject(gapsOfState(state));
+  expect(await turnscope(["replay", state])).toMatchObject({
+    stderr: expect.stringContaining(gateway.diagnostics[0]?.message as string),
+  });
 });
 
 it("reads no segment that a checkpoint covers", async () => {
