@@ -1,0 +1,47 @@
+/** The part of a long text that a person wants on one line. Results still need `printable`. */
+import { stripVTControlCharacters } from "node:util";
+
+const SEARCHED_LENGTH = 8000;
+/** What agents and runtimes put around a failure's own words. */
+const FRAMING =
+  /^(?:(?:error: )?exit code:? -?\d+$|(?:process|command) exited with code|chunk id:|wall time:?\s|original token count:|total output lines:|output:$|\(no output\)$|script (?:failed|error:)$|traceback \(most recent|[^\p{L}\p{N}]*$)/iu;
+const TROUBLE =
+  /(?:error|exception)(?:\[\w+\]| \w+)?[:)]|^error\b|\b(?:fatal|panic(?:ked)?|fail(?:ed|ure)?|cannot|denied|not found|no such|timed out)\b/i;
+
+/** The first line of a failure's text that names trouble, or else the first that says anything. */
+export function tellingLine(error: string): string | undefined {
+  const lines = stripVTControlCharacters(error.slice(0, SEARCHED_LENGTH))
+    .replace(/<\/?(?:tool_use_)?error>/g, "")
+    .split(/[\r\n]+/)
+    .map((line) => line.trim())
+    .filter((line) => !FRAMING.test(line));
+  return lines.find((line) => TROUBLE.test(line)) ?? lines[0];
+}
+
+const literal = (text: string): string =>
+  text.replace(/[^\w/]/g, (char) => (char < "\x7f" ? `\\${char}` : char));
+
+/** Gives a function that writes paths in `folder` as relative, and others in its user's home with `~`. */
+export function pathShortener(folder: string | undefined): (text: string) => string {
+  const root = folder?.slice(0, 1000).replace(/[\\/]$/, "");
+  if (!root) return (text) => text;
+  const at = (path: string, rest: string): RegExp =>
+    new RegExp(`(?<![^\\s"'\`=(])${literal(path)}${rest}`, "g");
+  const home = /^(?:\/home|\/Users|[A-Z]:\\Users)[\\/][^\\/]+/.exec(root)?.[0];
+  const inside = at(root, `[\\\\/](?=[^\\s"'\`])`);
+  const itself = at(root, `[\\\\/]?(?![^\\s"'\`;)])`);
+  const atHome = home && at(home, "(?=[\\\\/])");
+  return (text) => {
+    const short = text
+      .replace(inside, "")
+      .replace(itself, ".")
+      .replace(/^cd (["']?)\.\1 && /, "");
+    return atHome ? short.replace(atHome, "~") : short;
+  };
+}
+
+/** Enough of a UUID to tell it from others. Version 7 begins with the time, so it needs more. */
+export function shortId(id: string): string {
+  if (!/^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i.test(id)) return id;
+  return id.slice(0, id[14] === "7" ? 13 : 8);
+}
