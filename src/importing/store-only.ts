@@ -3,7 +3,6 @@ import type { Agent } from "../core/agent/agent.ts";
 import type { Diagnostic } from "../core/diagnostics.ts";
 import { StateError } from "../state/directory.ts";
 import type { Database } from "../store/database.ts";
-import { applyInbox } from "../store/inbox.ts";
 import { openDatabase } from "../store/open.ts";
 import type { ImportOptions } from "../transcripts/importer.ts";
 import { readPastSessions } from "../transcripts/past-reader.ts";
@@ -46,7 +45,6 @@ export async function updateFromHomes<Result>(
   if (state !== undefined) openDatabase(state, report).close();
   const books = new Books(state, report);
   async function attempt(): Promise<Result | undefined> {
-    if (state !== undefined) applyInbox(books.database, state, report);
     await readChanged(books, options, builtIn);
     if (failure !== undefined) throw new StateError(failure);
     return read?.(books.database);

@@ -6,7 +6,8 @@ export function projectOf(cwd: string): string {
   if (!isAbsolute(cwd)) return cwd;
   for (let folder = resolve(cwd); folder !== dirname(folder); folder = dirname(folder))
     if (existsSync(join(folder, ".git"))) return mainCheckoutOf(folder) ?? folder;
-  return resolve(cwd);
+  // With the repository gone, only the usual names of their folders show worktrees.
+  return resolve(cwd).replace(/[\\/]\.(?:[\w-]+[\\/])?worktrees[\\/].*/, "");
 }
 
 /** A worktree's `.git` is a file that points into the repository's `worktrees` folder. */

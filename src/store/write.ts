@@ -22,8 +22,15 @@ export function writeUpdates(database: Database, updates: readonly SessionUpdate
   });
 }
 
+function byKey(a: ScopeRow, b: ScopeRow): number {
+  const [first, second] = a.role === b.role ? [a.id, b.id] : [a.role, b.role];
+  return Number(first > second) - Number(first < second);
+}
+
 function writeRows({ database, key, table }: StoredSession, rows: readonly ScopeRow[]): void {
-  for (const row of rows) if (!table.insert(row)) table.replace(merge(table.find(row) as ScopeRow, row));
+  // In the order of the key, they leave pages fuller.
+  for (const row of rows.toSorted(byKey))
+    if (!table.insert(row)) table.replace(merge(table.find(row) as ScopeRow, row));
 
   const first = rows.reduce((at, row) => Math.min(at, row.start_at), Number.POSITIVE_INFINITY);
   const last = rows.reduce((at, row) => Math.max(at, row.end_at ?? row.start_at), 0);

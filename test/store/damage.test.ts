@@ -25,7 +25,7 @@ function filledStore() {
 
 function wholeSessionsIn(database) {
   // Damage is found only by a call that reads it.
-  database.all("SELECT count(*) FROM delivery");
+  database.all("SELECT session FROM delivery");
   const ledger = new Ledger(database, "http://collector");
   return sessions.filter((session) => ledger.accountOf(session).receipts.length === receipts.length).length;
 }

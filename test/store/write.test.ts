@@ -99,7 +99,9 @@ test("a project is the repository in which a session began, or else its folder",
     mkdirSync(join(root, folder), { recursive: true });
   writeFileSync(join(root, "fix/.git"), `gitdir: ${root}/app/.git/worktrees/fix\n`);
 
-  const projects = ["app/src", "fix/src", "app/deleted", "notes"].map((cwd) => projectOf(join(root, cwd)));
+  const projects = ["app/src", "fix/src", "app/deleted", "notes", "gone/.worktrees/fix"].map((cwd) =>
+    projectOf(join(root, cwd)),
+  );
 
-  expect(projects).toEqual(["app", "app", "app", "notes"].map((name) => join(root, name)));
+  expect(projects).toEqual(["app", "app", "app", "notes", "gone"].map((name) => join(root, name)));
 });
