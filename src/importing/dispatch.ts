@@ -116,7 +116,7 @@ export class Dispatch {
         stamp: "",
         version: "gone",
         bytes: 0,
-        firstAt: root.at,
+        firstAt: root.start.at,
         lastAt: root.at,
       });
     }
@@ -176,7 +176,7 @@ export class Dispatch {
 
   #begin(session: PastSession, job: Import): void {
     const { lastAt } = session;
-    const begun = this.#takeover?.unfinished.get(sessionKey(session))?.root;
+    const begun = this.#takeover?.unfinished.get(sessionKey(session))?.root.start;
     const mayGoOn = !this.#settings.close && this.#now - lastAt < SILENCE.idleSession;
     const covers = this.#takeover?.coversOf(session, job.sources.get(session.agent)) ?? [];
     for (const feed of this.#feeds.values())

@@ -2,7 +2,7 @@
  * Takes over the state that `import --state` of release 0.1.0 kept. It does not say where it sent its sessions, so
  * they count as sent to every destination.
  */
-import type { Micros, ScopeStart } from "../core/events.ts";
+import type { Micros, ScopeEnd } from "../core/events.ts";
 import { type SessionRef, sessionKey } from "../core/signals.ts";
 import { Pipeline } from "../pipeline/pipeline.ts";
 import type { Snapshot } from "../scopes/index.ts";
@@ -20,7 +20,8 @@ const ROUNDING = 500;
 /** A session that it left open. Its scopes must end under their stored ids, so it is read on from the snapshot. */
 interface Unfinished {
   readonly session: SessionRef;
-  readonly root: ScopeStart;
+  /** Its session scope, as it would end if nothing more were read. */
+  readonly root: ScopeEnd;
   readonly saved: unknown;
 }
 
@@ -75,7 +76,7 @@ export class Takeover {
 
   /** Only the engine knows the stored form, and it tells of a session by closing it. */
   #opened(saved: unknown): Unfinished | undefined {
-    const roots: ScopeStart[] = [];
+    const roots: ScopeEnd[] = [];
     new Pipeline({
       agents: [],
       restore: { ...this.#snapshot, open: [saved], closed: [] },
@@ -83,7 +84,7 @@ export class Takeover {
         {
           name: "takeover",
           export: (event) =>
-            void (event.kind === "end" && event.start.role === "session" && roots.push(event.start)),
+            void (event.kind === "end" && event.start.role === "session" && roots.push(event)),
         },
       ],
     }).engine.closeAll("shutdown");

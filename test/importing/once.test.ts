@@ -1,7 +1,7 @@
 import { appendFileSync, renameSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { holdOf, sessionOf } from "../../src/store/receipts.ts";
-import { hookLogs, recordings, trace } from "../support/recordings.ts";
+import { hookLogs, imported, recordings, trace } from "../support/recordings.ts";
 import { deliver, describeDelivery, endsOf, factsOf, truthOf, wholeOf } from "./each-recording.ts";
 import { expectRooted, expectTotals, HOUR, Scene, tokensIn, withRole } from "./scene.ts";
 
@@ -96,3 +96,21 @@ test("a session that grew and was archived sends only its new calls", async () =
   expect(tokensIn(scene.ends)).toEqual(truthOf(recording));
   expectTotals(scene.ends);
 });
+
+test.each(["pi/03", "codex/02", "claude-code/02"])(
+  "of %s, only what release 0.1.0 had not sent is sent",
+  async (name) => {
+    const recording = named(name);
+    const scene = new Scene(recording);
+    const { at } = withRole(await wholeOf(recording), "run")[0];
+    scene.write((row) => row.at <= at / 1000);
+    const before = await imported({ homes: { [scene.agent]: scene.home }, resumable: true });
+    const earlier = before.snapshot;
+
+    expect(await scene.import({ earlier })).toEqual([]);
+    await scene.write((row, index) => index === 0 || row.at > at / 1000).import({ earlier });
+
+    expect(tokensIn([...endsOf(before), ...scene.ends])).toEqual(truthOf(recording));
+    expectRooted(scene.ends);
+  },
+);
