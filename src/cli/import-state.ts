@@ -62,6 +62,7 @@ export async function openImportState(
     books,
     filtersAll,
     keepsStore,
+    screensStore: filtersAll,
     content,
     close,
     resend,

@@ -7,7 +7,7 @@ import type { Exporter } from "../exporters/exporter.ts";
 import type { Destination, OutputFilter } from "../outputs/output.ts";
 import { SILENCE, type Snapshot } from "../scopes/index.ts";
 import { createImport, type Import, type ImportOptions } from "../transcripts/importer.ts";
-import type { PastPlan, Portion } from "../transcripts/past-reader.ts";
+import { type PastPlan, type Portion, readPastSessions } from "../transcripts/past-reader.ts";
 import { Settled } from "../transcripts/settled.ts";
 import type { PastSession } from "../transcripts/source.ts";
 import type { Books } from "./books.ts";
@@ -21,6 +21,8 @@ export interface DispatchSettings {
   readonly filtersAll: boolean;
   readonly keepsStore: boolean;
   readonly content?: boolean;
+  /** Content that the store holds already is masked or dropped as this import's is. */
+  readonly screensStore?: boolean;
   /** No session will go on, so nothing is held back. */
   readonly close?: boolean;
   readonly resend?: boolean;
@@ -50,6 +52,9 @@ export class Dispatch {
   #takesAll = false;
   #takeover: Takeover | undefined;
   #unchanged = 0;
+  /** Whether the reading knows every session that the store has, and so will not hand it a copy of one. */
+  #feedsStore = false;
+  #storeRest: (() => Promise<void>) | undefined;
 
   constructor(settings: DispatchSettings) {
     this.#settings = settings;
@@ -121,6 +126,14 @@ export class Dispatch {
       });
     }
     const plan = { ...job.plan, ...(sessions.length > 0 && this.#counted()), sessions };
+    const known = new Set([...(plan.countedIds ?? []), ...sessions.map(({ sessionId }) => sessionId)]);
+    const lacked = sessions.filter((session) => store?.lacks(session));
+    this.#feedsStore =
+      lacked.length > 0 && books.read(() => store?.ledger.sessionIds().every((id) => known.has(id))) === true;
+    const isAlone = feeds.length === 0 && !this.#takesAll;
+    if (!isAlone && lacked.some((session) => !this.isStoring(session)))
+      this.#storeRest = () => this.#readIntoStore(options, builtIn);
+    if (this.#settings.screensStore) store?.screen(options);
     let index = -1;
     return {
       ...job,
@@ -140,9 +153,18 @@ export class Dispatch {
     };
   }
 
-  /** Whether the store wants a session's content. */
+  /** Whether the store takes a session from this reading. Of an unfinished one, only the rest is read. */
   isStoring(session: PastSession): boolean {
-    return this.#store?.lacks(session) === true;
+    return (
+      this.#feedsStore &&
+      !this.#takeover?.unfinished.has(sessionKey(session)) &&
+      this.#store?.lacks(session) === true
+    );
+  }
+
+  /** After the last portion: reads once more the sessions that the store could not take from this reading. */
+  async updateStore(): Promise<void> {
+    await this.#storeRest?.();
   }
 
   /** After shutdown. `isComplete` says that every session was read. */
@@ -157,6 +179,16 @@ export class Dispatch {
   tally(): Tally {
     const [first] = this.#feeds.values();
     return { sessions: first ? this.#unchanged : 0, calls: 0, heldBack: 0, ...first?.tally };
+  }
+
+  async #readIntoStore(options: ImportOptions, builtIn: readonly Agent[]): Promise<void> {
+    const { books, content } = this.#settings;
+    this.#store?.commit();
+    const alone = new Dispatch({ books, content, filtersAll: true, keepsStore: true });
+    // The first reading has reported what is wrong with the files.
+    const job = alone.start({ ...options, exporters: [], onDiagnostic: undefined }, builtIn);
+    for (const portion of readPastSessions(job.plan, job.agents)) await job.apply(portion);
+    alone.commit(() => true, true);
   }
 
   /** What the destinations have of sessions that are not read, by which copies of them are known. */
@@ -181,8 +213,7 @@ export class Dispatch {
     const covers = this.#takeover?.coversOf(session, job.sources.get(session.agent)) ?? [];
     for (const feed of this.#feeds.values())
       feed.begin(session, { now: this.#now, lastAt, mayGoOn, begun }, covers);
-    // Only its rest is read, so the store gets it from the next import.
-    if (!begun) this.#store?.begin(session);
+    if (this.isStoring(session)) this.#store?.begin(session);
   }
 
   #end(session: PastSession, { claims, isPartial }: Portion): void {

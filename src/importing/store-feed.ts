@@ -1,9 +1,13 @@
 /** Keeps the store current with the sessions that an import reads. */
+import { hash } from "node:crypto";
 import type { ScopeEvent } from "../core/events.ts";
 import { sessionKey } from "../core/signals.ts";
+import { ContentScreen } from "../pipeline/content-screen.ts";
+import type { PipelineOptions } from "../pipeline/options.ts";
 import { StoreBatch } from "../store/batch.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { STORE_DESTINATION } from "../store/schema.ts";
+import { screenStore } from "../store/screening.ts";
 import { writeUpdates } from "../store/write.ts";
 import type { PastSession } from "../transcripts/source.ts";
 import type { Books } from "./books.ts";
@@ -28,12 +32,24 @@ export class StoreFeed {
     this.stamps = books.read(() => this.ledger.stamps()) ?? new Map();
   }
 
+  /** Takes out of the store what these settings would not have let in. It need be done only when they change. */
+  screen({ content, mask }: Pick<PipelineOptions, "content" | "mask">): void {
+    const books = this.#books;
+    const settings = hash("sha256", JSON.stringify([content !== false, mask?.patterns?.map(String) ?? []]));
+    books.read(() => {
+      if (this.ledger.lastRun() === settings) return;
+      const screen = new ContentScreen({ content, mask });
+      screenStore(books.database, (text) => screen.content(text));
+      this.ledger.noteRun(settings);
+    });
+  }
+
   lacks(session: PastSession): boolean {
     return this.stamps.get(sessionKey(session)) !== session.version;
   }
 
   begin(session: PastSession): void {
-    if (this.lacks(session)) this.#current = session;
+    this.#current = session;
   }
 
   add(event: ScopeEvent): void {

@@ -143,10 +143,12 @@ export class HomeDirectory {
     const known = this.#listings.get(folder);
     if (known?.modified === modified) return known;
     const listing: Listing = { modified, folders: [], files: new Set(), byId: new Map(), unreadable: [] };
+    // `join` would cost a tenth of an import that finds nothing new.
+    const prefix = join(folder, sep);
     const entries = readFolder(folder);
     if (!entries) listing.unreadable.push(folder);
     for (const entry of entries ?? []) {
-      const path = join(folder, entry.name);
+      const path = prefix + entry.name;
       const name = plainPath(entry.name);
       if (entry.isDirectory() || (entry.isSymbolicLink() && this.#leadsToSessions(path))) {
         listing.folders.push(path);

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { statePath } from "../../src/state/layout.ts";
@@ -80,4 +80,19 @@ test("a look at another home leaves the store alone", async () => {
   const { run, state } = user();
   expect(await run("--agent-home", home)).toMatchObject({ code: 0 });
   expect(existsSync(statePath(state, "store"))).toBe(false);
+});
+
+test("a fork whose source is gone does not count its copy again in the store", async () => {
+  const fork = recordings.find(({ name }) => name.startsWith("codex/09"));
+  const [HOME, state] = [scratch(), scratch()];
+  const run = () => turnscope(["import", "--quiet"], "", { HOME, TURNSCOPE_STATE: state });
+  const files = readdirSync(fork.home, { recursive: true })
+    .filter((name) => name.endsWith(".jsonl"))
+    .sort();
+  for (const name of files) {
+    rmSync(join(HOME, ".codex"), { recursive: true, force: true });
+    cpSync(join(fork.home, name), join(HOME, ".codex", name));
+    await run();
+  }
+  expect(storedCalls(state)).toBe(fork.truth.llm_calls.length);
 });
