@@ -78,6 +78,7 @@ export async function openImportState(
     },
     save(_, outputs, isComplete): boolean {
       dispatch.commit(outputs.arrived, isComplete);
+      books.read(() => books.database.close());
       return isComplete;
     },
   };

@@ -56,8 +56,9 @@ export class StoreFeed {
     if (!this.#current) return;
     this.#batch.add(event);
     if (this.#keepsPaths && event.kind === "start" && event.role === "session") {
-      const { agent, sessionId, paths } = this.#current;
-      this.#batch.of({ agent, sessionId }).transcript = paths[0];
+      const { agent, sessionId, paths, cwd } = this.#current;
+      // A path may spell the working directory, with whatever was masked in that.
+      if (event.data?.cwd === cwd) this.#batch.of({ agent, sessionId }).transcript = paths[0];
     }
     if (this.#batch.size >= BATCH_ROWS) this.commit();
   }
