@@ -19,40 +19,34 @@ export interface Question {
 
 export type Answer = { id: number; receipts: readonly Receipt[] } | { diagnostic: Diagnostic };
 
+/** Unless a hook comes first. Starting the thread at once would hold up the start of an agent. */
+const START_DELAY_MS = 500;
+
 /** A gateway's side of its store thread. */
 export class StoreLink {
-  readonly #thread: Worker;
+  readonly #place: StorePlace;
+  readonly #report: Report;
+  readonly #starting: NodeJS.Timeout;
+  #thread: Worker | undefined;
   readonly #waiting = new Map<number, (receipts: readonly Receipt[]) => void>();
   #nextId = 0;
   #hasEnded = false;
 
   constructor(place: StorePlace, report: Report) {
-    this.#thread = new Worker(packageFile("dist/delivery/store-thread.js"), {
-      workerData: place,
-      execArgv: [],
-    });
-    this.#thread.on("message", (answer: Answer) =>
-      "diagnostic" in answer ? report(answer.diagnostic) : this.#waiting.get(answer.id)?.(answer.receipts),
-    );
-    this.#thread.on("error", (error) => {
-      const message = `The store cannot be written, and is caught up at the next start: ${messageOf(error)}`;
-      report({ code: "store_unavailable", message });
-    });
-    this.#thread.on("exit", () => {
-      this.#hasEnded = true;
-      for (const answer of this.#waiting.values()) answer([]);
-    });
-    this.#thread.unref();
+    this.#place = place;
+    this.#report = report;
+    this.#starting = setTimeout(() => this.nudge(), START_DELAY_MS).unref();
   }
 
   /** Has the inbox stored, and does not wait for it. */
   nudge(): void {
-    this.#thread.postMessage({ id: -1 } satisfies Question);
+    this.#post({ id: -1 });
   }
 
   /** Gives what the collector has of the session, or nothing if the answer is late. */
   ask(question: Omit<Question, "id">, patienceMs: number): Promise<readonly Receipt[]> {
-    if (this.#hasEnded) return Promise.resolve([]);
+    if (question.isLast) clearTimeout(this.#starting);
+    if (this.#hasEnded || (question.isLast && !this.#thread)) return Promise.resolve([]);
     const id = this.#nextId++;
     return new Promise((resolve) => {
       const answer = (receipts: readonly Receipt[]): void => {
@@ -62,7 +56,33 @@ export class StoreLink {
       };
       const timer = setTimeout(answer, patienceMs, []);
       this.#waiting.set(id, answer);
-      this.#thread.postMessage({ id, ...question } satisfies Question);
+      this.#post({ id, ...question });
     });
+  }
+
+  #post(question: Question): void {
+    this.#thread ??= this.#start();
+    this.#thread.postMessage(question);
+  }
+
+  #start(): Worker {
+    const [place, report] = [this.#place, this.#report];
+    const thread = new Worker(packageFile("dist/delivery/store-thread.js"), {
+      workerData: place,
+      execArgv: [],
+    });
+    thread.on("message", (answer: Answer) =>
+      "diagnostic" in answer ? report(answer.diagnostic) : this.#waiting.get(answer.id)?.(answer.receipts),
+    );
+    thread.on("error", (error) => {
+      const message = `The store cannot be written, and is caught up at the next start: ${messageOf(error)}`;
+      report({ code: "store_unavailable", message });
+    });
+    thread.on("exit", () => {
+      this.#hasEnded = true;
+      for (const answer of this.#waiting.values()) answer([]);
+    });
+    thread.unref();
+    return thread;
   }
 }

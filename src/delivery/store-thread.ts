@@ -65,4 +65,3 @@ port.on("message", (question: Question) => {
   clearTimeout(retry);
   port.close();
 });
-catchUp();

@@ -2,12 +2,12 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { eventsOf, scratch } from "../cli/running.ts";
-import { attributesOf, json, mockCollector, spansIn } from "../exporters/support/collector.ts";
-import { RECORDINGS, Scene } from "../stored/scene.mjs";
-import { recordings } from "../support/recordings.ts";
-import { tokensOfTruth, visibleCalls } from "../support/truth.ts";
-import { PATIENCE } from "./support/gateways.ts";
+import { eventsOf, scratch } from "../../cli/running.ts";
+import { attributesOf, json, mockCollector, spansIn } from "../../exporters/support/collector.ts";
+import { PATIENCE } from "../../gateway/support/gateways.ts";
+import { RECORDINGS, Scene } from "../../stored/scene.mjs";
+import { recordings } from "../../support/recordings.ts";
+import { tokensOfTruth, visibleCalls } from "../../support/truth.ts";
 
 const TWO_DAYS = 2880;
 const sum = (counts) => counts.reduce((total, count) => total + Number(count ?? 0), 0);
