@@ -74,9 +74,13 @@ export function createImport(options: ImportOptions, builtIn: readonly Agent[], 
   const given = files && findGivenSessions(files, pipeline.report, agents);
   const homes = given?.homes ?? options.homes ?? agentHomes(agents);
   const sources = openHomes(homes, agents);
-  const found =
+  const listed =
     given?.sessions ??
     [...sources.values()].flatMap((source) => source.sessions(pipeline.report, history?.settled)).sort(byAge);
+  // A history is stored, and so knows sessions only by their masked ids.
+  const found = history
+    ? listed.map((past) => ({ ...past, ...pipeline.sessionRef(past.agent, past.sessionId) }))
+    : listed;
   const since = parseTime(options.since) ?? 0;
   const openAfter = resumable ? Date.now() * 1000 - SILENCE.idleSession : undefined;
   const sessions = found.filter(
