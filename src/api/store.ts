@@ -1,9 +1,18 @@
 import { builtInAgents } from "../agents/registry.ts";
 import { type StoreOptions, updateFromHomes } from "../importing/store-only.ts";
+import { type HistoryOptions, withHistory } from "../reports/history.ts";
+import { type UsageOptions, type UsageReport, usageIn } from "../reports/usage.ts";
 import { defaultStateDirectory } from "../state/directory.ts";
 import type { SqlValue } from "../store/database.ts";
 
 export type { StoreOptions, StoreProgress } from "../importing/store-only.ts";
+
+export type { HistoryOptions } from "../reports/history.ts";
+export type { UsageOptions, UsageReport } from "../reports/usage.ts";
+export type { UsageKey } from "../reports/usage-keys.ts";
+export { renderUsageReport, type UsageStyle, usageCsv } from "../reports/usage-report-text.ts";
+export type { UsageFigures } from "../reports/usage-sums.ts";
+export type { ToolFigures } from "../reports/usage-tools.ts";
 
 export interface QueryOptions extends StoreOptions {
   /** One for each `?`. */
@@ -45,4 +54,14 @@ export async function queryStore<Row = Record<string, SqlValue>>(
     database.all<Row>(query, ...values),
   );
   return rows as Row[];
+}
+
+/**
+ * Brings the store up to date, and gives what `turnscope usage --json` prints.
+ *
+ * @example
+ * const { rows, total } = await reportUsage({ by: ["project", "model"], since: "7d" });
+ */
+export function reportUsage(options: HistoryOptions & UsageOptions = {}): Promise<UsageReport> {
+  return withHistory(options, builtInAgents, (history) => usageIn(history, options));
 }

@@ -21,15 +21,15 @@ export class UnpricedModels {
   readonly #byName = new Map<string, Unpriced>();
 
   /** Passes over an end that is not an unpriced call. */
-  add(model: string | undefined, { usage, cost_usd, service_tier }: Call): void {
+  add(model: string | undefined, { usage, cost_usd, service_tier }: Call, calls = 1): void {
     if (!usage || cost_usd !== undefined) return;
     const key = model ? nameOf({ model, service_tier }) : "";
     const known = this.#byName.get(key);
-    if (known) known.calls++;
+    if (known) known.calls += calls;
     else if (this.#byName.size < MAX_KEPT)
       this.#byName.set(
         key,
-        model ? { model, service_tier, calls: 1, remedy: REMEDY } : { calls: 1, remedy: NO_REMEDY },
+        model ? { model, service_tier, calls, remedy: REMEDY } : { calls, remedy: NO_REMEDY },
       );
   }
 
@@ -38,21 +38,22 @@ export class UnpricedModels {
     return [...this.#byName.values()].sort((a, b) => b.calls - a.calls);
   }
 
-  /** For people. The names are as they came, so escape the lines. */
-  lines(subject = "Cost"): string[] {
-    const names = this.list()
-      .filter(({ model }) => model)
-      .map((each) => `${nameOf(each)} (${callsOf(each)})`);
-    if (names.length > MAX_NAMED)
-      names.splice(MAX_NAMED, names.length, `and ${names.length - MAX_NAMED} more`);
-    const nameless = this.#byName.get("");
-    return [
-      ...(names.length > 0
-        ? [`${subject} leaves out models with no known price: ${names.join(", ")}. ${REMEDY}`]
-        : []),
-      ...(nameless ? [`${subject} leaves out ${callsOf(nameless)}. ${NO_REMEDY}`] : []),
-    ];
+  lines(subject?: string): string[] {
+    return unpricedLines(this.list(), subject);
   }
+}
+
+/** For people. The names are as they came, so escape the lines. */
+export function unpricedLines(list: readonly Unpriced[], subject = "Cost"): string[] {
+  const names = list.filter(({ model }) => model).map((each) => `${nameOf(each)} (${callsOf(each)})`);
+  if (names.length > MAX_NAMED) names.splice(MAX_NAMED, names.length, `and ${names.length - MAX_NAMED} more`);
+  const nameless = list.find(({ model }) => !model);
+  return [
+    ...(names.length > 0
+      ? [`${subject} leaves out models with no known price: ${names.join(", ")}. ${REMEDY}`]
+      : []),
+    ...(nameless ? [`${subject} leaves out ${callsOf(nameless)}. ${NO_REMEDY}`] : []),
+  ];
 }
 
 function nameOf({ model = "", service_tier }: Pick<Unpriced, "model" | "service_tier">): string {

@@ -31,7 +31,7 @@ export interface StoreOptions
 export async function updateFromHomes<Result>(
   options: StoreOptions,
   builtIn: readonly Agent[],
-  read?: (database: Database) => Result,
+  read?: (database: Database, update: () => Promise<void>) => Result | Promise<Result>,
 ): Promise<Result | undefined> {
   const { state, onDiagnostic = () => {} } = options;
   let [failure, replacements]: [string | undefined, number] = [undefined, 0];
@@ -44,10 +44,13 @@ export async function updateFromHomes<Result>(
   // An import would go on without a store that cannot be opened.
   if (state !== undefined) openDatabase(state, report).close();
   const books = new Books(state, report);
-  async function attempt(): Promise<Result | undefined> {
+  async function update(): Promise<void> {
     await readChanged(books, options, builtIn);
     if (failure !== undefined) throw new StateError(failure);
-    return read?.(books.database);
+  }
+  async function attempt(): Promise<Result | undefined> {
+    await update();
+    return read?.(books.database, update);
   }
   try {
     const before = replacements;

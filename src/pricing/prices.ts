@@ -17,13 +17,17 @@ function tokenCostOf(
   const uncached = usage.input_tokens - read - written;
   // Counts that do not add up have no honest price, unless the user has set one.
   if (!isOwn && (uncached < 0 || longWrite > written)) return undefined;
-  const { input, output, cacheRead = 0, cacheWrite = 0, longCacheWrite = 0, request = 0 } = rates;
+  const { input, output, cacheRead = 0, cacheWrite = 0, longCacheWrite = 0 } = rates;
   const cached = read * cacheRead + (written - longWrite) * cacheWrite + longWrite * longCacheWrite;
-  return (Math.max(0, uncached) * input + cached + usage.output_tokens * output) / 1e6 + request;
+  return (Math.max(0, uncached) * input + cached + usage.output_tokens * output) / 1e6;
 }
 
-function listRates({ usage, billing }: PricedCall, listing: Listing | undefined): Rates | undefined {
-  const rates = listing?.(usage.input_tokens, billing?.service_tier);
+function listRates(
+  { usage, billing }: PricedCall,
+  listing: Listing | undefined,
+  count: number,
+): Rates | undefined {
+  const rates = listing?.(usage.input_tokens / count, billing?.service_tier);
   return scaled(rates, billing?.inference_geo ? REGIONAL_FACTOR : 1);
 }
 
@@ -43,20 +47,24 @@ function ownRates(
   return inTier && standard?.input ? scaled(rates, inTier.input / standard.input) : undefined;
 }
 
-/** The cost of a call in US dollars, or `undefined` if any rate that it needs is unknown. */
-export function createPricer(
-  overrides: PriceOverrides = {},
-  published: PublishedPrices = [],
-): (call: PricedCall) => number | undefined {
+/**
+ * The cost of a call in US dollars, or `undefined` if any rate that it needs is unknown. The call may be the sum of
+ * `count` calls between which lies none of the `priceSteps`.
+ */
+export type Pricer = (call: PricedCall, count?: number) => number | undefined;
+
+export function createPricer(overrides: PriceOverrides = {}, published: PublishedPrices = []): Pricer {
   const ownPrices = new Map(Object.entries(overrides));
   const listingOf = listingFinder(published);
-  return (call) => {
+  return (call, count = 1) => {
     const own = ownPrices.get(call.model);
-    const rates = own ? ownRates(call, own, listingOf) : listRates(call, listingOf(call));
+    const rates = own ? ownRates(call, own, listingOf) : listRates(call, listingOf(call), count);
     if (!rates) return undefined;
-    const cost = tokenCostOf(call, rates, own !== undefined);
+    const tokenCost = tokenCostOf(call, rates, own !== undefined);
+    if (tokenCost === undefined) return undefined;
+    const cost = tokenCost + count * (rates.request ?? 0);
     const searches = call.billing?.web_searches;
-    if (cost === undefined || !searches) return cost;
+    if (!searches) return cost;
     const fee = rates.webSearch ?? webSearchFeeOf(call.model);
     return fee === undefined ? undefined : cost + searches * fee;
   };

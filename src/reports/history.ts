@@ -1,28 +1,27 @@
 /** What every report begins with: the store, brought up to date, and what the report is to cover. */
+import { statSync } from "node:fs";
 import type { Agent } from "../core/agent/agent.ts";
-import type { Report } from "../core/diagnostics.ts";
+import { InputError } from "../core/input-error.ts";
+import { type StoreOptions, updateFromHomes } from "../importing/store-only.ts";
 import { createPricer } from "../pricing/prices.ts";
+import type { PublishedPrices } from "../pricing/published.ts";
 import type { PriceOverrides } from "../pricing/rates.ts";
 import { savedPrices } from "../pricing/saved.ts";
 import { stateDirectory } from "../state/directory.ts";
-import { StoreBatch } from "../store/batch.ts";
 import type { Database } from "../store/database.ts";
-import { openDatabase } from "../store/open.ts";
-import { writeUpdates } from "../store/write.ts";
 import { agentHomes } from "../transcripts/homes.ts";
-import { createImport } from "../transcripts/importer.ts";
-import { readPastSessions } from "../transcripts/past-reader.ts";
 import { type FilterOptions, sessionCondition, type Window, windowOf } from "./filters.ts";
 import { type CallPricer, storedCallPricer } from "./pricing.ts";
 
-export interface HistoryOptions extends FilterOptions {
+export interface HistoryOptions
+  extends FilterOptions,
+    Pick<StoreOptions, "content" | "mask" | "onProgress" | "onDiagnostic"> {
+  /** The state directory. Default: the user's own. */
   readonly state?: string;
   /** Covers only the sessions in this directory, and leaves the store in `state` alone. */
   readonly agentHome?: string;
   /** They apply to this report, and are not stored. */
   readonly prices?: PriceOverrides;
-  readonly onProgress?: (progress: { readBytes: number; totalBytes: number }) => void;
-  readonly onDiagnostic?: Report;
 }
 
 export interface History {
@@ -33,6 +32,7 @@ export interface History {
   /** Where the agents' files were looked for. */
   readonly homes: readonly string[];
   readonly costOf: CallPricer;
+  readonly publishedPrices?: PublishedPrices;
   /** Reads the sessions that have changed. */
   update(): Promise<void>;
 }
@@ -43,37 +43,29 @@ export async function withHistory<Result>(
   agents: readonly Agent[],
   read: (history: History) => Result | Promise<Result>,
 ): Promise<Result> {
-  const { agent, agentHome, onDiagnostic } = options;
+  const { agent, agentHome, content, mask, onProgress, onDiagnostic } = options;
+  if (agent !== undefined && !agents.some(({ name }) => name === agent))
+    throw new InputError(`There is no agent named "${agent}".`);
+  if (agentHome !== undefined && !statSync(agentHome, { throwIfNoEntry: false })?.isDirectory())
+    throw new InputError(`There is no such directory as ${agentHome}.`);
   const window = windowOf(options);
   const publishedPrices = savedPrices(options.state);
   const homes = agentHomes(
     agents.filter(({ name }) => name === (agent ?? name)),
     agentHome,
   );
-  const database = openDatabase(agentHome ? undefined : stateDirectory(options.state), onDiagnostic);
-
-  async function update(): Promise<void> {
-    const batch = new StoreBatch("files");
-    const exporters = [{ name: "store", export: batch.add.bind(batch) }];
-    const job = createImport({ homes, publishedPrices, onDiagnostic, exporters }, agents);
-    for (const portion of readPastSessions(job.plan, job.agents)) {
-      await job.apply(portion);
-      writeUpdates(database, batch.take());
-    }
-    await job.shutdown();
-  }
-
-  try {
-    await update();
-    return await read({
+  const state = agentHome === undefined ? stateDirectory(options.state) : undefined;
+  const reading = { state, homes, content, mask, publishedPrices, onProgress, onDiagnostic };
+  const result = await updateFromHomes(reading, agents, (database, update) =>
+    read({
       database,
       window,
       sessions: sessionCondition(database, options),
       homes: [...new Set(Object.values(homes).flatMap((home) => home ?? []))],
       costOf: storedCallPricer(createPricer(options.prices, publishedPrices)),
+      publishedPrices,
       update,
-    });
-  } finally {
-    database.close();
-  }
+    }),
+  );
+  return result as Result;
 }

@@ -38,5 +38,5 @@ export const PUBLIC_EXPORTS = {
     "validatePlan",
     "verify",
   ],
-  "turnscope/store": ["queryStore", "updateStore"],
+  "turnscope/store": ["queryStore", "renderUsageReport", "reportUsage", "updateStore", "usageCsv"],
 };

@@ -1,13 +1,18 @@
 /** The flags that the reports share. */
 import { type Command, Option } from "commander";
 import { builtInAgents } from "../../agents/registry.ts";
+import { grouped } from "../../exporters/figures.ts";
+import { restoredOutputs } from "../../outputs/stored.ts";
 import { readPrices } from "../../pricing/file.ts";
 import { type History, type HistoryOptions, withHistory } from "../../reports/history.ts";
-import { directoryAt } from "../inputs.ts";
+import { stateDirectory } from "../../state/directory.ts";
+import { readOnDemand } from "../../wiring/on-demand.ts";
 import { Progress } from "../ui/progress.ts";
 import { counted, printableLines } from "../ui/terminal.ts";
 
-export interface HistoryFlags extends Omit<HistoryOptions, "prices" | "onProgress" | "onDiagnostic"> {
+export interface HistoryFlags
+  extends Omit<HistoryOptions, "prices" | "mask" | "onProgress" | "onDiagnostic"> {
+  readonly mask?: readonly RegExp[];
   readonly prices?: string;
   readonly json?: boolean;
 }
@@ -26,11 +31,9 @@ export function addHistoryFlags(command: Command): Command {
     new Option("--agent <name>", "only this agent").choices(builtInAgents.map(({ name }) => name)),
     new Option("--tz <zone>", "the time zone of dates, such as UTC or Asia/Kolkata (default: yours)"),
     new Option("--state <dir>", "the directory that holds the store"),
-    new Option(
-      "--agent-home <dir>",
-      "only the sessions in this directory, leaving your store alone",
-    ).argParser(directoryAt),
+    new Option("--agent-home <dir>", "only the sessions in this directory, leaving your store alone"),
     new Option("--prices <file>", "your own prices by model, as JSON, in dollars for a million tokens"),
+    new Option("--no-content", "store no prompts, commands, errors or paths of the sessions that are read"),
     new Option("--json", "print JSON"),
   ];
   for (const option of options)
@@ -38,23 +41,37 @@ export function addHistoryFlags(command: Command): Command {
   return command;
 }
 
+/** What the user has told `install` to mask, leave out or charge holds for reports too. */
+function optionsOf(flags: HistoryFlags): HistoryOptions {
+  const installed = readOnDemand(stateDirectory(flags.state));
+  const patterns = restoredOutputs(installed?.flags ?? {}).mask ?? [];
+  return {
+    ...flags,
+    content: flags.content === false || installed?.flags.content === false ? false : undefined,
+    mask: { patterns: [...patterns, ...(flags.mask ?? [])] },
+    prices: { ...installed?.prices, ...(flags.prices === undefined ? {} : readPrices(flags.prices)) },
+  };
+}
+
 /** Brings the store up to date, with progress on a terminal and problems on standard error, and then calls `read`. */
 export function readHistory<Result>(
   flags: HistoryFlags,
   read: (history: History) => Result | Promise<Result>,
 ): Promise<Result> {
-  const prices = flags.prices === undefined ? undefined : readPrices(flags.prices);
-  const progress = new Progress(true, () => "updating the store");
+  const settings = optionsOf(flags);
+  let done = { sessions: 0, totalSessions: 0, bytes: 0, totalBytes: 0 };
+  const progress = new Progress(
+    true,
+    () => `${grouped(done.sessions)} of ${counted(done.totalSessions, "session")}`,
+  );
   const problems: string[] = [];
   let problemCount = 0;
-  let shown = { readBytes: 0, totalBytes: 0 };
   const options: HistoryOptions = {
-    ...flags,
-    prices,
-    onProgress({ readBytes, totalBytes }) {
-      progress.expect(totalBytes - shown.totalBytes);
-      progress.advance(readBytes - shown.readBytes);
-      shown = { readBytes, totalBytes };
+    ...settings,
+    onProgress(next) {
+      progress.expect(next.totalBytes - done.totalBytes);
+      progress.advance(next.bytes - done.bytes);
+      done = next;
     },
     onDiagnostic({ message }) {
       if (++problemCount <= PROBLEMS_SHOWN) problems.push(message);
@@ -64,7 +81,8 @@ export function readHistory<Result>(
     progress.stop();
     const more = problemCount - problems.length;
     if (more > 0) problems.push(`There were ${counted(more, "more problem")}, which turnscope import lists.`);
-    process.stderr.write(printableLines(problems, "turnscope: "));
+    problemCount = 0;
+    process.stderr.write(printableLines(problems.splice(0), "turnscope: "));
     return read(history);
   }).finally(() => progress.stop());
 }

@@ -8,6 +8,11 @@ export interface CommandModule {
 /** Only the command that is run gets loaded. */
 export const COMMANDS: readonly [name: string, summary: string, load: () => Promise<CommandModule>][] = [
   [
+    "usage",
+    "Tokens, cost, runs and failures by day, project, model or tool",
+    () => import("../commands/usage.ts"),
+  ],
+  [
     "import",
     "Trace past sessions from the agents' own files, with no set-up",
     () => import("../commands/import.ts"),
