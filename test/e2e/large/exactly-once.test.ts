@@ -116,7 +116,10 @@ test.each(SEEDS)("the collector gets each call once, whatever happens (seed %i)"
   expect.soft(spans.length, `a further import sent spans: ${told}`).toBe(count);
 
   const byId = new Map(spans.map((span) => [span.spanId, span]));
-  const repeats = spans.filter((span) => byId.get(span.spanId) !== span && !inDoubt.has(span.spanId));
+  const repeats = spans.filter((span) => {
+    const last = byId.get(span.spanId);
+    return last !== span && !(inDoubt.has(span.spanId) && last?.traceId === span.traceId);
+  });
   const orphans = spans.filter(
     ({ parentSpanId, traceId }) => parentSpanId && byId.get(parentSpanId)?.traceId !== traceId,
   );
