@@ -47,7 +47,8 @@ test.each(SEEDS)("the collector gets each call once, whatever happens (seed %i)"
   });
   const flags = ["--agent-home", agent.home, "--otlp", collector.url];
   const serve = () => served(flags, { ...agent.env, TURNSCOPE_TOKEN: TOKEN });
-  const beginImport = () => start(["import", "--agent", log.agent, ...flags], agent.env);
+  const beginImport = (...more: string[]) =>
+    start(["import", "--agent", log.agent, ...flags, ...more], agent.env);
   let gateway: Awaited<ReturnType<typeof serve>> | undefined;
 
   function noteKill(): void {
@@ -69,7 +70,8 @@ test.each(SEEDS)("the collector gets each call once, whatever happens (seed %i)"
     import: () => beginImport().result,
     importAgain: () => beginImport().result,
     async killedImport(): Promise<void> {
-      const { child, result } = beginImport();
+      // A gateway may repeat the request that is in doubt. By default it would do so in another trace.
+      const { child, result } = beginImport("--trace-per", "run");
       const [sent, deadline] = [collector.requests.length, performance.now() + 200 + below(800)];
       while (collector.requests.length === sent && performance.now() < deadline) await sleep(1);
       child.kill("SIGKILL");
