@@ -1,13 +1,18 @@
 import { builtInAgents } from "../agents/registry.ts";
 import { type StoreOptions, updateFromHomes } from "../importing/store-only.ts";
 import { type HistoryOptions, withHistory } from "../reports/history.ts";
+import { type ListOptions, listSessionsIn, type SessionList } from "../reports/sessions/list.ts";
+import { findSession } from "../reports/sessions/lookup.ts";
+import { reportOn, type SessionReport } from "../reports/sessions/report.ts";
 import { type UsageOptions, type UsageReport, usageIn } from "../reports/usage.ts";
 import { defaultStateDirectory } from "../state/directory.ts";
 import type { SqlValue } from "../store/database.ts";
 
 export type { StoreOptions, StoreProgress } from "../importing/store-only.ts";
-
+export type { Findings } from "../reports/findings/findings.ts";
 export type { HistoryOptions } from "../reports/history.ts";
+export type { ListOptions, SessionList, SessionSummary } from "../reports/sessions/list.ts";
+export type { ScopeSummary, SessionReport } from "../reports/sessions/report.ts";
 export type { UsageOptions, UsageReport } from "../reports/usage.ts";
 export type { UsageKey } from "../reports/usage-keys.ts";
 export { renderUsageReport, type UsageStyle, usageCsv } from "../reports/usage-report-text.ts";
@@ -64,4 +69,25 @@ export async function queryStore<Row = Record<string, SqlValue>>(
  */
 export function reportUsage(options: HistoryOptions & UsageOptions = {}): Promise<UsageReport> {
   return withHistory(options, builtInAgents, (history) => usageIn(history, options));
+}
+
+/**
+ * Brings the store up to date, and gives what `turnscope sessions --json` prints.
+ *
+ * @example
+ * const { sessions } = await listSessions({ since: "7d", sort: "cost" });
+ */
+export function listSessions(options: HistoryOptions & ListOptions = {}): Promise<SessionList> {
+  return withHistory(options, builtInAgents, (history) => listSessionsIn(history, options));
+}
+
+/**
+ * Brings the store up to date, and gives what `turnscope show --json` prints. `session` is `last`, or the start of
+ * an id. It rejects unless that names one session.
+ *
+ * @example
+ * const { findings } = await showSession("last", { project: "api" });
+ */
+export function showSession(session: string, options: HistoryOptions = {}): Promise<SessionReport> {
+  return withHistory(options, builtInAgents, (history) => reportOn(history, findSession(history, session)));
 }

@@ -38,5 +38,13 @@ export const PUBLIC_EXPORTS = {
     "validatePlan",
     "verify",
   ],
-  "turnscope/store": ["queryStore", "renderUsageReport", "reportUsage", "updateStore", "usageCsv"],
+  "turnscope/store": [
+    "listSessions",
+    "queryStore",
+    "renderUsageReport",
+    "reportUsage",
+    "showSession",
+    "updateStore",
+    "usageCsv",
+  ],
 };

@@ -13,6 +13,12 @@ export const COMMANDS: readonly [name: string, summary: string, load: () => Prom
     () => import("../commands/usage.ts"),
   ],
   [
+    "sessions",
+    "List past sessions, with their time, cost and failures",
+    () => import("../commands/sessions.ts"),
+  ],
+  ["show", "See where one session's time and money went", () => import("../commands/show.ts")],
+  [
     "import",
     "Trace past sessions from the agents' own files, with no set-up",
     () => import("../commands/import.ts"),

@@ -1,0 +1,134 @@
+import type { Micros } from "../../core/events.ts";
+import { InputError } from "../../core/input-error.ts";
+import { formatTime } from "../../core/time.ts";
+import { covered, millis } from "../findings/scopes.ts";
+import type { History } from "../history.ts";
+import { type UsageFigures, usageSums } from "../usage-sums.ts";
+import { covers, type SessionRow, shortIdOf } from "./lookup.ts";
+import { mentions } from "./search.ts";
+
+export const SORTS = ["recent", "cost", "time", "failures"] as const;
+export const DEFAULT_LIMIT = 20;
+
+export interface ListOptions {
+  /** Default `recent`. The greatest comes first. */
+  readonly sort?: (typeof SORTS)[number];
+  /** Plain text, in any case, that a prompt, a command or an error must hold. */
+  readonly search?: string;
+  /** Default 20. Zero lists all. */
+  readonly limit?: number;
+}
+
+/** The figures are those of the whole session, whatever the period. */
+export interface SessionSummary extends Partial<UsageFigures> {
+  /** The shortest text that names it for `show`. */
+  readonly id: string;
+  readonly session_id: string;
+  readonly agent: string;
+  readonly tenant?: string;
+  readonly project?: string;
+  readonly title?: string;
+  readonly started_at: string;
+  readonly last_active_at: string;
+  /** The time in which a run was going on. Absent if it has no run with recorded times. */
+  readonly active_ms?: number;
+  /** Tool calls and model calls whose outcome is `error`. */
+  readonly failures: number;
+}
+
+export interface SessionList {
+  readonly sessions: SessionSummary[];
+  /** How many there are before the limit. */
+  readonly matched: number;
+}
+
+type Identity = Pick<SessionRow, "key" | "agent" | "session_id" | "tenant">;
+
+const among = (sessions: readonly Identity[]): string => `session.key IN (${sessions.map(({ key }) => key)})`;
+const failuresOf = (figures?: UsageFigures): number =>
+  figures ? figures.failed_tools + figures.failed_llm_calls : 0;
+
+/** By the sessions' keys. */
+async function figuresOf(
+  history: History,
+  sessions: readonly Identity[],
+): Promise<Map<number, UsageFigures>> {
+  const figures = new Map<number, UsageFigures>();
+  // Usage knows a session by its agent and id, which two tenants may share.
+  for (const tenant of new Set(sessions.map((session) => session.tenant))) {
+    const own = sessions.filter((session) => session.tenant === tenant);
+    const keys = new Map(own.map(({ key, agent, session_id }) => [`${agent} ${session_id}`, key]));
+    const whole = { ...history, sessions: among(own), window: { zone: history.window.zone } };
+    for (const { agent, session, ...sums } of (await usageSums(whole, ["session", "agent"])).rows)
+      figures.set(keys.get(`${agent} ${session}`) as number, sums);
+  }
+  return figures;
+}
+
+/** By the sessions' keys. */
+function activeTimes({ database }: History, sessions: readonly Identity[]): Map<number, Micros> {
+  const rows = database.all<{ key: number; runs: string }>(
+    `SELECT session.key, json_group_array(json_array(start_at, coalesce(end_at, last_at))) AS runs
+     FROM session CROSS JOIN scope ON scope.session = session.key AND role = 'run'
+     WHERE ${among(sessions)} AND coalesce(start_inferred, '') NOT LIKE '%time_not_recorded%' GROUP BY 1`,
+  );
+  return new Map(rows.map(({ key, runs }) => [key, covered(JSON.parse(runs))]));
+}
+
+export async function describeSessions(
+  history: History,
+  sessions: readonly SessionRow[],
+): Promise<SessionSummary[]> {
+  const [figures, times] = [await figuresOf(history, sessions), activeTimes(history, sessions)];
+  return sessions.map((session) => {
+    const time = times.get(session.key);
+    return {
+      id: shortIdOf(history.database, session),
+      session_id: session.session_id,
+      agent: session.agent,
+      tenant: session.tenant || undefined,
+      project: session.project ?? undefined,
+      title: session.title ?? undefined,
+      started_at: formatTime(session.first_at),
+      last_active_at: formatTime(session.last_at),
+      active_ms: time && millis(time),
+      failures: failuresOf(figures.get(session.key)),
+      ...figures.get(session.key),
+    };
+  });
+}
+
+async function weightsOf(
+  history: History,
+  sessions: readonly Identity[],
+  sort: ListOptions["sort"],
+): Promise<Map<number, number | undefined>> {
+  if (sort === "time") return activeTimes(history, sessions);
+  const figures = [...(await figuresOf(history, sessions))];
+  return new Map(figures.map(([key, sums]) => [key, sort === "cost" ? sums.cost_usd : failuresOf(sums)]));
+}
+
+/** Bad options throw `InputError`. */
+export async function listSessionsIn(history: History, options: ListOptions = {}): Promise<SessionList> {
+  const { sort = "recent", search, limit = DEFAULT_LIMIT } = options;
+  if (!SORTS.includes(sort))
+    throw new InputError(`Sessions are sorted by ${SORTS.join(", ")}, not "${sort}".`);
+  if (!Number.isInteger(limit) || limit < 0) throw new InputError("The limit must be a whole number.");
+  const { database } = history;
+  // The driver is slow to hand over many rows, so they come as one text.
+  const [{ json } = { json: "[]" }] = database.all<{ json: string }>(
+    `SELECT json_group_array(json_object('key', key, 'agent', agent, 'session_id', session_id, 'tenant', tenant)) json
+     FROM (SELECT * FROM session WHERE ${covers(history)} AND ${search ? mentions(search) : "TRUE"}
+       ORDER BY last_at DESC, key)`,
+  );
+  const found: Identity[] = JSON.parse(json);
+  if (sort !== "recent") {
+    const weights = await weightsOf(history, found, sort);
+    found.sort((a, b) => (weights.get(b.key) ?? -1) - (weights.get(a.key) ?? -1));
+  }
+  const listed = database.all<SessionRow>(
+    "SELECT session.* FROM json_each(?) AS wanted CROSS JOIN session ON session.key = wanted.value",
+    JSON.stringify(found.slice(0, limit || undefined).map(({ key }) => key)),
+  );
+  return { sessions: await describeSessions(history, listed), matched: found.length };
+}
