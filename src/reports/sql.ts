@@ -2,6 +2,9 @@
 import type { Micros } from "../core/events.ts";
 import { DAY_MS } from "./zone.ts";
 
+/** A call's name stands in for a model that was not recorded. */
+export const MODEL = "nullif(name, 'unknown_model')";
+
 /** Tokens count when the answer came. Anything else counts when it began, as its end may be supposed much later. */
 export const COUNTED_AT = "iif(input_tokens ISNULL, start_at, coalesce(end_at, start_at))";
 
@@ -10,7 +13,7 @@ export function scopesOf(sessions: string, withRunModel = true): string {
   const scopes = `session CROSS JOIN scope ON scope.session = session.key AND ${sessions}`;
   if (!withRunModel) return scopes;
   return `${scopes} LEFT JOIN (
-    SELECT session.key AS run_session, run AS run_id, nullif(name, '') AS run_model, min(start_at) FROM ${scopes}
+    SELECT session.key AS run_session, run AS run_id, ${MODEL} AS run_model, min(start_at) FROM ${scopes}
     WHERE role = 'llm' AND coalesce(purpose, subagent_id) ISNULL GROUP BY 1, 2
   ) ON run_session = scope.session AND run_id = iif(role = 'run', id, run)`;
 }

@@ -7,7 +7,7 @@ import type { PriceSteps } from "../pricing/steps.ts";
 import type { Database } from "../store/database.ts";
 import { during } from "./filters.ts";
 import type { History } from "./history.ts";
-import { COUNTED_AT, scopesOf, startOfSlot, stepBelow } from "./sql.ts";
+import { COUNTED_AT, MODEL, scopesOf, startOfSlot, stepBelow } from "./sql.ts";
 
 /** Every zone's days begin on one. */
 const QUARTER_HOUR = 900e6;
@@ -24,7 +24,7 @@ const IS_ODD = `input_tokens < coalesce(cache_read_tokens, 0) + coalesce(cache_w
 /** Calls that agree in all of these pay the same rates, so their sum can be priced. */
 const termsOf = ({ inputTokens, timesOfDay }: PriceSteps): Record<string, string> => ({
   priced_at: ofCalls(startOfSlot("start_at", timesOfDay)),
-  model: `iif(role = 'llm', nullif(name, ''), run_model)`,
+  model: `iif(role = 'llm', ${MODEL}, run_model)`,
   provider: ofCalls("provider"),
   service_tier: "service_tier",
   inference_geo: "inference_geo",

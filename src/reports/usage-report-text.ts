@@ -14,17 +14,17 @@ import { DEFAULT_DAYS, isOfTools, type UsageReport } from "./usage.ts";
 import { isPeriod, type UsageKey, type UsageKeys } from "./usage-keys.ts";
 import { USAGE_FIELDS, type UsageFigures } from "./usage-sums.ts";
 import { TOOL_FIELDS, type ToolFigures } from "./usage-tools.ts";
-import { minuteOf, zoneNamed } from "./zone.ts";
+import { dayOf, minuteOf, zoneNamed } from "./zone.ts";
 
 export interface UsageStyle extends FilterOptions {
   /** In columns. Without it, nothing is cut. */
   readonly width?: number;
 }
 
-/** What is absent is unknown if something is lacking, and else there was nothing to count. */
+/** A figure that is absent, although nothing is lacking, had nothing to count. */
 function figure(value: number | undefined, lacking: number, format: (value: number) => string): string {
-  if (value === undefined) return lacking > 0 ? "?" : "-";
-  return (lacking > 0 ? "≥" : "") + format(value);
+  if (lacking > 0) return value ? `≥${format(value)}` : "?";
+  return value === undefined ? "-" : format(value);
 }
 
 /** A call whose usage is partial lacks only output. */
@@ -64,6 +64,8 @@ const TOOL_COLUMNS: readonly Column<ToolFigures>[] = [
   { heading: "Approval wait", cell: (row) => time(row.approval_wait_ms), priority: 2 },
 ];
 
+const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
 function tableOf<Figures>(
   { by, rows, total }: { by: readonly UsageKey[]; rows: readonly (UsageKeys & Figures)[]; total: Figures },
   columns: readonly Column<Figures>[],
@@ -76,7 +78,7 @@ function tableOf<Figures>(
   };
   const keyColumns = by.map(
     (key, index): Column<UsageKeys & Figures> => ({
-      heading: key === "week" ? "Week of" : key.charAt(0).toUpperCase() + key.slice(1),
+      heading: key === "week" ? "Week of" : capitalized(key),
       cell(row) {
         const value = row[key];
         if (row === total) return index === 0 ? "Total" : "";
@@ -89,63 +91,58 @@ function tableOf<Figures>(
   return fitTable([...keyColumns, ...columns], [...rows, total as UsageKeys & Figures], width);
 }
 
-function periodText(
-  { since, until }: UsageReport,
-  style: UsageStyle,
-  shown: (time?: string, back?: number) => string,
-): string {
-  if (style.since === undefined && style.until === undefined)
-    return `in the last ${DEFAULT_DAYS} days, since ${shown(since)}`;
-  const ends = [
-    since && `${until ? "from" : "since"} ${shown(since)}`,
-    until && `${since ? "to" : "until"} ${shown(until, 1)}`,
+/** Midnight is shown as the day that it begins, or with `back` as the day that it ends. */
+function timeText(time: string | undefined, { tz }: UsageStyle, back = 0): string {
+  const [at, zone] = [parseTime(time) ?? 0, zoneNamed(tz)];
+  return dayOf(at - 1, zone) === dayOf(at, zone) ? minuteOf(at, zone) : dayOf(at - back, zone);
+}
+
+function subjectOf(report: UsageReport, style: UsageStyle): string {
+  const { since, until } = report;
+  const words = [
+    isOfTools(report) ? "tool calls" : "usage",
+    style.agent && `of ${style.agent}`,
+    style.project && `in the project ${style.project}`,
+    !since && !until && "at any time",
+    since && !style.since && `in the last ${DEFAULT_DAYS} days,`,
+    since && `${until ? "from" : "since"} ${timeText(since, style)}`,
+    until && `${since ? "to" : "until"} ${timeText(until, style, 1)}`,
+    style.tz && `(${style.tz})`,
   ];
-  return ends.filter(Boolean).join(" ") || "at any time";
+  return words.filter(Boolean).join(" ");
+}
+
+function notesOf(report: UsageReport, table: readonly string[]): string[] {
+  const legend = table.some((line) => /≥| \?/.test(line))
+    ? ["≥ marks a lower bound and ? an unknown, where a record or a price is lacking."]
+    : [];
+  if (!isOfTools(report)) return [...legend, ...unpricedLines(report.unpriced)];
+  if (report.total.approval_wait_ms !== undefined) return legend;
+  return [...legend, "Times include any wait for approval that the agent did not record."];
 }
 
 /** `style` has the filters that the report was made with. */
 export function renderUsageReport(report: UsageReport, style: UsageStyle = {}): string {
-  const { width, agent, project, tz } = style;
-  const zone = zoneNamed(tz);
-  /** Midnight is shown as the day that it begins, or with `back` the day that it ends. */
-  function shown(time?: string, back = 0): string {
-    const at = parseTime(time) ?? 0;
-    return minuteOf(at, zone).endsWith("00:00") ? minuteOf(at - back, zone).slice(0, 10) : minuteOf(at, zone);
-  }
-  const prose = (lines: string[]): string[] => lines.flatMap((line) => wrapped(printable(line), width));
-  if (report.looked_in) {
-    const places = `Found no sessions in ${report.looked_in.join(", ")}.`;
-    return `${prose([places, "Use an agent and ask again, or say where its files are with --agent-home DIR."]).join("\n")}\n`;
-  }
-  const subject = [
-    isOfTools(report) ? "tool calls" : "usage",
-    agent && `of ${agent}`,
-    project && `in the project ${project}`,
-    periodText(report, style, shown),
-    tz && `(${tz})`,
-  ]
-    .filter(Boolean)
-    .join(" ");
+  const { width } = style;
+  const prose = (lines: string[]): string =>
+    lines.flatMap((line) => wrapped(printable(line), width).map((part) => `${part}\n`)).join("");
+  if (report.looked_in)
+    return prose([
+      `Found no sessions in ${report.looked_in.join(", ")}.`,
+      "Use an agent and ask again, or say where its files are with --agent-home DIR.",
+    ]);
+
+  const subject = subjectOf(report, style);
+  const firstDay = timeText(report.older_since, style).slice(0, 10);
+  const older = report.older_since
+    ? [`There is older usage, from ${firstDay} on. Use --since all to see it.`]
+    : [];
+  if (report.rows.length === 0) return prose([`Found no ${subject}.`, ...older]);
   const table = isOfTools(report)
     ? tableOf(report, TOOL_COLUMNS, width)
     : tableOf(report, USAGE_COLUMNS, width);
-  const isEmpty = report.rows.length === 0;
-  const marks = table.join("");
-  const notes = [
-    ...(!isEmpty && /≥| \?/.test(marks)
-      ? ["≥ marks a lower bound and ? an unknown figure, where a record or a price is lacking."]
-      : []),
-    ...(isOfTools(report) ? [] : unpricedLines(report.unpriced)),
-    ...(report.older_since && (isEmpty || style.since === undefined)
-      ? [
-          `There is older usage, from ${shown(report.older_since).slice(0, 10)} on. Add --since all to see it.`,
-        ]
-      : []),
-  ];
-  const blocks = isEmpty
-    ? [prose([`Found no ${subject}.`, ...notes])]
-    : [prose([subject.charAt(0).toUpperCase() + subject.slice(1)]), table, prose(notes)];
-  return `${blocks.flatMap((lines) => lines.join("\n") || []).join("\n\n")}\n`;
+  const notes = prose([...notesOf(report, table), ...(style.since ? [] : older)]);
+  return [prose([capitalized(subject)]), `${table.join("\n")}\n`, notes].filter(Boolean).join("\n");
 }
 
 /** The rows with their exact figures, and no total. */

@@ -108,6 +108,12 @@ test("later calls and later prices reach what is stored, and a report's prices a
   expect(renderUsageReport(await reportUsage(options), options)).toMatch(/Total .* ≥\$0\.0045\n/);
 });
 
+test("a model that was not recorded is absent, and no price is promised for it", async () => {
+  const report = await usageOf("fixtures/cases/codex-model-not-recorded/agent-home", { by: ["model"] });
+  expect(report.rows).toContainEqual(expect.objectContaining({ model: undefined, cost_usd: undefined }));
+  expect(renderUsageReport(report)).toContain("The agent recorded no model");
+});
+
 test("a repository's worktrees are one project, which has a name and a path", async () => {
   const root = scratch();
   const [repository, worktree, namesake] = ["work/api", "fix", "home/api"].map((path) => join(root, path));

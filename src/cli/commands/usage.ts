@@ -3,8 +3,7 @@ import { columnsOf } from "../../exporters/text-width.ts";
 import { type UsageOptions, usageIn } from "../../reports/usage.ts";
 import { USAGE_KEYS, type UsageKey, usageKeys } from "../../reports/usage-keys.ts";
 import { renderUsageReport, usageCsv } from "../../reports/usage-report-text.ts";
-import { addHistoryFlags, type HistoryFlags, readHistory } from "../flags/history.ts";
-import { write } from "../ui/terminal.ts";
+import { addHistoryFlags, type HistoryFlags, printReport, readHistory } from "../flags/history.ts";
 
 type UsageFlags = HistoryFlags & UsageOptions & { readonly csv?: boolean };
 
@@ -21,7 +20,7 @@ const addKeys = (text: string, earlier: UsageKey[] = []): UsageKey[] =>
 
 async function run(flags: UsageFlags): Promise<void> {
   const report = await readHistory(flags, (history) => usageIn(history, flags));
-  if (flags.json) return write(process.stdout, `${JSON.stringify(report)}\n`);
-  if (flags.csv) return write(process.stdout, usageCsv(report));
-  await write(process.stdout, renderUsageReport(report, { ...flags, width: columnsOf(process.stdout) }));
+  if (flags.json) return printReport(`${JSON.stringify(report)}\n`);
+  if (flags.csv) return printReport(usageCsv(report));
+  await printReport(renderUsageReport(report, { ...flags, width: columnsOf(process.stdout) }));
 }

@@ -8,7 +8,7 @@ import { type History, type HistoryOptions, withHistory } from "../../reports/hi
 import { stateDirectory } from "../../state/directory.ts";
 import { readOnDemand } from "../../wiring/on-demand.ts";
 import { Progress } from "../ui/progress.ts";
-import { counted, printableLines } from "../ui/terminal.ts";
+import { counted, printableLines, write } from "../ui/terminal.ts";
 
 export interface HistoryFlags
   extends Omit<HistoryOptions, "prices" | "mask" | "onProgress" | "onDiagnostic"> {
@@ -85,4 +85,11 @@ export function readHistory<Result>(
     process.stderr.write(printableLines(problems.splice(0), "turnscope: "));
     return read(history);
   }).finally(() => progress.stop());
+}
+
+/** A reader that has seen enough, such as `head`, is no failure. */
+export async function printReport(text: string): Promise<void> {
+  await write(process.stdout, text).catch((error: Error) => {
+    if (!error.message.includes("EPIPE")) throw error;
+  });
 }
