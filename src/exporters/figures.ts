@@ -37,9 +37,10 @@ export function atLeast(gaps: Gaps, lacking: "calls_without_usage" | "calls_with
 /** A call's own cost, or the total of a scope above calls. */
 export function costOf(
   metadata: Gaps & Pick<EndMetadata, "cost_usd" | "total_cost_usd">,
+  write: (cost: number) => string = dollars,
 ): string | undefined {
   const cost = metadata.cost_usd ?? metadata.total_cost_usd;
-  return cost === undefined ? undefined : atLeast(metadata, "calls_without_cost") + dollars(cost);
+  return cost === undefined ? undefined : atLeast(metadata, "calls_without_cost") + write(cost);
 }
 
 /** What changed a call's price. */
@@ -54,4 +55,9 @@ export function termsOf({
 /** `toLocaleString` would load locale data, which takes longer than a small replay. */
 export function grouped(count: number): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/** `counted(1200, "hook")` is "1,200 hooks". */
+export function counted(count: number, noun: string): string {
+  return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 }

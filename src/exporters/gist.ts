@@ -1,5 +1,29 @@
 /** The part of a long text that a person wants on one line. Results still need `printable`. */
 import { stripVTControlCharacters } from "node:util";
+import type { ScopeStart } from "../core/events.ts";
+import { excerpt } from "./terminal-text.ts";
+
+const HINT_LENGTH = 48;
+/** The arguments that say most about a call, best first. Failing these, the first text will do. */
+const HINT_KEYS = ["prompt", "command", "cmd", "pattern", "file_path", "path", "url", "query"];
+
+/** A run's prompt, or a tool's main argument. */
+export function subjectOf({ role, data }: ScopeStart): string | undefined {
+  if (data === null || (role !== "run" && role !== "tool")) return undefined;
+  const candidates = [...HINT_KEYS.map((key) => data[key]), ...Object.values(data)];
+  for (const value of candidates) {
+    const words = Array.isArray(value) && value.every((word) => typeof word === "string");
+    const text = words ? value.join(" ") : value;
+    if (typeof text === "string" && text.trim() !== "") return text;
+  }
+  return undefined;
+}
+
+/** A few words of it. */
+export function hintOf(start: ScopeStart, length = HINT_LENGTH): string | undefined {
+  const subject = subjectOf(start);
+  return subject && excerpt(subject, length);
+}
 
 const SEARCHED_LENGTH = 8000;
 /** What agents and runtimes put around a failure's own words. */

@@ -1,11 +1,13 @@
 /** Text measured in a terminal's cells. Make it printable first, and colour it afterwards. */
+import { eastAsianWidth } from "get-east-asian-width";
+
 const PLAIN = /^[ -~…≥─│├└]*$/;
 
 /** A joined emoji is counted as its parts, so a line may fall short of its width but never passes it. */
 function cellsOf(char: string): number {
   // This selector makes the character before it a wide emoji.
   if (char === "\ufe0f") return 1;
-  return /[\p{Mn}\p{Me}\p{Cf}]/u.test(char) ? 0 : 1;
+  return /[\p{Mn}\p{Me}\p{Cf}]/u.test(char) ? 0 : eastAsianWidth(char.codePointAt(0) ?? 0);
 }
 
 export function widthOf(text: string): number {

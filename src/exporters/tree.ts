@@ -1,33 +1,13 @@
-import type { Micros, ScopeEnd, ScopeStart } from "../core/events.ts";
+import type { ScopeEnd, ScopeStart } from "../core/events.ts";
 import { BatchQueue } from "./batch-queue.ts";
 import { streamDestination } from "./destinations.ts";
 import type { Exporter } from "./exporter.ts";
-import { PackedList } from "./packed-list.ts";
-import { describeScope, drawTree, type TreeStyle } from "./tree-text.ts";
+import { TreeNotes } from "./tree-notes.ts";
+import { type Branch, Outline } from "./tree-outline.ts";
+import type { TreeStyle } from "./tree-style.ts";
+import { renderNotes } from "./tree-text.ts";
 
 const WRITE_LENGTH = 2 ** 15;
-
-/** All that is kept of an ended scope until its session ends. */
-type Line = [text: string, children: number[]];
-
-interface Tree {
-  readonly lines: PackedList<Line>;
-  root: number;
-  length: number;
-}
-
-/** A scope's place among its siblings, and the index of its line once it has ended. */
-interface Place {
-  readonly at: Micros;
-  line?: number;
-}
-
-interface OpenScope {
-  readonly tree: Tree;
-  /** A root has none. */
-  readonly place: Place | undefined;
-  readonly children: Place[];
-}
 
 export interface TreeOptions extends TreeStyle {
   /** Never ended. */
@@ -35,23 +15,29 @@ export interface TreeOptions extends TreeStyle {
 }
 
 /**
- * Prints each session as a tree when it ends.
+ * Prints each session as a tree when it ends, and at shutdown what holds for all of them.
  *
  * @example
- * treeExporter({ stream: process.stdout, colour: process.stdout.isTTY });
+ * treeExporter({ stream: process.stdout, colour: process.stdout.isTTY, width: process.stdout.columns });
  */
-export function treeExporter({ stream, ...style }: TreeOptions): Required<Exporter> {
-  if (typeof stream?.write !== "function") throw new TypeError("treeExporter needs a writable stream.");
-  const destination = streamDestination(stream);
-  const open = new Map<string | null, OpenScope>();
+export function treeExporter(options: TreeOptions): Required<Exporter> {
+  if (typeof options.stream?.write !== "function")
+    throw new TypeError("treeExporter needs a writable stream.");
+  const destination = streamDestination(options.stream);
+  const open = new Map<string | null, { readonly outline: Outline; readonly branch: Branch }>();
+  let notes = new TreeNotes();
   let gap = "";
 
-  async function print(trees: Tree[]): Promise<undefined> {
+  async function print(items: (Outline | string)[]): Promise<undefined> {
     let text = "";
-    for (const { root, lines } of trees) {
+    for (const item of items) {
+      if (typeof item === "string") {
+        text += item;
+        continue;
+      }
       text += gap;
       gap = "\n";
-      for (const line of drawTree(root, (index) => lines.at(index), style)) {
+      for (const line of item.draw()) {
         text += line;
         if (text.length < WRITE_LENGTH) continue;
         await destination.write(Buffer.from(text));
@@ -60,38 +46,26 @@ export function treeExporter({ stream, ...style }: TreeOptions): Required<Export
     }
     await destination.write(Buffer.from(text));
   }
-  const queue = new BatchQueue<Tree, Tree[]>({
+  const queue = new BatchQueue<Outline | string, (Outline | string)[]>({
     noun: "trees",
     maxBatchBytes: WRITE_LENGTH,
-    pack: (_, trees) => trees,
+    pack: (_, items) => items,
     send: print,
   });
 
-  function begin({ uuid, parentUuid, at }: ScopeStart): void {
-    const parent = open.get(parentUuid);
-    const place = parent && { at, line: undefined };
-    if (place) parent.children.push(place);
-    open.set(uuid, {
-      tree: parent?.tree ?? { lines: new PackedList(), root: 0, length: 0 },
-      place,
-      children: [],
-    });
+  function begin(start: ScopeStart): void {
+    const parent = open.get(start.parentUuid);
+    const outline = parent?.outline ?? new Outline(start, options, notes);
+    open.set(start.uuid, { outline, branch: outline.open(start, parent?.branch) });
   }
 
   function finish(end: ScopeEnd): void {
     const scope = open.get(end.start.uuid);
     if (!scope) return;
-    const { tree, place, children } = scope;
+    const { outline, branch } = scope;
     open.delete(end.start.uuid);
-    const text = describeScope(end.start, end, style);
-    const inside = children.sort((a, b) => a.at - b.at).flatMap(({ line }) => line ?? []);
-    const line = tree.lines.add([text, inside]);
-    tree.length += text.length;
-    if (place) place.line = line;
-    else {
-      tree.root = line;
-      queue.add("", tree, tree.length);
-    }
+    outline.close(branch, end);
+    if (!branch.parent) queue.add("", outline, outline.length);
   }
 
   return {
@@ -105,6 +79,11 @@ export function treeExporter({ stream, ...style }: TreeOptions): Required<Export
     },
     ready: () => queue.ready(),
     flush: () => queue.flush(),
-    shutdown: () => queue.close(),
+    shutdown(): Promise<void> {
+      const text = renderNotes(notes, options);
+      notes = new TreeNotes();
+      if (text) queue.add("", text, text.length);
+      return queue.close();
+    },
   };
 }

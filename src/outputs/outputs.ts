@@ -2,6 +2,7 @@ import { fstatSync } from "node:fs";
 import { messageOf } from "../core/diagnostics.ts";
 import { InputError } from "../core/input-error.ts";
 import type { Exporter } from "../exporters/exporter.ts";
+import { columnsOf } from "../exporters/text-width.ts";
 import { wholeSessions } from "../exporters/whole-sessions.ts";
 import type { PipelineOptions } from "../pipeline/options.ts";
 import { savedPrices } from "../pricing/saved.ts";
@@ -12,14 +13,19 @@ import { chosenOutputs, hasOutput } from "./table.ts";
 
 export const TERMINAL: Destination = { name: "tree", id: "terminal", isRemote: false };
 
+interface TreeControls {
+  shown: boolean;
+  lines?: number;
+}
+
 export interface Outputs {
   /** To spread into `createNormalizer`'s options. */
   readonly options: Pick<
     PipelineOptions,
     "exporters" | "content" | "mask" | "attributes" | "prices" | "publishedPrices"
   >;
-  /** Present if trees are printed. A command may hide some sessions' trees. */
-  readonly tree?: { shown: boolean };
+  /** Present if trees are printed. A command may hide some sessions' trees, or fold them. */
+  readonly tree?: TreeControls;
   /** True when every output is a file or pipe that has failed, so that further work is in vain. */
   allBroken(): boolean;
   /** After shutdown: whether that destination, or else each one, has taken everything or rejected it for good. */
@@ -72,7 +78,7 @@ export async function openOutputs(flags: OutputSettings, context: OutputContext)
 }
 
 async function openTree(
-  tree: { shown: boolean },
+  tree: TreeControls,
   { inputs = [], carried, stdout = process.stdout }: OutputContext,
 ): Promise<OpenOutput> {
   refuseInput("standard output", fstatSync(1), inputs);
@@ -80,6 +86,10 @@ async function openTree(
   const printer = treeExporter({
     stream: stdout,
     colour: process.stdout.isTTY === true && process.stdout.hasColors(),
+    width: columnsOf(process.stdout),
+    get lines() {
+      return tree.lines;
+    },
   });
   const exporter: Exporter = {
     ...printer,

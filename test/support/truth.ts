@@ -74,6 +74,6 @@ export function expectTokens(trace, calls) {
 export function drawTrees(trace, render) {
   return trace
     .tree()
-    .map((root) => render(root, { durations: false }))
+    .map((root) => render(root, { durations: false, exact: true }))
     .join("\n");
 }
