@@ -20,7 +20,9 @@ const WIDE = 110;
 /** Below this one there are no columns. */
 const NARROW = 50;
 /** Remarks move to a line of their own before a hint gets shorter than this. */
-const MIN_HINT = 24;
+const MIN_HINT = 20;
+/** Trees of short lines are all this wide, so that their columns agree. */
+const USUAL_WIDTH = 100;
 
 type Part = readonly [text: string | undefined, colour?: number];
 
@@ -64,10 +66,8 @@ export class TreeLayout {
     if (!width) return `${this.#paint([first, DIM])}${this.#whole(line)}\n`;
 
     const columns = [...this.#columns].filter(([, size]) => size > 0);
-    const edge = Math.min(
-      width,
-      columns.reduce((sum, [, size]) => sum + size + 2, this.#widest),
-    );
+    const needed = columns.reduce((sum, [, size]) => sum + size + 2, this.#widest);
+    const edge = Math.min(width, Math.max(needed, USUAL_WIDTH));
     // Columns that a line leaves empty are room for its text.
     const used = columns.findIndex(([figure]) => line[figure]);
     const figures = (used === -1 ? [] : columns.slice(used)).map(
@@ -99,7 +99,7 @@ export class TreeLayout {
         .filter(([words]) => words)
         .map(
           ([words = "", colour]) =>
-            this.#paint([indent, DIM]) + this.#paint([fit(words, width - indent.length), colour]),
+            this.#paint([indent, DIM]) + this.#paint([fit(words, edge - indent.length), colour]),
         ),
       "",
     ].join("\n");

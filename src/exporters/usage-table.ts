@@ -16,6 +16,8 @@ export interface UsageRow extends Usage {
   /** Calls whose tokens are missing, wholly or in part. Missing history counts as one. */
   calls_without_usage: number;
   calls_without_cost: number;
+  /** Those of `calls_without_usage` that lack only part of their output. Absent if there are none. */
+  partial_calls?: number;
 }
 
 export interface UsageTable extends Exporter {
@@ -43,6 +45,7 @@ function addRow(sum: UsageRow, more: UsageRow): UsageRow {
   sum.failed_tools += more.failed_tools;
   sum.calls_without_usage += more.calls_without_usage;
   sum.calls_without_cost += more.calls_without_cost;
+  if (more.partial_calls) sum.partial_calls = (sum.partial_calls ?? 0) + more.partial_calls;
   if (more.cost_usd !== undefined) sum.cost_usd = roundCost((sum.cost_usd ?? 0) + more.cost_usd);
   return sum;
 }
@@ -85,6 +88,7 @@ function addCall(rows: Rows, { start, metadata }: ScopeEnd): void {
   const row = rowIn(rows, agent_kind, start.model);
   if (usage) addUsage(row, usage);
   if (cost_usd !== undefined) row.cost_usd = (row.cost_usd ?? 0) + cost_usd;
+  if (usage && partial_usage) row.partial_calls = (row.partial_calls ?? 0) + 1;
   if (!usage || partial_usage) row.calls_without_usage++;
   if (cost_usd === undefined || partial_usage) row.calls_without_cost++;
 }

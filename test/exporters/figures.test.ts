@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { renderTree } from "../../src/exporters/tree-text.ts";
 import { usageTable } from "../../src/exporters/usage-table.ts";
-import { renderUsage } from "../../src/exporters/usage-text.ts";
+import { renderUsage } from "../../src/reports/model-table-text.ts";
 
 const usage = { input_tokens: 100, output_tokens: 4 };
 

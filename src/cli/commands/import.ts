@@ -1,11 +1,13 @@
 import { type Command, Option } from "commander";
 import { builtInAgents } from "../../agents/registry.ts";
 import type { Micros } from "../../core/events.ts";
+import { columnsOf } from "../../exporters/text-width.ts";
 import { usageTable } from "../../exporters/usage-table.ts";
-import { renderUsage } from "../../exporters/usage-text.ts";
 import { scopeCounter } from "../../importing/counter.ts";
 import type { Dispatch } from "../../importing/dispatch.ts";
+import { shownTrees } from "../../importing/shown-trees.ts";
 import { TERMINAL } from "../../outputs/outputs.ts";
+import { renderUsage } from "../../reports/model-table-text.ts";
 import { agentHomes } from "../../transcripts/homes.ts";
 import { createImport } from "../../transcripts/importer.ts";
 import { type PastPlan, type Portion, readPastSessions } from "../../transcripts/past-reader.ts";
@@ -22,8 +24,11 @@ interface ImportFlags extends ImportStateFlags {
   readonly project?: string;
 }
 
-/** A year of trees would bury the table. */
-const TREES_SHOWN = 10;
+const NEXT = [
+  "turnscope sessions   lists every session",
+  "turnscope show ID    opens one, with its calls",
+  "turnscope usage      adds up tokens and cost",
+];
 
 export function define(command: Command): void {
   const names = builtInAgents.map(({ name }) => name);
@@ -91,7 +96,11 @@ async function importPast(flags: ImportFlags): Promise<void> {
     },
     async ({ engine, progress, summary, outputs, mayContinue }) => {
       const { sessions } = engine.plan;
-      summary.table = { since, json: () => table.rows(), text: () => renderUsage(table.rows()) };
+      summary.table = {
+        since,
+        json: () => table.rows(),
+        text: () => renderUsage(table.rows(), columnsOf(process.stdout)),
+      };
       const bytes = sessions.reduce((sum, session) => sum + session.bytes, 0);
       progress.expect(bytes);
       summary.leftOut = () => {
@@ -100,12 +109,13 @@ async function importPast(flags: ImportFlags): Promise<void> {
       };
       if (sessions.length === 0 && summary.leftOut().sessions === 0)
         summary.hints.push(`None of ${counted(engine.found.length, "session")} passes the filters.`);
-      if (outputs.tree && sessions.length > TREES_SHOWN) {
-        summary.hints.push(
-          `The trees are those of the latest ${TREES_SHOWN} sessions; --html FILE shows all.`,
-        );
+      const { count, lines } = shownTrees(sessions);
+      const firstShown = sessions.length - count;
+      if (outputs.tree && count > 0) {
+        outputs.tree.lines = lines;
+        if (firstShown > 0) summary.hints.push(`The trees are those of the latest ${count} sessions.`);
+        summary.closing = NEXT;
       }
-      const firstShown = sessions.length - TREES_SHOWN;
       const firstStored = sessions.findIndex((session) => dispatch?.isStoring(session));
       const firstUsed = Math.min(
         outputs.tree ? firstShown : sessions.length,

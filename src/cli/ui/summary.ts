@@ -2,6 +2,7 @@ import { MAX_EXAMPLES } from "../../core/diagnostics.ts";
 import type { Micros, Role } from "../../core/events.ts";
 import type { Exporter } from "../../exporters/exporter.ts";
 import { traceIdOf } from "../../exporters/otel/ids.ts";
+import { columnsOf, wrapped } from "../../exporters/text-width.ts";
 import { UnpricedModels } from "../../exporters/unpriced.ts";
 import type { OutputSettings } from "../../outputs/output.ts";
 import type { Stats } from "../../pipeline/pipeline.ts";
@@ -39,6 +40,8 @@ export class Summary {
   leftOut = (): { sessions: number; calls: number } => ({ sessions: 0, calls: 0 });
   /** Advice for people, which the JSON form leaves out. */
   readonly hints: string[] = [];
+  /** Lines that follow the table. */
+  closing: readonly string[] = [];
   readonly #flags: SummaryFlags;
   readonly #causes = new Map<string, Cause>();
   readonly #traceIds: string[] = [];
@@ -115,8 +118,9 @@ export class Summary {
     if (failure) lines.push(`turnscope: ${printable(failure)}`);
     else if (!this.#flags.quiet) lines.push(...this.#describeWork(stats));
     const table = failure || this.#flags.quiet ? undefined : this.table?.text();
-    const result = table && [table, ...this.#priceNotes().map((note) => `${note}\n`)].join("");
-    return { result: result && `\n${result}`, notes: lines.map((line) => `${line}\n`).join("") };
+    const closing = this.closing.length > 0 ? ["", ...this.closing] : [];
+    const result = table && `\n${table}${linesFor(process.stdout, [...this.#priceNotes(), ...closing])}`;
+    return { result, notes: linesFor(process.stderr, lines) };
   }
 
   #priceNotes(): string[] {
@@ -158,6 +162,13 @@ export class Summary {
       lines.push(`and ${counted(this.#traces - SHOWN, "more trace")}; --json lists them`);
     return [...lines, ...this.hints];
   }
+}
+
+function linesFor(stream: NodeJS.WriteStream, lines: readonly string[]): string {
+  return lines
+    .flatMap((line) => wrapped(line, columnsOf(stream)))
+    .map((line) => `${line}\n`)
+    .join("");
 }
 
 function isExportFailure({ code }: Cause): boolean {

@@ -1,4 +1,3 @@
-import { grouped } from "../../exporters/figures.ts";
 import { printable as escapeControls } from "../../exporters/terminal-text.ts";
 import { createMasker, type Masker } from "../../masking/masker.ts";
 
@@ -31,10 +30,7 @@ export function write(stream: NodeJS.WritableStream, text: string): Promise<void
   });
 }
 
-/** `counted(1200, "hook")` is "1,200 hooks". */
-export function counted(count: number, noun: string): string {
-  return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
-}
+export { counted } from "../../exporters/figures.ts";
 
 /** `eitherOf(["a", "b", "c"])` is "a, b or c". */
 export const eitherOf = (words: string[]): string => words.join(", ").replace(/, (?=[^,]*$)/, " or ");
