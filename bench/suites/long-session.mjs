@@ -1,4 +1,4 @@
-import { equal } from "node:assert/strict";
+import { equal, ok } from "node:assert/strict";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { compare, measure } from "../harness/measure.mjs";
@@ -24,6 +24,11 @@ export async function run({ report, scratch, seed, scale, rounds }) {
 
   async function print(...args) {
     const usage = await measure(turnscope(...args), { env: environment, outputFile });
+    // An import folds a long session to its runs.
+    if (args[0] === "import") {
+      ok(occurrences(outputFile, "─ run ") > 0, "The tree lacks its runs.");
+      return usage;
+    }
     equal(occurrences(outputFile, "─ llm "), counts.calls, "The tree lacks some model calls.");
     equal(occurrences(outputFile, "─ tool "), counts.tools, "The tree lacks some tool calls.");
     return usage;

@@ -1,6 +1,6 @@
 /** The part of a long text that a person wants on one line. Results still need `printable`. */
 import { stripVTControlCharacters } from "node:util";
-import type { ScopeStart } from "../core/events.ts";
+import type { ScopeEnd, ScopeStart } from "../core/events.ts";
 import { excerpt } from "./terminal-text.ts";
 
 const HINT_LENGTH = 48;
@@ -28,13 +28,27 @@ export function hintOf(start: ScopeStart, length = HINT_LENGTH): string | undefi
 const SEARCHED_LENGTH = 8000;
 /** What agents and runtimes put around a failure's own words. */
 const FRAMING =
-  /^(?:(?:error: )?exit code:? -?\d+$|(?:process|command) exited with code|chunk id:|wall time:?\s|original token count:|total output lines:|output:$|\(no output\)$|script (?:failed|error:)$|traceback \(most recent|[^\p{L}\p{N}]*$)/iu;
+  /^(?:(?:error: )?exit code:? -?\d+$|(?:process|command) exited with code|chunk id:|wall time:?\s|original token count:|total output lines:|output:$|\(no output\)$|script (?:failed|error:)$|traceback \(most recent|[>#] |=== RUN |[^\p{L}\p{N}]*$)/iu;
 const TROUBLE =
-  /(?:error|exception)(?:\[\w+\]| \w+)?[:)]|^error\b|\b(?:fatal|panic(?:ked)?|fail(?:ed|ure)?|cannot|denied|not found|no such|timed out)\b/i;
+  /(?:error|exception)(?:\[\w+\]| \w+)?[:)]|^(?:npm )?error\b|\b(?:fatal|panic(?:ked)?|fail(?:ed|ure)?|cannot|can't|could not|denied|not found|no such|timed out)\b/i;
+
+/** A shell's output or a provider's message, as a string inside JSON that may have been cut. */
+const WRAPPED = /^(?:\d{3} )?\{.*?"(?:output|message)": ?"((?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-f]{4})*)/u;
+
+function unwrapped(text: string): string {
+  const inner = WRAPPED.exec(text)?.[1];
+  return inner === undefined ? text : JSON.parse(`"${inner}"`);
+}
+
+/** Why a scope failed, in a line. A command that failed may have only its output to tell. */
+export function failureOf({ error, data, metadata }: ScopeEnd): string | undefined {
+  const text = error ?? (metadata.outcome === "error" ? data?.result : undefined);
+  return typeof text === "string" ? tellingLine(text) : undefined;
+}
 
 /** The first line of a failure's text that names trouble, or else the first that says anything. */
 export function tellingLine(error: string): string | undefined {
-  const lines = stripVTControlCharacters(error.slice(0, SEARCHED_LENGTH))
+  const lines = stripVTControlCharacters(unwrapped(error.slice(0, SEARCHED_LENGTH)))
     .replace(/<\/?(?:tool_use_)?error>/g, "")
     .split(/[\r\n]+/)
     .map((line) => line.trim())

@@ -112,8 +112,7 @@ export class TreeLayout {
 
   /** Figures that have no column join the remarks. A narrow tree keeps only a model call's tokens. */
   #remarksOf(line: Line): Part[] {
-    const isCall = line.title.startsWith("llm");
-    const tokens = isCall && !this.#columns.has("input") ? tokensOf(line) : undefined;
+    const tokens = line.role === "llm" && !this.#columns.has("input") ? tokensOf(line) : undefined;
     const rest = this.#columns.size === 0 ? [line.cost, line.time] : [];
     return [[[line.remarks, tokens, ...rest].filter(Boolean).join(", ")], [line.inferred, YELLOW]];
   }
@@ -129,7 +128,7 @@ export class TreeLayout {
     ]);
   }
 
-  #head({ title, hint, place }: Line): string {
+  #head({ title, hint, place }: Omit<Line, "role">): string {
     return this.#paint([title, BOLD]) + (hint ? ` "${hint}"` : "") + (place ? `  ${place}` : "");
   }
 

@@ -1,7 +1,7 @@
 /** What a scope's line says. */
-import type { EndMetadata, Micros, Outcome, ScopeEnd, ScopeStart } from "../core/events.ts";
+import type { EndMetadata, Micros, Outcome, Role, ScopeEnd, ScopeStart } from "../core/events.ts";
 import { atLeast, costOf, counted, termsOf, timesOf } from "./figures.ts";
-import { hintOf, shortId, subjectOf, tellingLine } from "./gist.ts";
+import { failureOf, hintOf, shortId, subjectOf } from "./gist.ts";
 import { money, rounded } from "./rounding.ts";
 import { inferredOf } from "./scope-tree.ts";
 import { excerpt, printable } from "./terminal-text.ts";
@@ -10,6 +10,7 @@ import type { TreeStyle } from "./tree-style.ts";
 
 /** Every text is printable. */
 export type Line = {
+  role: Role;
   title: string;
   /** What follows the title in quotes. */
   hint?: string;
@@ -41,6 +42,9 @@ export interface Contents {
 }
 
 const TEXT_LENGTH = 120;
+const LACKS_END = /no end seen|no result/;
+/** A log with no times is dated from 1970. */
+const EARLIEST_DATE = Date.UTC(2000, 0) * 1000;
 const STATUS: Record<Outcome, string | undefined> = {
   ok: undefined,
   error: "failed",
@@ -62,6 +66,7 @@ export function lineOf(
     text && printable(excerpt(shorten(text.trimStart().slice(0, TEXT_LENGTH * 16)), TEXT_LENGTH));
   const inferred = notes.exceptionsIn(role, inferredOf(start, end));
   const line: Line = {
+    role,
     title: printable(titleOf(start, style)),
     hint: brief(withoutWrapping(start)),
     place: role === "session" ? printable(placeOf(start, style)) : undefined,
@@ -72,13 +77,14 @@ export function lineOf(
 
   const { metadata } = end;
   const { outcome } = metadata;
-  // A session has no outcome of its own, and an inference says more than a question mark.
-  if (outcome !== "unknown" || (role !== "session" && !inferred)) line.status = STATUS[outcome];
+  // A session has no outcome of its own, and a missing end says more than a question mark.
+  if (outcome !== "unknown" || (role !== "session" && !LACKS_END.test(inferred ?? "")))
+    line.status = STATUS[outcome];
   line.outcome = outcome;
   const times = style.durations === false ? undefined : timesOf(end.at - start.at, metadata);
   line.time = times?.ran;
   line.remarks = printable([...factsOf(metadata), ...(times?.waited ? [times.waited] : [])].join(", "));
-  line.error = brief(end.error && tellingLine(end.error));
+  line.error = brief(failureOf(end));
 
   // The figures of a turn or a tool are on the lines just below it.
   if (role !== "turn" && role !== "tool") {
@@ -94,6 +100,7 @@ function exactLine(start: ScopeStart, end: ScopeEnd | undefined, inside: Content
   const hint = hintOf(start);
   const inferred = inferredOf(start, end);
   const line = {
+    role: start.role,
     title: printable(titleOf(start, style)),
     hint: hint && printable(hint),
     inferred: inferred && `inferred: ${printable(inferred)}`,
@@ -128,7 +135,10 @@ export const folderOf = ({ role, data }: ScopeStart): string | undefined =>
 
 function placeOf(start: ScopeStart, { durations, dateOf = localMinute, project }: TreeStyle): string {
   const name = (project ?? folderOf(start))?.split(/[\\/]/).findLast(Boolean);
-  return [durations !== false && dateOf(start.at), name && excerpt(name, TEXT_LENGTH)]
+  return [
+    durations !== false && start.at > EARLIEST_DATE && dateOf(start.at),
+    name && excerpt(name, TEXT_LENGTH),
+  ]
     .filter(Boolean)
     .join("  ");
 }
@@ -140,7 +150,7 @@ function localMinute(at: Micros): string {
 
 /** Gives a shell's script without the shell, and a patch's files without the patch. */
 function withoutWrapping(start: ScopeStart): string | undefined {
-  const text = subjectOf(start);
+  const text = subjectOf(start.role === "subagent" ? { ...start, role: "run" } : start);
   if (!text || start.role !== "tool") return text;
   const script = text.replace(/^(?:\/[\w/]+\/)?(?:ba|z)?sh -l?c /, "");
   if (!script.startsWith("*** Begin Patch")) return script;

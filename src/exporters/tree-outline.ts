@@ -144,8 +144,10 @@ export class Outline {
     let room = lines - 1 - runs.length;
     for (const run of root.run === undefined ? runs.toReversed() : [this.#root]) {
       const { highlights = [] } = this.#entries.at(run);
-      for (const index of highlights) if (room >= 0) room -= this.#entries.at(index).height;
-      if (room < 0) break;
+      if (highlights.length > room) continue;
+      const height = highlights.reduce((sum, index) => sum + this.#entries.at(index).height, 0);
+      if (height > room) continue;
+      room -= height;
       kept.set(run, highlights);
     }
     return kept;

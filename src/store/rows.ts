@@ -1,7 +1,7 @@
 /** Scope events as the store keeps them: small, flat and plain, so that they can cross threads. */
 import type { Billing } from "../core/billing.ts";
 import type { EndMetadata, Metadata, Micros, Role, ScopeEnd, ScopeStart, Usage } from "../core/events.ts";
-import { hintOf, tellingLine } from "../exporters/gist.ts";
+import { failureOf, hintOf } from "../exporters/gist.ts";
 import { hexOf, spanIdOf } from "../exporters/otel/ids.ts";
 import { excerpt, printable } from "../exporters/terminal-text.ts";
 import { keyOf } from "./keys.ts";
@@ -123,6 +123,6 @@ export function rowOfEnd(end: ScopeEnd, source: RowSource): ScopeRow {
     llm_retries: metadata.llm_retries,
     history_missing: gaps.map((mark) => mark.metadata.reason ?? "unknown").join() || undefined,
     end_inferred: metadata.inferred,
-    error: oneLine(end.error && tellingLine(end.error)),
+    error: oneLine(failureOf(end)),
   } satisfies Partial<ScopeRow>);
 }

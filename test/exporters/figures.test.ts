@@ -21,14 +21,14 @@ function tableOf(since, ...ends) {
 
 test("a tool's wait for approval stands apart from its running time", () => {
   expect(lineOf(endOf("tool", [0, 7_097_000], { approval_wait_ms: 7000 }))).toBe(
-    "tool m  ok  97ms, after 7.0s waiting for approval\n",
+    "tool m  97ms  after 7.0s waiting for approval\n",
   );
 });
 
-test("partial usage is a lower bound on the call's own line and in the table", () => {
+test("partial usage bounds only the output and the cost, on the call's own line and in the table", () => {
   const call = endOf("llm", [0, 1e6], { usage, cost_usd: 0.5, partial_usage: true, service_tier: "fast" });
-  expect(lineOf(call)).toContain("fast tier, ≥100 in / 4 out, ≥$0.5000");
-  expect(renderUsage(tableOf(0, call))).toMatch(/^Total .* ≥100 +≥0 +≥4 +≥\$0\.5000$/m);
+  expect(lineOf(call)).toContain("fast tier, 100 in / ≥4 out, ≥$0.50");
+  expect(renderUsage(tableOf(0, call))).toMatch(/^Total .* {2}100 +0 +≥4 +≥\$0\.50$/m);
 });
 
 test("a call without usage and missing history are gaps, and a refused call is none", () => {

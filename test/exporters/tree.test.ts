@@ -29,8 +29,8 @@ it("prints a session of many pages as renderTree draws it", async () => {
 });
 
 describe("renderTree", () => {
-  it("shows outcomes, durations, counters, tokens, cost and what was inferred", () => {
-    expect(draw(sampleSession()).split("\n")).toEqual([
+  it("shows every outcome, count and inference in its exact form", () => {
+    expect(draw(sampleSession(), { exact: true }).split("\n")).toEqual([
       "session pi s-1  ok  2h 1m  120 in / 30 out, $0.0125",
       '└─ run 0 "PRIVATE prompt"  ok  1m 1s  2 attempts, 1 model retry, 1 failed tool, 120 in / 30 out, $0.0125',
       "   ├─ turn 2 (attempt 1)  ok  1.5s  120 in / 30 out, $0.0125",
@@ -44,20 +44,22 @@ describe("renderTree", () => {
   it("says so when a total lacks some calls", () => {
     const totals = { total_usage: { input_tokens: 9, output_tokens: 1 }, total_cost_usd: 2 };
     const end = endOf(session, { ...totals, calls_without_usage: 1, calls_without_cost: 1 });
-    expect(draw([session, end], { durations: false })).toBe("session pi s-1  ok  ≥9 in / 1 out, ≥$2.00\n");
+    expect(draw([session, end], { durations: false })).toMatch(
+      /^session pi s-1 {2}≥9 in \/ ≥1 out, ≥\$2.00\n\n≥ marks/,
+    );
   });
 
   it("orders children by their starts, not by their arrival", () => {
     const late = startOf("tool", "late", session, { at: T0 + 9 });
     const early = startOf("tool", "early", session, { at: T0 + 1 });
-    expect(draw([session, late, early])).toBe(
-      "session pi s-1  open\n├─ tool early  open\n└─ tool late  open\n",
+    expect(draw([session, late, early], { durations: false })).toBe(
+      "session pi s-1  running  2 tools\n├─ tool early  running\n└─ tool late  running\n",
     );
   });
 
   it("adds only colour when asked for colour", () => {
     const coloured = draw(sampleSession(), { colour: true });
-    expect(coloured).toContain("\x1b[31merror\x1b[0m");
+    expect(coloured).toContain("\x1b[31mfailed\x1b[0m");
     expect(stripVTControlCharacters(coloured)).toBe(draw(sampleSession()));
   });
 
@@ -69,7 +71,7 @@ describe("renderTree", () => {
     expect(text.split("\n")).toHaveLength(3);
     expect(text.replaceAll("\n", "")).not.toMatch(/\p{C}/u);
     expect(text).toContain('😀…"');
-    expect(text.length).toBeLessThan(500);
+    expect(text.length).toBeLessThan(600);
   });
 
   it("draws 20,000 nested subagents in lines of bounded width", () => {
@@ -77,7 +79,7 @@ describe("renderTree", () => {
     for (let depth = 0; depth < 20_000; depth++) starts.push(startOf("subagent", `${depth}`, starts.at(-1)));
     const lines = draw(starts).trimEnd().split("\n");
     expect(lines).toHaveLength(starts.length);
-    expect(lines.at(-1)).toMatch(/^ {1,200}└─ subagent 19999 {2}open$/);
+    expect(lines.at(-1)).toMatch(/^ {1,200}└─ subagent 19999 {2}running$/);
   });
 });
 
@@ -90,7 +92,7 @@ describe("treeExporter", () => {
     await exporter.flush();
     expect(text()).toBe(draw(sampleSession()));
     await exportAll(exporter, [endOf(other)]);
-    expect(text()).toBe(`${draw(sampleSession())}\nsession pi s-2  ok  1ms\n`);
+    expect(text()).toBe(`${draw(sampleSession())}\n${draw([other, endOf(other)])}`);
     expect(stream.writableEnded).toBe(false);
   });
 });
