@@ -40,13 +40,13 @@ test("the program on the page about adding an agent prints what the page says", 
     { env: { TMPDIR: scratch(), HOME: scratch() } },
   );
   expect(stderr).toBe("");
-  expect(stdout).toMatch(/tool sweep +error.*llm r-1.*Mop the floor/s);
+  expect(stdout).toMatch(/tool sweep +failed.*llm r-1.*Mop the floor/s);
   expect(stdout).toBe(textOf(""));
 });
 
 test("the README shows what npm start prints", async () => {
   const args = JSON.parse(read("package.json")).scripts.start.split(" ").slice(2);
-  const { stdout } = await turnscope(args);
+  const { stdout } = await turnscope(args, "", { COLUMNS: "80", TZ: "UTC" });
   expect(stdout).toMatch(/^session /);
   expect(read("README.md")).toContain(stdout);
 });

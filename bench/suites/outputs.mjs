@@ -57,7 +57,7 @@ export async function run(bench) {
     const others = {
       "replay to the page": () => replay(["--html", other, "--overwrite", "--json"], counted),
       "replay to the tree": () =>
-        replay([], () => occurrences(other, "─ ") + log.sessions, { outputFile: other }),
+        replay([], () => occurrences(other, "─ tool ") + log.scopes - log.tools, { outputFile: other }),
     };
     rmSync(other);
     for (const [name, usage] of Object.entries(await compare(others, Math.ceil(rounds / 3))))
