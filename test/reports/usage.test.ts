@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { renderUsageReport, reportUsage, usageCsv } from "../../src/api/store.ts";
 import { widthOf } from "../../src/exporters/text-width.ts";
+import { LIBRARY_VERSION } from "../../src/pricing/library.ts";
+import { savedPricesPath } from "../../src/pricing/saved.ts";
 import { openDatabase } from "../../src/store/open.ts";
 import { scratch } from "../cli/running.ts";
 import { store } from "../store/storing.ts";
@@ -106,6 +108,23 @@ test("later calls and later prices reach what is stored, and a report's prices a
   const priced = await reportUsage({ ...options, prices: { mine: { input: 1000, output: 0 } } });
   expect(priced.total).toMatchObject({ llm_calls: 3, cost_usd: 2.0045, calls_without_cost: 0 });
   expect(renderUsageReport(await reportUsage(options), options)).toMatch(/Total .* ≥\$0\.0045\n/);
+});
+
+test("a downloaded price applies to stored calls, by the size of each", async () => {
+  const at = "2026-12-01T10:00:00Z";
+  const { options } = ownHome(
+    [1000, 3000].map((input_tokens) => ({ at, model: "claude-new", usage: { input_tokens } })),
+  );
+  expect((await reportUsage(options)).total.cost_usd).toBeUndefined();
+  const prices = { input_mtok: { base: 1000, tiers: [{ start: 1000, price: 2000 }] } };
+  const changes = [
+    { id: "anthropic", models: [{ id: "claude-new", match: { equals: "claude-new" }, prices }] },
+  ];
+  writeFileSync(
+    savedPricesPath(options.state),
+    JSON.stringify({ format: 1, library: LIBRARY_VERSION, changes }),
+  );
+  expect((await reportUsage(options)).total.cost_usd).toBe(1 + 6);
 });
 
 test("a model that was not recorded is absent, and no price is promised for it", async () => {
