@@ -60,9 +60,10 @@ export function readHistory<Result>(
 ): Promise<Result> {
   const settings = optionsOf(flags);
   let done = { sessions: 0, totalSessions: 0, bytes: 0, totalBytes: 0 };
-  const progress = new Progress(
-    true,
-    () => `${grouped(done.sessions)} of ${counted(done.totalSessions, "session")}`,
+  const progress = new Progress(true, () =>
+    done.totalSessions === 0
+      ? "looking for sessions"
+      : `${grouped(done.sessions)} of ${counted(done.totalSessions, "session")}`,
   );
   const problems: string[] = [];
   let problemCount = 0;
