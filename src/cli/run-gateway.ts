@@ -1,56 +1,92 @@
 /** Where a `run` posts, and what the user is told of it: a private gateway, or someone else's. */
 import { builtInAgents } from "../agents/registry.ts";
-import { type RunGateway, type RunPlace, startRunGateway } from "../hosting/run-gateway.ts";
+import type { Gates } from "../hosting/run-gates.ts";
+import { type RunGateway, type RunPlace, type RunResult, startRunGateway } from "../hosting/run-gateway.ts";
+import type { RunSummary } from "../hosting/run-summary-file.ts";
 import { chosenOutputs } from "../outputs/table.ts";
+import type { RunFigures } from "../reports/run-tally.ts";
+import { runLines } from "../reports/run-text.ts";
 import { probeGateway } from "../wiring/probe.ts";
 import { remoteToken, warningsAbout } from "../wiring/remote.ts";
+import { type Ending, exitCodeFor } from "./agent-process.ts";
 import type { WiringFlags } from "./flags/wiring.ts";
 import { Summary } from "./ui/summary.ts";
 import { counted, printableLines } from "./ui/terminal.ts";
 
-export async function privateGateway(flags: WiringFlags, place: RunPlace): Promise<RunGateway> {
-  const summary = new Summary(flags);
+export interface Verdict {
+  readonly exitCode: number;
+  /** For standard error. */
+  readonly text: string;
+  readonly summary: RunSummary;
+  readonly figures?: RunFigures;
+}
+
+/** A closed gateway's last word, which depends on how the agent ended. */
+export type Conclude = (ending: Ending) => Verdict;
+
+export async function privateGateway(
+  flags: WiringFlags & Gates,
+  place: RunPlace,
+): Promise<RunGateway<Conclude>> {
+  // A summary file may want the one form while the terminal gets the other.
+  const [words, json] = [new Summary({ ...flags, json: false }), new Summary({ ...flags, json: true })];
   const gateway = await startRunGateway(flags, {
     ...place,
     builtInAgents,
-    exporters: [summary.exporter],
-    onDiagnostic: (diagnostic) => summary.add(diagnostic),
+    exporters: [words.exporter, json.exporter],
+    onDiagnostic(diagnostic) {
+      words.add(diagnostic);
+      json.add(diagnostic);
+    },
   });
-  async function close(): Promise<string> {
-    const { stats, places } = await gateway.close();
+  function conclude({ stats, places, figures, failures }: RunResult, ending: Ending): Verdict {
     const { undeliveredSpans, hooks } = stats;
     const waiting = `${counted(undeliveredSpans, "span")} did not reach the collector; the next run with these outputs sends them`;
-    const problem = summary.exportFailure() ?? (undeliveredSpans > 0 ? waiting : undefined);
+    const lost = words.exportFailure() ?? (undeliveredSpans > 0 ? waiting : undefined);
+    const ended = ending.wasEnded ? ["the agent was ended"] : [];
+    const problems = [...failures, ...ended, ...(lost ? [lost] : [])];
+    const exitCode = exitCodeFor(ending, failures.length > 0);
     const outputs = chosenOutputs(places);
-    if (flags.json) {
-      const files = outputs.filter(([{ isRemote }]) => !isRemote).map(([{ name }, path]) => [name, path]);
-      const report = {
-        ...JSON.parse(summary.render(stats, problem).result ?? "{}"),
-        ...Object.fromEntries(files),
-      };
-      return `${JSON.stringify({ ...report, undelivered_spans: undeliveredSpans })}\n`;
-    }
-    const notes = outputs.map(([{ words }, where]) => `${words.label}: ${where}`);
+    const files = outputs.filter(([{ isRemote }]) => !isRemote).map(([{ name }, path]) => [name, path]);
+    const error = [...ownFailure(ending), ...problems].join("; ") || undefined;
+    const summary = {
+      ...JSON.parse(json.render(stats, error).result ?? "{}"),
+      ...Object.fromEntries(files),
+      undelivered_spans: undeliveredSpans,
+      exit_code: exitCode,
+      ...figures,
+    };
+    const notes = [...runLines(figures), ...outputs.map(([{ words }, where]) => `${words.label}: ${where}`)];
     if (hooks === 0)
       notes.push(`No hook came from ${place.agent}. If it did start a session, try turnscope doctor.`);
-    const said = [...(flags.quiet ? [] : notes), ...(problem ? [`turnscope: ${problem}`] : [])];
-    return summary.render(stats, undefined).notes + printableLines(said);
+    const said = printableLines(flags.quiet ? [] : notes) + printableLines(problems, "turnscope: ");
+    const text = flags.json ? `${JSON.stringify(summary)}\n` : words.render(stats, undefined).notes + said;
+    return { exitCode, text, summary, figures };
   }
-  return { ...gateway, close };
+  return { ...gateway, close: () => gateway.close().then((result) => (ending) => conclude(result, ending)) };
 }
 
-export function sharedGateway(url: string, flags: WiringFlags, state: string): RunGateway {
+function ownFailure({ code, signal, wasEnded }: Ending): string[] {
+  if (wasEnded || code === 0) return [];
+  return [signal ? `the agent died of ${signal}` : `the agent exited with ${code}`];
+}
+
+export function sharedGateway(url: string, flags: WiringFlags, state: string): RunGateway<Conclude> {
   const token = remoteToken(url, state);
   // It is asked while the agent starts, and so costs no time.
   const probed = probeGateway({ url, token });
-  async function close(): Promise<string> {
+  async function close(): Promise<Conclude> {
     const { is } = await probed;
-    const error =
-      is === "up" ? undefined : `the gateway at ${url} ${TROUBLES[is]}, so this run was not traced`;
-    if (flags.json) return `${JSON.stringify({ ok: !error, error, gateway: url })}\n`;
+    const trouble = is === "up" ? [] : [`the gateway at ${url} ${TROUBLES[is]}, so this run was not traced`];
     const warnings = printableLines(warningsAbout({ url, token }), "warning: ");
-    if (error) return warnings + printableLines([`turnscope: ${error}`]);
-    return warnings + printableLines(flags.quiet ? [] : [`Hooks went to ${url}`]);
+    const said =
+      printableLines(trouble, "turnscope: ") || printableLines(flags.quiet ? [] : [`Hooks went to ${url}`]);
+    return (ending) => {
+      const error = [...ownFailure(ending), ...trouble].join("; ") || undefined;
+      const summary = { ok: !error, error, gateway: url };
+      const text = flags.json ? `${JSON.stringify(summary)}\n` : warnings + said;
+      return { exitCode: exitCodeFor(ending, false), text, summary };
+    };
   }
   return { link: { url, token }, close };
 }

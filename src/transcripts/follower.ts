@@ -147,6 +147,23 @@ export class TranscriptFollower {
     }
   }
 
+  /** The rows that are on disk but wait to stay behind the hooks, unmasked. None is taken. */
+  waiting(): Entry[] {
+    const entries: Entry[] = [];
+    for (const followed of this.#sessions.values()) {
+      const { session, heardAt, sawRun, lost, ended, from } = followed.state;
+      if (!sawRun || lost || ended || this.#isHeld?.(session)) continue;
+      followed.refresh();
+      for (const file of followed.files.files.values()) {
+        file.lookAhead((observation) => {
+          if (observation.at >= from) entries.push({ session, observation, heardAt });
+          return false;
+        });
+      }
+    }
+    return entries.sort((a, b) => a.observation.at - b.observation.at);
+  }
+
   /** No more hooks will come. Reads to the end the files of sessions that did not end. */
   finish(): void {
     for (const followed of this.#sessions.values()) {

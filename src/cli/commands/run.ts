@@ -2,22 +2,26 @@ import { basename } from "node:path";
 import { type Command, Option } from "commander";
 import { wiredAgents } from "../../agents/wiring-registry.ts";
 import type { Launch } from "../../core/agent/wiring.ts";
+import { messageOf } from "../../core/diagnostics.ts";
 import { InputError } from "../../core/input-error.ts";
 import { hostRun } from "../../hosting/run-agent.ts";
+import { refuseBlindGates } from "../../hosting/run-gates.ts";
+import { summaryWriter } from "../../hosting/run-summary-file.ts";
 import { destinations } from "../../outputs/table.ts";
 import { policyOf } from "../../policy/file/rules.ts";
 import { stateDirectory } from "../../state/directory.ts";
 import { statePath } from "../../state/layout.ts";
 import { planRun, type RunPlan } from "../../wiring/run/plan.ts";
 import { commandLine } from "../../wiring/shell.ts";
-import { endLike, runAgent } from "../agent-process.ts";
+import { type Ending, endLike, runAgent } from "../agent-process.ts";
+import { addGateFlags, type GateFlags } from "../flags/gates.ts";
 import { announcedPolicy } from "../flags/policy.ts";
 import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "../flags/proxy.ts";
 import { addWiringFlags, type WiringFlags } from "../flags/wiring.ts";
-import { privateGateway, sharedGateway } from "../run-gateway.ts";
-import { eitherOf, printableLines, write } from "../ui/terminal.ts";
+import { type Conclude, privateGateway, sharedGateway } from "../run-gateway.ts";
+import { eitherOf, printable, printableLines, write } from "../ui/terminal.ts";
 
-interface RunFlags extends WiringFlags, ProxyFlags {
+interface RunFlags extends WiringFlags, ProxyFlags, GateFlags {
   readonly agent?: string;
 }
 
@@ -31,31 +35,56 @@ export function define(command: Command): void {
     .argument("[args...]", "the agent's own arguments")
     .addOption(new Option("--agent <name>", "which agent a program of another name is").choices(NAMES))
     .passThroughOptions();
-  addProxyFlags(addWiringFlags(command)).action(run);
+  addGateFlags(addProxyFlags(addWiringFlags(command))).action(run);
 }
 
 async function run(named: string, args: string[], flags: RunFlags): Promise<void> {
+  if (flags.dryRun) return preview(await planOf(named, args, flags), flags);
+  const writeSummary = flags.summary === undefined ? undefined : summaryWriter(flags.summary);
+  const [ending, conclude] = await planOf(named, args, flags)
+    .then((plan) => start(plan, flags))
+    .catch((error: unknown) => {
+      writeSummary?.({ ok: false, error: printable(messageOf(error)) });
+      throw error;
+    });
+  const { exitCode, text, summary, figures } = conclude(ending);
+  process.stderr.write(text);
+  writeSummary?.(summary, figures);
+  return endLike(ending, exitCode);
+}
+
+async function planOf(
+  named: string,
+  args: string[],
+  flags: RunFlags,
+): Promise<RunPlan & { command: string }> {
   const wanted = flags.agent ?? basename(named);
   const agent = wiredAgents.find(({ name, wiring }) => name === wanted || wiring.command === wanted);
   if (!agent) throw new InputError(`${wanted} is not ${COMMANDS}; if it starts one, say which with --agent`);
   const command = named === agent.name ? agent.wiring.command : named;
-  const state = stateDirectory(flags.state);
   const policy = flags.policy === false ? false : announcedPolicy(flags, [agent.name]);
   const plan = await planRun(agent, { ...flags, command, args, policy, upstreams: upstreamsOf(flags, {}) });
-  const { proxy } = plan;
-  warnOfUnjudgedModels(plan.rules, proxy?.upstreams);
-  if (!flags.dryRun) return start(plan, flags, state);
+  warnOfUnjudgedModels(plan.rules, plan.proxy?.upstreams);
+  refuseBlindGates(plan, args, flags);
+  return { ...plan, command };
+}
 
+async function preview(
+  { command, proxy, ...plan }: RunPlan & { command: string },
+  flags: RunFlags,
+): Promise<void> {
+  const state = stateDirectory(flags.state);
   const folder = statePath(state, "runs", "0", "turnscope");
   const launch = plan.launch(folder);
   const wired = proxy?.through(launch, { url: "http://127.0.0.1:PORT", token: "TOKEN" }, folder) ?? launch;
   await write(process.stdout, describe(command, wired, { ...flags, upstreams: proxy?.upstreams }, state));
 }
 
-async function start(plan: RunPlan, flags: RunFlags, state: string): Promise<never> {
+function start(plan: RunPlan, flags: RunFlags): Promise<[Ending, Conclude]> {
+  const state = stateDirectory(flags.state);
   const { gateway, attr, repository } = flags;
   const place = { agent: plan.agent.name, state, proxy: plan.proxy?.upstreams };
-  const ending = await hostRun(plan, {
+  return hostRun<Ending, Conclude>(plan, {
     state,
     link: { shared: gateway !== undefined, attributes: attr, repository },
     openGateway: async (slot) =>
@@ -63,9 +92,7 @@ async function start(plan: RunPlan, flags: RunFlags, state: string): Promise<nev
         ? privateGateway(flags, { ...place, slot, policy: policyOf(plan.rules) })
         : sharedGateway(gateway, flags, state),
     spawn: runAgent,
-    tell: (text) => process.stderr.write(text),
   });
-  return endLike(ending);
 }
 
 function describe(

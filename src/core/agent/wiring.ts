@@ -59,6 +59,14 @@ export interface LaunchContext {
   readonly gate?: GateSettings;
 }
 
+/** A way to start an agent under which a run's gates would not see what they judge. */
+export interface BlindSpot {
+  /** Matches an argument, two arguments with a space between them, or a variable as `NAME=value`. */
+  readonly setting: RegExp;
+  /** No hook fires, or these are missing for want of a transcript. */
+  readonly hides: "hooks" | readonly ("cost" | "error" | "blocked")[];
+}
+
 /** `run` and `install` write the same folder, in different places. */
 export interface Wiring {
   readonly command: string;
@@ -73,6 +81,7 @@ export interface Wiring {
   files(link: Link, folder: string): Files;
   /** Wires one run, and switches off what `install` wired. */
   launch(args: readonly string[], context: LaunchContext): Launch;
+  readonly blindSpots?: readonly BlindSpot[];
   /** Empty folders that the agent makes for us, from its home. */
   readonly leftovers?: readonly string[];
   /** For an agent that does not find our folder by itself. */

@@ -3,6 +3,7 @@ import type { Diagnostic } from "../../core/diagnostics.ts";
 import type { Attributes, Json, Micros } from "../../core/events.ts";
 import { formatTime } from "../../core/time.ts";
 import { type DeliverySettings, Outputs } from "../../delivery/outputs.ts";
+import type { Exporter } from "../../exporters/exporter.ts";
 import {
   type Checkpoint,
   checkpointLines,
@@ -20,6 +21,7 @@ import { SWEEP_INTERVAL } from "../../scopes/index.ts";
 import { StateError } from "../../state/directory.ts";
 import { statePath } from "../../state/layout.ts";
 import { replaceFileSync } from "../../state/private-file.ts";
+import { forecast } from "./forecast.ts";
 import { JournalWriter, now } from "./journal-writer.ts";
 import { playBack } from "./play-back.ts";
 import { Sequencer, type SequencerSettings } from "./sequencer.ts";
@@ -148,6 +150,11 @@ export class Recorder {
     const { engine } = this.pipeline;
     if (engine.openSessionCount === 0 || now() - engine.sweptAt < SWEEP_INTERVAL) return;
     this.writer.play({ kind: "turnscope.expire", ts: formatTime(now()) });
+  }
+
+  /** Gives `exporter` the events that are still held back, and changes nothing. */
+  forecast(exporter: Exporter): void {
+    forecast(this.pipeline, this.#sequencer.follower?.waiting() ?? [], this.#journalSettings, exporter);
   }
 
   close(keepOpen: boolean): void {

@@ -34,6 +34,11 @@ export const wiring: Wiring = {
   versions: { oldest: "2.1.157", verified: "2.1.358" },
   folder: "skills/turnscope",
   leftovers: ["plugins/data/turnscope-skills-dir", "plugins/data/turnscope-inline"],
+  blindSpots: [
+    { setting: /^(--bare|--safe-mode|CLAUDE_CODE_(SIMPLE|SAFE_MODE)=(1|true))$/, hides: "hooks" },
+    { setting: /^--settings[ =].*"disableAllHooks"\s*:\s*true/s, hides: "hooks" },
+    { setting: /^(--no-session-persistence|CLAUDE_CODE_SKIP_PROMPT_HISTORY=(1|true))$/, hides: ["cost"] },
+  ],
   files(link, folder) {
     // Its http hooks are cheaper, but can post only to a port, which any program may take once the gateway is gone.
     function handlerFor(event: string): object {

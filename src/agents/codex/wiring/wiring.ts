@@ -69,5 +69,11 @@ export const wiring: Wiring = {
   folder: FOLDER,
   files: (link, folder) => scriptFiles(link, folder, "codex"),
   launch,
+  blindSpots: [
+    { setting: /^--disable[ =](codex_)?hooks$/, hides: "hooks" },
+    { setting: /^(-c|--config)[ =]?features\.(codex_)?hooks\s*=\s*false$/, hides: "hooks" },
+    // Its hooks do not say how a command ended.
+    { setting: /^--ephemeral$/, hides: ["cost", "error"] },
+  ],
   settings: { add: addHooks, remove: removeHooks },
 };
