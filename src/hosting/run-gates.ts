@@ -62,6 +62,8 @@ export function gateFailures(
     ["blocked", blocked_calls, "blocked call"],
     ["error", failed_tools, "failed tool call"],
     ["error", failed_runs, "failed run"],
+    // With a transcript, these are only calls that outlived their run.
+    ["error", tally.sessions.unread.size > 0 ? tally.unjudgedTools : 0, "unchecked tool call"],
   ] as const;
   const cost = maxCost === undefined ? undefined : (costFailure(maxCost, tally) ?? endedFor);
   return [

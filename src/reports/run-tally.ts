@@ -43,6 +43,8 @@ export class RunTally implements Exporter {
   readonly sessions = { worked: new Set<string>(), called: new Set<string>(), unread: new Set<string>() };
   /** Answered calls with no token counts, and stretches of history that could not be read. */
   unmeasured = 0;
+  /** Tool calls of which no source says whether they failed. */
+  unjudgedTools = 0;
   cost: number | undefined;
   readonly #since: Micros;
   readonly #counts = {
@@ -67,6 +69,7 @@ export class RunTally implements Exporter {
       this.sessions.worked.add(session_id);
     if (role === "run" && outcome === "error") this.#counts.failed_runs++;
     if (role === "tool" && outcome === "error") this.#counts.failed_tools++;
+    if (role === "tool" && outcome === "unknown") this.unjudgedTools++;
     if ((role === "tool" || role === "llm") && (outcome === "error" || outcome === "blocked"))
       this.#name(outcome === "error" ? "failed" : "blocked", namedCall(role, event));
   }

@@ -2,12 +2,14 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { AGENTS, CLAUDE_CODE, CODEX, PI } from "./support/agents.ts";
+import { AGENTS, CLAUDE_CODE, CODEX, codexAgent, PI } from "./support/agents.ts";
 import { sandboxFor } from "./support/conversations.ts";
 import type { Sandbox } from "./support/sandbox.ts";
 
 /** A dollar for each output token, of which the mock's calls have 21, 22, 23 and so on. */
 const PRICE = { input: 0, output: 1e6, cacheRead: 0, cacheWrite: 0 };
+/** Its hooks tell of no model call. */
+const OLD_CODEX = codexAgent("0.143.0");
 const MODEL = "priced-by-test";
 
 /** pi prices a call itself, and the others are priced by `--prices`. */
@@ -44,7 +46,7 @@ function loop({ model, agent }: Sandbox): void {
   for (let round = 0; round < ROUNDS; round++) model.script({ tools: [agent.shell(`echo ${round}`)] });
 }
 
-describe.for(AGENTS)("$name", (agent) => {
+describe.for([...AGENTS, OLD_CODEX])("$name $version", (agent) => {
   test("names blocked and failed calls, and a retry fails nothing", async () => {
     const box = await sandboxFor(agent);
     const rules = [{ name: "no-push", match: { command: "push" }, deny: "Open a pull request." }];
@@ -152,7 +154,7 @@ test("a subagent's calls count while it is still at work", async () => {
 
 test.for([
   [CLAUDE_CODE, 'exec claude --no-session-persistence "$@"'],
-  [CODEX, 'exec codex "$@" --ephemeral'],
+  [OLD_CODEX, 'exec codex "$@" --ephemeral'],
 ] as const)("a wrapper that hides the transcript gets no free pass: %#", async ([agent, script]) => {
   const box = await sandboxFor(agent);
   const wrapper = box.write("wrapper", `#!/bin/sh\n${script}\n`);
@@ -163,4 +165,18 @@ test.for([
   console.log("BLIND", agent.name, box.model.calls.length);
   expect(code).toBe(1);
   expect(stderr).toContain("in no hook and no transcript\nturnscope: the agent was ended");
+});
+
+test("without its transcript, Codex keeps to a cost, and cannot be checked for failed commands", async () => {
+  const box = await sandboxFor(CODEX);
+  const wrapper = box.write("wrapper", '#!/bin/sh\nexec codex "$@" --ephemeral\n');
+  await box.run("chmod", "+x", wrapper);
+  box.model.script({ tools: [CODEX.shell("exit 3")] }, { text: "Done." });
+  const flags = ["--agent", "codex", "--max-cost", "5", "--fail-on", "error", "--json"];
+  const { stderr } = await box.run("turnscope", "run", ...flags, "--", wrapper, ...CODEX.prompt("Go."));
+  expect(JSON.parse(stderr.trim().split("\n").at(-1) as string)).toMatchObject({
+    exit_code: 1,
+    error: "1 unchecked tool call (--fail-on error)",
+    usage: { output_tokens: 21 + 22 },
+  });
 });

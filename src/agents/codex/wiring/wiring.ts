@@ -72,8 +72,8 @@ export const wiring: Wiring = {
   blindSpots: [
     { setting: /^--disable[ =](codex_)?hooks$/, hides: "hooks" },
     { setting: /^(-c|--config)[ =]?features\.(codex_)?hooks\s*=\s*false$/, hides: "hooks" },
-    // Its hooks do not say how a command ended.
-    { setting: /^--ephemeral$/, hides: ["cost", "error"] },
+    // Its hooks do not say how a command ended. Those of 0.177 do have the tokens.
+    { setting: /^--ephemeral$/, hides: ["error"] },
   ],
   settings: { add: addHooks, remove: removeHooks },
 };
