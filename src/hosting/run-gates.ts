@@ -24,8 +24,8 @@ const BUSY_MS = 20;
 const IDLE_MS = 500;
 /** Rows reach the disk shortly after the hook that they go with. */
 const BUSY_FOR_MS = 1000;
-/** Looking takes at most about a tenth of the time in which hooks could be answered. */
-const REST_PER_LOOK = 9;
+/** Looking takes at most about a fifth of the time in which hooks could be answered. */
+const REST_PER_LOOK = 4;
 
 /** Throws if the agent is set up so that a gate could not see what it judges. */
 export function refuseBlindGates({ agent, proxy }: RunPlan, args: readonly string[], gates: Gates): void {

@@ -2,7 +2,7 @@
 import type { Mark, Micros, ScopeEnd, ScopeEvent, Usage } from "../core/events.ts";
 import { addUsage, roundCost } from "../core/usage.ts";
 import type { Exporter } from "../exporters/exporter.ts";
-import { excerpt } from "../exporters/terminal-text.ts";
+import { excerpt, printable } from "../exporters/terminal-text.ts";
 import { type Unpriced, UnpricedModels } from "../exporters/unpriced.ts";
 
 export interface NamedCall {
@@ -98,7 +98,7 @@ export class RunTally implements Exporter {
     if (cost_usd !== undefined) this.cost = (this.cost ?? 0) + cost_usd;
     // A request that the provider refused used nothing.
     if (http_status >= 400) return;
-    this.unpriced.add(start.model, metadata);
+    this.unpriced.add(start.model && printable(start.model), metadata);
     if (!usage || partial_usage) this.#counts.calls_without_usage++;
     if (cost_usd === undefined || partial_usage) this.#counts.calls_without_cost++;
     if (!usage && cost_usd === undefined && outcome === "ok") this.unmeasured++;
@@ -125,9 +125,9 @@ function namedCall(kind: NamedCall["kind"], { start, metadata, error }: ScopeEnd
   const { rule, exit_code, http_status } = metadata;
   const given = kind === "tool" ? (start.data ?? {}) : {};
   const input = textOf(given.command ?? given.cmd ?? Object.values(given).find(textOf));
-  return { kind, name: start.name, rule, exit_code, http_status, input, error: textOf(error) };
+  return { kind, name: printable(start.name), rule, exit_code, http_status, input, error: textOf(error) };
 }
 
 function textOf(value: unknown): string | undefined {
-  return (typeof value === "string" && excerpt(value, MAX_TEXT)) || undefined;
+  return (typeof value === "string" && printable(excerpt(value, MAX_TEXT))) || undefined;
 }

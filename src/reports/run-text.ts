@@ -8,7 +8,6 @@ type Quote = (text: string) => string;
 
 const MAX_LISTED = 50;
 
-/** The text from traces is as it came, so escape the lines. */
 export function runLines(figures: RunFigures): string[] {
   const lists = callLists(figures, (text) => text);
   return [
@@ -36,7 +35,6 @@ const bullets = (items: readonly string[]): string => items.map((item) => `- ${i
 function code(text: string): string {
   const longest = Math.max(0, ...(text.match(/`+/g) ?? []).map(({ length }) => length));
   const fence = "`".repeat(longest + 1);
-  // Three backticks that begin a line open a block, unless more follow on that line, as they do here.
   return `${fence} ${printable(text)} ${fence}`;
 }
 

@@ -74,17 +74,19 @@ Blocked calls (1):
   });
 });
 
+const RETRY =
+  '["turn_end", "agent_end", "agent_start", "turn_start"].forEach((type) => emit(type, { turnIndex: 0 }))';
 const FAILED_CALL = 'reply(0.1, { stopReason: "error", errorMessage: "Overloaded" })';
 
 test.for([
   ["blocked", 'await fail("git push")', 1],
-  ["error", `${FAILED_CALL}; reply(0.1); await fail("git push")`, 0],
+  ["error", `${FAILED_CALL}; ${RETRY}; reply(0.1); await fail("git push")`, 0],
   ["error", FAILED_CALL, 1],
   ["error", 'await fail("make"); process.exitCode = 7', 7],
 ] as const)("--fail-on %s after %s exits %i", async ([kind, script, code]) => {
   const { run, policy } = withPi();
   const result = await run(script, ...policy, "--fail-on", kind, "--json");
-  expect(result.code).toBe(code);
+  expect(result.code, result.stderr).toBe(code);
   expect(JSON.parse(result.stderr)).toMatchObject({ ok: code === 0, exit_code: code });
 });
 

@@ -63,7 +63,6 @@ describe.for([...AGENTS, OLD_CODEX])("$name $version", (agent) => {
 
     box.model.script(...steps("echo push a", "exit 3", "echo push b"), { text: "Done." });
     const strict = await gated(box, [...policy, "--fail-on", "blocked,error"], agent.prompt("Go."));
-    console.log(lenient.stderr.slice(-900), strict.stderr.slice(-1200));
     expect(strict.code).toBe(1);
     expect(strict.summary).toMatchObject({
       error: "2 blocked calls (--fail-on blocked); 1 failed tool call (--fail-on error)",
@@ -88,14 +87,6 @@ describe.for([...AGENTS, OLD_CODEX])("$name $version", (agent) => {
       [...args, ...agent.prompt("Go.")],
     );
 
-    console.log(
-      "OVER",
-      agent.name,
-      box.model.calls.length - 4,
-      summary.llm_calls,
-      summary.error,
-      box.model.calls.map((c, i, a) => Math.round(c.at - (a[i - 1]?.at ?? c.at))).join(),
-    );
     expect(code).toBe(1);
     expect(summary.error).toContain("passed --max-cost 80");
     expect(summary.cost_usd).toBeGreaterThanOrEqual(90);
@@ -112,7 +103,6 @@ describe.for([...AGENTS, OLD_CODEX])("$name $version", (agent) => {
       ["--max-cost", "80"],
       [...chooseModel(box).args, ...agent.prompt("Go.")],
     );
-    console.log("UNPRICED", agent.name, box.model.calls.length, summary.error);
     expect(code).toBe(1);
     expect(summary).toMatchObject({
       error: expect.stringContaining("no known price"),
@@ -147,7 +137,6 @@ test("a subagent's calls count while it is still at work", async () => {
     [...flags, "--max-cost", "80"],
     [...args, ...CLAUDE_CODE.prompt("Go.")],
   );
-  console.log("SUB", box.model.calls.length - 4, summary.cost_usd, summary.calls_without_cost);
   expect({ code, subagents: summary.scopes.subagent }).toEqual({ code: 1, subagents: 1 });
   expect(box.model.calls.length).toBeLessThan(ROUNDS / 4);
 });
@@ -162,7 +151,6 @@ test.for([
   loop(box);
   const flags = ["--agent", agent.name, "--max-cost", "80"];
   const { code, stderr } = await box.run("turnscope", "run", ...flags, "--", wrapper, ...agent.prompt("Go."));
-  console.log("BLIND", agent.name, box.model.calls.length);
   expect(code).toBe(1);
   expect(stderr).toContain("in no hook and no transcript\nturnscope: the agent was ended");
 });
