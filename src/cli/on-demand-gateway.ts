@@ -2,8 +2,8 @@
 import { builtInAgents } from "../agents/registry.ts";
 import { startOnDemand } from "../hosting/on-demand.ts";
 import { exit, exitWith } from "./exit.ts";
-import { GATEWAY_HEAP, limitHeap } from "./heap-limits.ts";
 import { watchSignals } from "./interruption.ts";
+import { GATEWAY_HEAP, limitHeap } from "./tuning/heap-limits.ts";
 
 async function serve(state: string): Promise<void> {
   limitHeap(GATEWAY_HEAP);

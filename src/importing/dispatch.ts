@@ -131,13 +131,13 @@ export class Dispatch {
     this.#feedsStore =
       lacked.length > 0 && books.read(() => store?.ledger.sessionIds().every((id) => known.has(id))) === true;
     const isAlone = feeds.length === 0 && !this.#takesAll;
-    if (!isAlone && lacked.some((session) => !this.isStoring(session)))
+    if (!isAlone && lacked.some((session) => !this.#isStoring(session)))
       this.#storeRest = () => this.#readIntoStore(options, builtIn);
     if (this.#settings.screensStore) store?.screen(options);
     let index = -1;
     return {
       ...job,
-      plan,
+      plan: { ...plan, keepsOutlines: this.#feedsStore },
       apply: (portion) => {
         const session = sessions[portion.index] as PastSession;
         if (index !== portion.index) this.#begin(session, job);
@@ -151,15 +151,6 @@ export class Dispatch {
         return job.shutdown();
       },
     };
-  }
-
-  /** Whether the store takes a session from this reading. Of an unfinished one, only the rest is read. */
-  isStoring(session: PastSession): boolean {
-    return (
-      this.#feedsStore &&
-      !this.#takeover?.unfinished.has(sessionKey(session)) &&
-      this.#store?.lacks(session) === true
-    );
   }
 
   /** After the last portion: reads once more the sessions that the store could not take from this reading. */
@@ -181,13 +172,23 @@ export class Dispatch {
     return { sessions: first ? this.#unchanged : 0, calls: 0, heldBack: 0, ...first?.tally };
   }
 
+  /** Whether the store takes a session from this reading. Of an unfinished one, only the rest is read. */
+  #isStoring(session: PastSession): boolean {
+    return (
+      this.#feedsStore &&
+      !this.#takeover?.unfinished.has(sessionKey(session)) &&
+      this.#store?.lacks(session) === true
+    );
+  }
+
   async #readIntoStore(options: ImportOptions, builtIn: readonly Agent[]): Promise<void> {
     const { books, content } = this.#settings;
     this.#store?.commit();
     const alone = new Dispatch({ books, content, filtersAll: true, keepsStore: true });
     // The first reading has reported what is wrong with the files.
     const job = alone.start({ ...options, exporters: [], onDiagnostic: undefined }, builtIn);
-    for (const portion of readPastSessions(job.plan, job.agents)) await job.apply(portion);
+    const plan = { ...job.plan, firstWithContent: job.plan.sessions.length };
+    for (const portion of readPastSessions(plan, job.agents)) await job.apply(portion);
     alone.commit(() => true, true);
   }
 
@@ -213,7 +214,7 @@ export class Dispatch {
     const covers = this.#takeover?.coversOf(session, job.sources.get(session.agent)) ?? [];
     for (const feed of this.#feeds.values())
       feed.begin(session, { now: this.#now, lastAt, mayGoOn, begun }, covers);
-    if (this.isStoring(session)) this.#store?.begin(session);
+    if (this.#isStoring(session)) this.#store?.begin(session);
   }
 
   #end(session: PastSession, { claims, isPartial }: Portion): void {

@@ -5,7 +5,7 @@ import { StateError } from "../state/directory.ts";
 import type { Database } from "../store/database.ts";
 import { openDatabase } from "../store/open.ts";
 import type { ImportOptions } from "../transcripts/importer.ts";
-import { readPastSessions } from "../transcripts/past-reader.ts";
+import { type PastPlan, type Portion, readPastSessions } from "../transcripts/past-reader.ts";
 import { Books } from "./books.ts";
 import { Dispatch } from "./dispatch.ts";
 
@@ -24,6 +24,11 @@ export interface StoreOptions
   readonly onProgress?: (progress: StoreProgress) => void;
 }
 
+/** May give a reader that works on another thread, for files of this size in all. */
+export type ReadAhead = (
+  bytes: number,
+) => ((plan: PastPlan) => AsyncIterable<Portion> | Iterable<Portion>) | undefined;
+
 /**
  * Brings the store up to date, and then gives what `read` finds in it. Without `state`, the store is temporary.
  * Throws `StateError` if the store cannot be written, since its figures would be too low.
@@ -32,6 +37,7 @@ export async function updateFromHomes<Result>(
   options: StoreOptions,
   builtIn: readonly Agent[],
   read?: (database: Database, update: () => Promise<void>) => Result | Promise<Result>,
+  readAhead?: ReadAhead,
 ): Promise<Result | undefined> {
   const { state, onDiagnostic = () => {} } = options;
   let [failure, replacements]: [string | undefined, number] = [undefined, 0];
@@ -45,7 +51,7 @@ export async function updateFromHomes<Result>(
   if (state !== undefined) openDatabase(state, report).close();
   const books = new Books(state, report);
   async function update(): Promise<void> {
-    await readChanged(books, options, builtIn);
+    await readChanged(books, options, builtIn, readAhead);
     if (failure !== undefined) throw new StateError(failure);
   }
   async function attempt(): Promise<Result | undefined> {
@@ -62,14 +68,20 @@ export async function updateFromHomes<Result>(
   }
 }
 
-async function readChanged(books: Books, options: StoreOptions, builtIn: readonly Agent[]): Promise<void> {
+async function readChanged(
+  books: Books,
+  options: StoreOptions,
+  builtIn: readonly Agent[],
+  readAhead?: ReadAhead,
+): Promise<void> {
   const { state: _state, onProgress, ...reading } = options;
   const dispatch = new Dispatch({ books, filtersAll: true, keepsStore: true, content: options.content });
   const job = dispatch.start({ ...reading, exporters: [] }, builtIn);
   const totalSessions = job.plan.sessions.length;
   const totalBytes = job.plan.sessions.reduce((sum, { bytes }) => sum + bytes, 0);
   let bytes = 0;
-  for (const portion of readPastSessions(job.plan, job.agents)) {
+  const plan = { ...job.plan, firstWithContent: totalSessions };
+  for await (const portion of readAhead?.(totalBytes)?.(plan) ?? readPastSessions(plan, job.agents)) {
     await job.apply(portion);
     bytes += portion.bytes;
     onProgress?.({

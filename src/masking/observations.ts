@@ -8,7 +8,16 @@ export function maskId(masker: Masker, id: string): string {
   return masked === id ? id : `${masked.slice(0, 64)} ${hash("sha256", id).slice(0, 12)}`;
 }
 
-function maskSignal(masker: Masker, signal: Signal, keepContent: boolean): Signal {
+/** An outline has what says which scope is which: prompts, tools' arguments, errors and a session's details. */
+export type KeptContent = boolean | "outline";
+
+const isInOutline = ({ type }: Signal, field: string): boolean =>
+  field === "prompt" ||
+  field === "error" ||
+  type === "session.start" ||
+  (field === "input" && type.startsWith("tool."));
+
+function maskSignal(masker: Masker, signal: Signal, keepContent: KeptContent): Signal {
   const masked: Record<string, unknown> = {};
   const isAboutCall = signal.type === "tool.start" || signal.type === "tool.end" || signal.type === "mark";
   const mask = keepContent && isAboutCall ? masker.fieldsOf(signal) : masker.value;
@@ -16,7 +25,8 @@ function maskSignal(masker: Masker, signal: Signal, keepContent: boolean): Signa
     const value = signal[field as keyof Signal] as unknown;
     if (value === undefined) continue;
     if (CONTENT_FIELDS.has(field)) {
-      if (keepContent) masked[field] = mask(value, field);
+      if (keepContent === "outline" ? isInOutline(signal, field) : keepContent)
+        masked[field] = mask(value, field);
     } else if (typeof value === "string") {
       masked[field] = field === "type" ? value : maskId(masker, value);
     } else if (Array.isArray(value)) {
@@ -32,7 +42,11 @@ function maskSignal(masker: Masker, signal: Signal, keepContent: boolean): Signa
 }
 
 /** A copy that is safe to keep: masked, cut, and sharing no content with the caller's payload. */
-export function maskObservation(masker: Masker, observation: Observation, keepContent: boolean): Observation {
+export function maskObservation(
+  masker: Masker,
+  observation: Observation,
+  keepContent: KeptContent,
+): Observation {
   const { hook, runKey, subagentId, subagentType, signals } = observation;
   return {
     source: observation.source,

@@ -4,7 +4,7 @@ import { type Diagnostic, messageOf } from "../core/diagnostics.ts";
 import type { Attributes, Micros, TraceParent } from "../core/events.ts";
 import type { Observation, SessionRef } from "../core/signals.ts";
 import { createMasker, type Masker } from "../masking/masker.ts";
-import { maskId, maskObservation } from "../masking/observations.ts";
+import { type KeptContent, maskId, maskObservation } from "../masking/observations.ts";
 import type { Circumstances } from "../scopes/index.ts";
 import type { PipelineOptions } from "./options.ts";
 
@@ -147,8 +147,8 @@ export class Intake {
   }
 
   /** Every observation must pass through here before it is applied or stored. */
-  mask(observation: Observation, content = true): Observation {
-    return maskObservation(this.masker, observation, content && this.#options.content !== false);
+  mask(observation: Observation, content: KeptContent = true): Observation {
+    return maskObservation(this.masker, observation, this.#options.content !== false && content);
   }
 
   counts(): IntakeCounts {

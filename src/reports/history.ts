@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import type { Agent } from "../core/agent/agent.ts";
 import { InputError } from "../core/input-error.ts";
-import { type StoreOptions, updateFromHomes } from "../importing/store-only.ts";
+import { type ReadAhead, type StoreOptions, updateFromHomes } from "../importing/store-only.ts";
 import { createPricer } from "../pricing/prices.ts";
 import type { PublishedPrices } from "../pricing/published.ts";
 import type { PriceOverrides } from "../pricing/rates.ts";
@@ -42,6 +42,7 @@ export async function withHistory<Result>(
   options: HistoryOptions,
   agents: readonly Agent[],
   read: (history: History) => Result | Promise<Result>,
+  readAhead?: ReadAhead,
 ): Promise<Result> {
   const { agent, agentHome, content, mask, onProgress, onDiagnostic } = options;
   if (agent !== undefined && !agents.some(({ name }) => name === agent))
@@ -56,16 +57,20 @@ export async function withHistory<Result>(
   );
   const state = agentHome === undefined ? stateDirectory(options.state) : undefined;
   const reading = { state, homes, content, mask, publishedPrices, onProgress, onDiagnostic };
-  const result = await updateFromHomes(reading, agents, (database, update) =>
-    read({
-      database,
-      window,
-      sessions: sessionCondition(database, options),
-      homes: [...new Set(Object.values(homes).flatMap((home) => home ?? []))],
-      costOf: storedCallPricer(createPricer(options.prices, publishedPrices)),
-      publishedPrices,
-      update,
-    }),
+  const result = await updateFromHomes(
+    reading,
+    agents,
+    (database, update) =>
+      read({
+        database,
+        window,
+        sessions: sessionCondition(database, options),
+        homes: [...new Set(Object.values(homes).flatMap((home) => home ?? []))],
+        costOf: storedCallPricer(createPricer(options.prices, publishedPrices)),
+        publishedPrices,
+        update,
+      }),
+    readAhead,
   );
   return result as Result;
 }

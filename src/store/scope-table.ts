@@ -26,9 +26,11 @@ export interface StoredSession {
 export class ScopeTable {
   readonly #database: Database;
   readonly #session: number;
-  readonly #sharedKeys = new Map<string, number>();
+  readonly #sharedKeys: Map<string, number>;
 
-  constructor(database: Database, session: number) {
+  /** `sharedKeys` are the rows of `scope_shared` that this transaction has written, by their values. */
+  constructor(database: Database, session: number, sharedKeys: Map<string, number>) {
+    this.#sharedKeys = sharedKeys;
     this.#database = database;
     this.#session = session;
   }
@@ -80,7 +82,8 @@ export class ScopeTable {
     const text = JSON.stringify(values);
     const known = this.#sharedKeys.get(text);
     if (known !== undefined) return known;
-    const key = keyOf(text);
+    // Every scope holds it, and SQLite keeps this much in six bytes.
+    const key = keyOf(text) % 2 ** 47;
     this.#database.run(SHARE, key, ...values);
     this.#sharedKeys.set(text, key);
     return key;

@@ -12,9 +12,10 @@ import { ROW_DELAY, twinsOf } from "./twins.ts";
 /** All of the updates are stored, or none. It throws if the store stays locked or the disk is full. */
 export function writeUpdates(database: Database, updates: readonly SessionUpdate[]): void {
   database.transaction(() => {
+    const sharedKeys = new Map<string, number>();
     for (const update of updates) {
       const key = keyOfSession(database, update.session);
-      const stored = { database, key, table: new ScopeTable(database, key) };
+      const stored = { database, key, table: new ScopeTable(database, key, sharedKeys) };
       const rows = update.readFrom === undefined ? update.rows : rowsOfReading(stored, update);
       if (rows.length > 0) writeRows(stored, rows);
       writeFacts(stored, update);

@@ -35,6 +35,8 @@ export interface PastPlan extends Pick<IntakeOptions, "content" | "mask"> {
   readonly sessions: readonly PastSession[];
   /** The sessions before this one are read without their content. */
   readonly firstWithContent: number;
+  /** Those sessions keep their outlines, from which the store takes its one line for each scope. */
+  readonly keepsOutlines?: boolean;
   /** Whether a later import will carry on from this one. */
   readonly keepsState: boolean;
   /** A session that was active after this may go on, and so is left open. */
@@ -125,8 +127,9 @@ export function* readPastSessions(plan: PastPlan, agents: readonly Agent[]): Gen
         bookmarks,
       );
       for (const path of past.paths) files.add(path);
+      const kept = index >= plan.firstWithContent || (plan.keepsOutlines === true && "outline");
       for (const observation of observationsOf(past, { files, roll, mayGoOn })) {
-        observations.push(packObservation(intake.mask(observation, index >= plan.firstWithContent)));
+        observations.push(packObservation(intake.mask(observation, kept)));
         if (observations.length === PORTION.observations || read - reported >= PORTION.bytes)
           yield portion(Math.min(read, past.bytes));
       }

@@ -15,7 +15,7 @@ import { addBatchFlags, runBatch } from "../batch.ts";
 import { parseSince } from "../flags/since.ts";
 import { type ImportStateFlags, openImportState } from "../import-state.ts";
 import { directoryAt } from "../inputs.ts";
-import { threadedReader } from "../read-ahead.ts";
+import { threadedReader } from "../tuning/read-ahead.ts";
 import { counted } from "../ui/terminal.ts";
 
 interface ImportFlags extends ImportStateFlags {
@@ -116,14 +116,9 @@ async function importPast(flags: ImportFlags): Promise<void> {
         if (firstShown > 0) summary.hints.push(`The trees are those of the latest ${count} sessions.`);
         summary.closing = NEXT;
       }
-      const firstStored = sessions.findIndex((session) => dispatch?.isStoring(session));
-      const firstUsed = Math.min(
-        outputs.tree ? firstShown : sessions.length,
-        firstStored === -1 ? sessions.length : firstStored,
-      );
       const plan = {
         ...engine.plan,
-        firstWithContent: firstWithContent(flags, firstUsed),
+        firstWithContent: firstWithContent(flags, outputs.tree ? firstShown : sessions.length),
       };
       const read = threadedReader<PastPlan, Portion>("transcripts", bytes);
       for await (const portion of read?.(plan) ?? readPastSessions(plan, engine.agents)) {

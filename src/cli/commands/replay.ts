@@ -10,7 +10,7 @@ import { isTraceFile } from "../../replay/trace-files.ts";
 import { createReplay, type ReplayOptions } from "../../replay-logs.ts";
 import { addBatchFlags, type BatchFlags, runBatch } from "../batch.ts";
 import { directoryAt, inputAt } from "../inputs.ts";
-import { threadedReader } from "../read-ahead.ts";
+import { threadedReader } from "../tuning/read-ahead.ts";
 import { counted } from "../ui/terminal.ts";
 
 interface ReplayFlags extends BatchFlags, Pick<ReplayOptions, "agent" | "utcOffset" | "shiftToNow"> {

@@ -12,8 +12,8 @@ import { addOutputFlags, type OutputFlags } from "../flags/output.ts";
 import { announcedPolicy, POLICY_FLAG } from "../flags/policy.ts";
 import { toPort } from "../flags/port.ts";
 import { addProxyFlags, type ProxyFlags, upstreamsOf, warnOfUnjudgedModels } from "../flags/proxy.ts";
-import { GATEWAY_HEAP, limitHeap } from "../heap-limits.ts";
 import { watchSignals } from "../interruption.ts";
+import { GATEWAY_HEAP, limitHeap } from "../tuning/heap-limits.ts";
 import { counted, printable } from "../ui/terminal.ts";
 
 interface ServeFlags extends OutputFlags, ProxyFlags {

@@ -7,6 +7,8 @@ import { readPrices } from "../../pricing/file.ts";
 import { type History, type HistoryOptions, withHistory } from "../../reports/history.ts";
 import { stateDirectory } from "../../state/directory.ts";
 import { readOnDemand } from "../../wiring/on-demand.ts";
+import { BATCH_HEAP, limitHeap } from "../tuning/heap-limits.ts";
+import { threadedReader } from "../tuning/read-ahead.ts";
 import { Progress } from "../ui/progress.ts";
 import { counted, printableLines, write } from "../ui/terminal.ts";
 
@@ -58,6 +60,7 @@ export function readHistory<Result>(
   flags: HistoryFlags,
   read: (history: History) => Result | Promise<Result>,
 ): Promise<Result> {
+  limitHeap(BATCH_HEAP);
   const settings = optionsOf(flags);
   let done = { sessions: 0, totalSessions: 0, bytes: 0, totalBytes: 0 };
   const progress = new Progress(true, () =>
@@ -78,14 +81,20 @@ export function readHistory<Result>(
       if (++problemCount <= PROBLEMS_SHOWN) problems.push(message);
     },
   };
-  return withHistory(options, builtInAgents, (history) => {
-    progress.stop();
-    const more = problemCount - problems.length;
-    if (more > 0) problems.push(`There were ${counted(more, "more problem")}, which turnscope import lists.`);
-    problemCount = 0;
-    process.stderr.write(printableLines(problems.splice(0), "turnscope: "));
-    return read(history);
-  }).finally(() => progress.stop());
+  return withHistory(
+    options,
+    builtInAgents,
+    (history) => {
+      progress.stop();
+      const more = problemCount - problems.length;
+      if (more > 0)
+        problems.push(`There were ${counted(more, "more problem")}, which turnscope import lists.`);
+      problemCount = 0;
+      process.stderr.write(printableLines(problems.splice(0), "turnscope: "));
+      return read(history);
+    },
+    (bytes) => threadedReader("transcripts", bytes),
+  ).finally(() => progress.stop());
 }
 
 /** A reader that has seen enough, such as `head`, is no failure. */

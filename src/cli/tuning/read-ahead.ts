@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import type { MessagePort } from "node:worker_threads";
-import { packageFile } from "../core/package-files.ts";
+import { packageFile } from "../../core/package-files.ts";
 
 export interface ThreadData {
   readonly reader: "logs" | "transcripts";
@@ -33,7 +33,7 @@ export function threadedReader<Plan, Batch>(
   if (!(bytes >= WORTHWHILE_BYTES && hasRoomForThread())) return undefined;
   const { MessageChannel, Worker } = process.getBuiltinModule("node:worker_threads");
   const { port1: port, port2 } = new MessageChannel();
-  const thread = new Worker(packageFile("dist/cli/reader-thread.js"), {
+  const thread = new Worker(packageFile("dist/cli/tuning/reader-thread.js"), {
     workerData: { reader, port: port2 } satisfies ThreadData,
     transferList: [port2],
     resourceLimits: LIMITS,

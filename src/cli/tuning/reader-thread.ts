@@ -1,11 +1,11 @@
 /** The thread that `read-ahead.ts` starts. It waits for a plan, and posts the reader's batches and then `undefined`. */
 import { on } from "node:events";
 import { workerData } from "node:worker_threads";
-import { builtInAgents } from "../agents/registry.ts";
-import { fileInput } from "../logs/input.ts";
-import type { ReplayPlan } from "../replay/plan.ts";
-import { readLogs } from "../replay/reader.ts";
-import { type PastPlan, readPastSessions } from "../transcripts/past-reader.ts";
+import { builtInAgents } from "../../agents/registry.ts";
+import { fileInput } from "../../logs/input.ts";
+import type { ReplayPlan } from "../../replay/plan.ts";
+import { readLogs } from "../../replay/reader.ts";
+import { type PastPlan, readPastSessions } from "../../transcripts/past-reader.ts";
 import { tuneForTwoThreads } from "./heap-limits.ts";
 import type { ThreadData } from "./read-ahead.ts";
 
