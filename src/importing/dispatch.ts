@@ -164,7 +164,8 @@ export class Dispatch {
       if (isRemote || (isComplete && arrived(id))) feed.commit(this.run);
     if (isComplete && [...this.#feeds.keys()].every(({ id }) => arrived(id)))
       for (const session of this.#finished) this.#takeover?.cover(session, session.lastAt);
-    this.#store?.commit();
+    if (isComplete) this.#store?.finish();
+    else this.#store?.commit();
   }
 
   tally(): Tally {

@@ -6,6 +6,7 @@ import { ContentScreen } from "../pipeline/content-screen.ts";
 import type { PipelineOptions } from "../pipeline/options.ts";
 import { StoreBatch } from "../store/batch.ts";
 import type { Ledger } from "../store/ledger.ts";
+import { pagesOf, repackIfDoubled } from "../store/repack.ts";
 import { STORE_DESTINATION } from "../store/schema.ts";
 import { screenStore } from "../store/screening.ts";
 import { writeUpdates } from "../store/write.ts";
@@ -20,6 +21,7 @@ export class StoreFeed {
   readonly stamps: Map<string, string>;
   readonly #books: Books;
   readonly #keepsPaths: boolean;
+  readonly #pagesBefore: number | undefined;
   readonly #batch = new StoreBatch("files");
   /** Their last rows are in the batch. */
   readonly #ended: [PastSession, Ending][] = [];
@@ -30,6 +32,7 @@ export class StoreFeed {
     this.#keepsPaths = content !== false;
     this.ledger = books.ledger(STORE_DESTINATION);
     this.stamps = books.read(() => this.ledger.stamps()) ?? new Map();
+    this.#pagesBefore = books.read(() => pagesOf(books.database));
   }
 
   /** Takes out of the store what these settings would not have let in. It need be done only when they change. */
@@ -66,6 +69,12 @@ export class StoreFeed {
   end(ending?: Ending): void {
     if (this.#current && ending && !ending.isPartial) this.#ended.push([this.#current, ending]);
     this.#current = undefined;
+  }
+
+  /** After the last session. */
+  finish(): void {
+    this.commit();
+    if (this.#pagesBefore) repackIfDoubled(this.#books.database, this.#pagesBefore);
   }
 
   commit(): void {

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { CONTENT_FIELDS, hasOwnId, type Observation, type Signal } from "../core/signals.ts";
+import { CONTENT_FIELDS, type Ending, hasOwnId, type Observation, type Signal } from "../core/signals.ts";
 import type { Masker } from "./masker.ts";
 
 /** Masks an id, yet keeps two secret ids apart. */
@@ -8,14 +8,15 @@ export function maskId(masker: Masker, id: string): string {
   return masked === id ? id : `${masked.slice(0, 64)} ${hash("sha256", id).slice(0, 12)}`;
 }
 
-/** An outline has what says which scope is which: prompts, tools' arguments, errors and a session's details. */
+/** An outline has what says which scope is which: prompts, tools' arguments, failures and a session's details. */
 export type KeptContent = boolean | "outline";
 
-const isInOutline = ({ type }: Signal, field: string): boolean =>
-  field === "prompt" ||
-  field === "error" ||
-  type === "session.start" ||
-  (field === "input" && type.startsWith("tool."));
+function isInOutline(signal: Signal, field: string): boolean {
+  if (field === "input") return signal.type.startsWith("tool.");
+  if (field === "details") return signal.type === "session.start";
+  // A command that failed may have only its output to tell why.
+  return field !== "output" || (signal as Ending).outcome === "error";
+}
 
 function maskSignal(masker: Masker, signal: Signal, keepContent: KeptContent): Signal {
   const masked: Record<string, unknown> = {};

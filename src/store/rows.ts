@@ -1,7 +1,7 @@
 /** Scope events as the store keeps them: small, flat and plain, so that they can cross threads. */
 import type { Billing } from "../core/billing.ts";
 import type { EndMetadata, Metadata, Micros, Role, ScopeEnd, ScopeStart, Usage } from "../core/events.ts";
-import { failureOf, hintOf } from "../exporters/gist.ts";
+import { failureOf, subjectOf } from "../exporters/gist.ts";
 import { hexOf, spanIdOf } from "../exporters/otel/ids.ts";
 import { excerpt, printable } from "../exporters/terminal-text.ts";
 import { keyOf } from "./keys.ts";
@@ -85,7 +85,7 @@ export function rowOfStart(start: ScopeStart, source: RowSource): ScopeRow {
     trace_id: role === "run" ? hexOf(uuid) : undefined,
     call_key: callKeyOf(start.toolCallId),
     start_inferred: metadata.inferred,
-    summary: oneLine(hintOf(start, MAX_LINE)),
+    summary: oneLine(subjectOf(start)),
   };
 }
 
@@ -95,7 +95,26 @@ export function rowOfEnd(end: ScopeEnd, source: RowSource): ScopeRow {
   const { start, metadata, runUuid } = end;
   const gaps = end.marks.filter(({ name }) => name === "history_missing");
   const row = rowOfStart(start, source);
-  return Object.assign(row, metadata.usage, {
+  const { usage } = metadata;
+  // Every row has one shape. Adding to the start's row, or spreading it, takes several times as long.
+  return {
+    role: row.role,
+    id: row.id,
+    source,
+    name: row.name,
+    start_at: row.start_at,
+    run_seq: row.run_seq,
+    attempt_index: row.attempt_index,
+    turn_seq: row.turn_seq,
+    subagent_id: row.subagent_id,
+    trace_id: row.trace_id,
+    start_inferred: row.start_inferred,
+    summary: row.summary,
+    input_tokens: usage?.input_tokens,
+    output_tokens: usage?.output_tokens,
+    cache_read_tokens: usage?.cache_read_tokens,
+    cache_write_tokens: usage?.cache_write_tokens,
+    reasoning_tokens: usage?.reasoning_tokens,
     end_at: end.at,
     parent:
       start.parentUuid === null || start.parentUuid === end.sessionUuid
@@ -124,5 +143,5 @@ export function rowOfEnd(end: ScopeEnd, source: RowSource): ScopeRow {
     history_missing: gaps.map((mark) => mark.metadata.reason ?? "unknown").join() || undefined,
     end_inferred: metadata.inferred,
     error: oneLine(failureOf(end)),
-  } satisfies Partial<ScopeRow>);
+  } satisfies ScopeRow & Record<keyof ScopeRow, unknown>;
 }

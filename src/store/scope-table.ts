@@ -29,7 +29,7 @@ export class ScopeTable {
   readonly #sharedKeys: Map<string, number>;
 
   /** `sharedKeys` are the rows of `scope_shared` that this transaction has written, by their values. */
-  constructor(database: Database, session: number, sharedKeys: Map<string, number>) {
+  constructor(database: Database, session: number, sharedKeys = new Map<string, number>()) {
     this.#sharedKeys = sharedKeys;
     this.#database = database;
     this.#session = session;
