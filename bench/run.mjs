@@ -1,4 +1,4 @@
-// usage: npm run bench -- [SUITE...] [--seed N] [--rounds 3] [--scale 1] [--baseline DIR]
+// usage: npm run bench -- [SUITE...] [--seed N] [--rounds 3] [--scale 1] [--gigabytes 1] [--baseline DIR]
 // Prints Markdown. Exits 1 if a suite could not run or its output was wrong; a missed target is only reported.
 import { execFileSync } from "node:child_process";
 import { randomInt } from "node:crypto";
@@ -15,6 +15,7 @@ import * as ingest from "./suites/ingest.mjs";
 import * as longSession from "./suites/long-session.mjs";
 import * as outputs from "./suites/outputs.mjs";
 import * as peer from "./suites/peer.mjs";
+import * as reports from "./suites/reports.mjs";
 import { SCRIPT_SUITES } from "./suites/scripts.mjs";
 import * as startup from "./suites/startup.mjs";
 
@@ -24,6 +25,7 @@ const SUITES = {
   outputs,
   ingest,
   import: importing,
+  reports,
   daily,
   session: longSession,
   growth,
@@ -37,14 +39,22 @@ const { values, positionals } = parseArgs({
     seed: { type: "string", default: String(randomInt(1, 1e6)) },
     rounds: { type: "string", default: "3" },
     scale: { type: "string", default: "1" },
+    // The size of the homes in the reports suite.
+    gigabytes: { type: "string", default: "1" },
     // A built checkout of an earlier release.
     baseline: { type: "string" },
   },
 });
-const [seed, rounds, scale] = [values.seed, values.rounds, values.scale].map(Number);
-if (positionals.some((name) => !Object.hasOwn(SUITES, name)) || !(seed >= 0 && rounds >= 1 && scale > 0)) {
+const [seed, rounds, scale, gigabytes] = [values.seed, values.rounds, values.scale, values.gigabytes].map(
+  Number,
+);
+const isSize = Number.isInteger(gigabytes) && gigabytes >= 1 && gigabytes <= 100;
+if (
+  positionals.some((name) => !Object.hasOwn(SUITES, name)) ||
+  !(seed >= 0 && rounds >= 1 && scale > 0 && isSize)
+) {
   console.error(
-    `usage: npm run bench -- [${Object.keys(SUITES).join("|")}]... [--seed N] [--rounds 3] [--scale 1] [--baseline DIR]`,
+    `usage: npm run bench -- [${Object.keys(SUITES).join("|")}]... [--seed N] [--rounds 3] [--scale 1] [--gigabytes 1] [--baseline DIR]`,
   );
   process.exit(2);
 }
@@ -62,7 +72,7 @@ for (const name of positionals.length > 0 ? positionals : Object.keys(SUITES)) {
   const began = performance.now();
   report.heading(SUITES[name].title);
   try {
-    await SUITES[name].run({ report, scratch, seed, rounds, scale, baseline: values.baseline });
+    await SUITES[name].run({ report, scratch, seed, rounds, scale, gigabytes, baseline: values.baseline });
   } catch (error) {
     console.error(error);
     report.target(`The ${name} suite`, "runs", "failed", false);

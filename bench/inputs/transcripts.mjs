@@ -61,7 +61,14 @@ export class Homes {
       this.counts.calls++;
       this.counts.tools += tools.length;
       this.counts.outputTokens += usage.output;
-      yield { id: hex(24), usage, thought: text(300), signature: hex(8).repeat(100), said: text(120), tools };
+      yield {
+        id: hex(24),
+        usage,
+        thought: text(300),
+        signature: hex(8).slice(0, 8).repeat(100),
+        said: text(120),
+        tools,
+      };
     }
   }
 

@@ -26,26 +26,23 @@ export async function importFrom({ environment, counts }, ...flags) {
   return result;
 }
 
+export async function withCcusage({ environment, folder, counts }) {
+  const env = { ...environment, PI_AGENT_DIR: join(folder, "pi", "sessions"), HOME: folder };
+  const result = await measure([ccusage(), "daily", "--json", "--offline"], { env });
+  deepEqual(JSON.parse(result.stdout).totals.outputTokens, counts.outputTokens, "ccusage missed some calls.");
+  return result;
+}
+
 export async function run({ report, scratch, seed, scale, rounds }) {
   const homes = new Homes(join(scratch, "homes"), seed);
   const { counts, folder } = homes;
   const agents = Object.keys(WRITERS);
   while (counts.bytes < BYTES * scale) homes.addSession(agents[counts.sessions % agents.length]);
 
-  async function withCcusage() {
-    const env = { ...homes.environment, PI_AGENT_DIR: join(folder, "pi", "sessions"), HOME: folder };
-    const result = await measure([ccusage(), "daily", "--json", "--offline"], { env });
-    deepEqual(
-      JSON.parse(result.stdout).totals.outputTokens,
-      counts.outputTokens,
-      "ccusage missed some calls.",
-    );
-    return result;
-  }
   const sides = {
     "parse every line": () => measure(script("bench/peers/plain-json.mjs", folder)),
     "`turnscope import`": () => importFrom(homes),
-    "`ccusage daily --offline`": withCcusage,
+    "`ccusage daily --offline`": () => withCcusage(homes),
   };
   const usages = await compare(sides, rounds);
   rmSync(folder, { recursive: true });
