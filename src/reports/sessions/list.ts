@@ -1,11 +1,12 @@
-import type { Micros } from "../../core/events.ts";
 import { InputError } from "../../core/input-error.ts";
 import { formatTime } from "../../core/time.ts";
-import { covered, millis } from "../findings/scopes.ts";
+import type { Database } from "../../store/database.ts";
+import { millis } from "../findings/scopes.ts";
 import type { History } from "../history.ts";
 import { type UsageFigures, usageSums } from "../usage-sums.ts";
 import { covers, type SessionRow, shortIdOf } from "./lookup.ts";
 import { mentions } from "./search.ts";
+import { activeTimes, WEIGHTS } from "./weights.ts";
 
 export const SORTS = ["recent", "cost", "time", "failures"] as const;
 export const DEFAULT_LIMIT = 20;
@@ -42,44 +43,41 @@ export interface SessionList {
   readonly matched: number;
 }
 
-type Identity = Pick<SessionRow, "key" | "agent" | "session_id" | "tenant">;
+const among = (keys: readonly number[]): string => `session.key IN (${keys})`;
 
-const among = (sessions: readonly Identity[]): string => `session.key IN (${sessions.map(({ key }) => key)})`;
+/** Covers those sessions from beginning to end. */
+const wholeOf = (history: History, sessions: string): History => ({
+  ...history,
+  sessions,
+  window: { zone: history.window.zone },
+});
+
 const failuresOf = (figures?: UsageFigures): number =>
   figures ? figures.failed_tools + figures.failed_llm_calls : 0;
 
 /** By the sessions' keys. */
 async function figuresOf(
   history: History,
-  sessions: readonly Identity[],
+  sessions: readonly SessionRow[],
 ): Promise<Map<number, UsageFigures>> {
   const figures = new Map<number, UsageFigures>();
   // Usage knows a session by its agent and id, which two tenants may share.
   for (const tenant of new Set(sessions.map((session) => session.tenant))) {
     const own = sessions.filter((session) => session.tenant === tenant);
     const keys = new Map(own.map(({ key, agent, session_id }) => [`${agent} ${session_id}`, key]));
-    const whole = { ...history, sessions: among(own), window: { zone: history.window.zone } };
+    const whole = wholeOf(history, among([...keys.values()]));
     for (const { agent, session, ...sums } of (await usageSums(whole, ["session", "agent"])).rows)
       figures.set(keys.get(`${agent} ${session}`) as number, sums);
   }
   return figures;
 }
 
-/** By the sessions' keys. */
-function activeTimes({ database }: History, sessions: readonly Identity[]): Map<number, Micros> {
-  const rows = database.all<{ key: number; runs: string }>(
-    `SELECT session.key, json_group_array(json_array(start_at, coalesce(end_at, last_at))) AS runs
-     FROM session CROSS JOIN scope ON scope.session = session.key AND role = 'run'
-     WHERE ${among(sessions)} AND coalesce(start_inferred, '') NOT LIKE '%time_not_recorded%' GROUP BY 1`,
-  );
-  return new Map(rows.map(({ key, runs }) => [key, covered(JSON.parse(runs))]));
-}
-
 export async function describeSessions(
   history: History,
   sessions: readonly SessionRow[],
 ): Promise<SessionSummary[]> {
-  const [figures, times] = [await figuresOf(history, sessions), activeTimes(history, sessions)];
+  const figures = await figuresOf(history, sessions);
+  const times = activeTimes(wholeOf(history, among(sessions.map(({ key }) => key))));
   return sessions.map((session) => {
     const time = times.get(session.key);
     return {
@@ -98,16 +96,6 @@ export async function describeSessions(
   });
 }
 
-async function weightsOf(
-  history: History,
-  sessions: readonly Identity[],
-  sort: ListOptions["sort"],
-): Promise<Map<number, number | undefined>> {
-  if (sort === "time") return activeTimes(history, sessions);
-  const figures = [...(await figuresOf(history, sessions))];
-  return new Map(figures.map(([key, sums]) => [key, sort === "cost" ? sums.cost_usd : failuresOf(sums)]));
-}
-
 /** Bad options throw `InputError`. */
 export async function listSessionsIn(history: History, options: ListOptions = {}): Promise<SessionList> {
   const { sort = "recent", search, limit = DEFAULT_LIMIT } = options;
@@ -115,20 +103,21 @@ export async function listSessionsIn(history: History, options: ListOptions = {}
     throw new InputError(`Sessions are sorted by ${SORTS.join(", ")}, not "${sort}".`);
   if (!Number.isInteger(limit) || limit < 0) throw new InputError("The limit must be a whole number.");
   const { database } = history;
-  // The driver is slow to hand over many rows, so they come as one text.
-  const [{ json } = { json: "[]" }] = database.all<{ json: string }>(
-    `SELECT json_group_array(json_object('key', key, 'agent', agent, 'session_id', session_id, 'tenant', tenant)) json
-     FROM (SELECT * FROM session WHERE ${covers(history)} AND ${search ? mentions(search) : "TRUE"}
-       ORDER BY last_at DESC, key)`,
-  );
-  const found: Identity[] = JSON.parse(json);
+  const keys = keysOf(database, `${covers(history)} AND ${search ? mentions(search) : "TRUE"}`);
   if (sort !== "recent") {
-    const weights = await weightsOf(history, found, sort);
-    found.sort((a, b) => (weights.get(b.key) ?? -1) - (weights.get(a.key) ?? -1));
+    const weights = await WEIGHTS[sort](wholeOf(history, search ? among(keys) : covers(history)));
+    keys.sort((a, b) => (weights.get(b) ?? -1) - (weights.get(a) ?? -1));
   }
   const listed = database.all<SessionRow>(
     "SELECT session.* FROM json_each(?) AS wanted CROSS JOIN session ON session.key = wanted.value",
-    JSON.stringify(found.slice(0, limit || undefined).map(({ key }) => key)),
+    JSON.stringify(keys.slice(0, limit || undefined)),
   );
-  return { sessions: await describeSessions(history, listed), matched: found.length };
+  return { sessions: await describeSessions(history, listed), matched: keys.length };
+}
+
+/** The latest first. The driver is slow to hand over many rows, so they come as one text. */
+function keysOf(database: Database, condition: string): number[] {
+  const sql = `SELECT json_group_array(key) AS json
+    FROM (SELECT key FROM session WHERE ${condition} ORDER BY last_at DESC, key)`;
+  return database.all<{ json: string }>(sql).flatMap(({ json }) => JSON.parse(json));
 }
