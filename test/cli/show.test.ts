@@ -52,11 +52,9 @@ test("--follow shows a tool in a growing file as running, then its end, and stop
   const { child, result } = start(["show", "last", "--follow"], env);
   let printed = "";
   child.stdout.on("data", (chunk) => (printed += chunk));
-  await expect.poll(() => printed, { timeout: 20_000 }).toMatch(/Bash .* (running|open)/);
+  await expect.poll(() => printed, { timeout: 20_000 }).toMatch(/Bash .* running/);
   appendFileSync(file, lines.slice(cut).join(""));
-  await expect
-    .poll(() => printed, { timeout: 20_000 })
-    .toMatch(/Bash .* (running|open)\n[\s\S]*Bash .*\d+m?s/);
+  await expect.poll(() => printed, { timeout: 20_000 }).toMatch(/Bash .* running\n[\s\S]*Bash .*\d+m?s/);
   child.kill("SIGINT");
   expect(await result).toMatchObject({ code: 0, stderr: "" });
 });

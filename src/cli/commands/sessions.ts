@@ -3,8 +3,7 @@ import { columnsOf } from "../../exporters/text-width.ts";
 import { DEFAULT_LIMIT, type ListOptions, listSessionsIn, SORTS } from "../../reports/sessions/list.ts";
 import { renderSessions } from "../../reports/sessions/list-text.ts";
 import { parseCount } from "../flags/count.ts";
-import { addHistoryFlags, type HistoryFlags, readHistory } from "../flags/history.ts";
-import { write } from "../ui/terminal.ts";
+import { addHistoryFlags, type HistoryFlags, printReport, readHistory } from "../flags/history.ts";
 
 export function define(command: Command): void {
   command
@@ -17,6 +16,6 @@ export function define(command: Command): void {
       if (flags.json) return `${JSON.stringify(list)}\n`;
       return renderSessions(history, list, { ...flags, width: columnsOf(process.stdout) });
     });
-    await write(process.stdout, text);
+    await printReport(text);
   });
 }

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { InputError } from "../../core/input-error.ts";
 import { columnsOf } from "../../exporters/text-width.ts";
+import { scopeCounter } from "../../importing/counter.ts";
 import { hasOutput } from "../../outputs/table.ts";
 import { savedPrices } from "../../pricing/saved.ts";
 import { createReplay } from "../../replay-logs.ts";
@@ -12,7 +13,7 @@ import { reportOn, summaryOf } from "../../reports/sessions/report.ts";
 import { renderProgress, renderSession, type ShowStyle } from "../../reports/sessions/show-text.ts";
 import { runBatch } from "../batch.ts";
 import { parseCount } from "../flags/count.ts";
-import { addHistoryFlags, type HistoryFlags, readHistory } from "../flags/history.ts";
+import { addHistoryFlags, type HistoryFlags, printReport, readHistory } from "../flags/history.ts";
 import { addOutputFlags, type OutputFlags } from "../flags/output.ts";
 import { write } from "../ui/terminal.ts";
 
@@ -44,8 +45,8 @@ async function show(wanted: string, flags: ShowFlags): Promise<void> {
     const session = findSession(history, wanted);
     if (hasOutput(flags)) return exportSession(history, session, flags);
     if (flags.follow) return follow(history, session, flags);
-    if (flags.json) return write(process.stdout, `${JSON.stringify(await reportOn(history, session))}\n`);
-    return write(process.stdout, await renderSession(history, session, { ...flags, ...styleOf() }));
+    if (flags.json) return printReport(`${JSON.stringify(await reportOn(history, session))}\n`);
+    return printReport(await renderSession(history, session, { ...flags, ...styleOf() }));
   });
 }
 
@@ -66,9 +67,12 @@ async function follow(history: History, session: SessionRow, { json }: ShowFlags
   }
 }
 
+const warn = (note: string): boolean => process.stderr.write(`turnscope: ${note}\n`);
+
 function exportSession(history: History, session: SessionRow, flags: ShowFlags): Promise<never> {
-  const { inputs, files } = sourceOf(history, session);
-  if (files.length === 0) process.stderr.write(`turnscope: ${FROM_STORE}\n`);
+  const { inputs, files, calls } = sourceOf(history, session);
+  const counter = scopeCounter();
+  if (files.length === 0) warn(FROM_STORE);
   return runBatch(
     {
       command: "show",
@@ -78,11 +82,17 @@ function exportSession(history: History, session: SessionRow, flags: ShowFlags):
       create: ({ exporters, ...options }) =>
         createReplay(inputs, {
           ...options,
-          exporters: exporters.map((exporter) => onlySession(exporter, session)),
+          exporters: [...exporters, counter].map((exporter) => onlySession(exporter, session)),
           publishedPrices: savedPrices(flags.state),
         }),
+      statsOf: (made) => ({ ...made, ...counter.counts }),
       describeProgress: () => "exporting",
     },
-    ({ engine, mayContinue }) => engine.run({ mayContinue }),
+    async ({ engine, mayContinue }) => {
+      await engine.run({ mayContinue });
+      const found = counter.counts.scopes.llm + counter.counts.scopes.tool;
+      if (found < calls)
+        warn(`The session's file holds only ${found} of the ${calls} calls that the store has.`);
+    },
   );
 }

@@ -15,6 +15,8 @@ export interface SessionSource {
   readonly inputs: readonly Input[];
   /** Those of them that are files. With none, the session comes from the store, without its content. */
   readonly files: readonly NamedInput[];
+  /** How many model calls and tool calls the store has. */
+  readonly calls: number;
 }
 
 const isCall = ({ role }: ScopeRow): boolean => role === "llm" || role === "tool";
@@ -26,16 +28,16 @@ export function sourceOf(history: History, session: SessionRow): SessionSource {
     "SELECT kind, path FROM location WHERE session = ? ORDER BY path",
     session.key,
   );
-  const sawAll = rows
-    .filter(isCall)
-    .every(({ source, end_at }) => source !== "files" && end_at !== undefined);
-  const paths = (sawAll ? ["atof", "transcript"] : ["transcript"])
+  const calls = rows.filter(isCall);
+  const sawAll = calls.every(({ source, end_at }) => source !== "files" && end_at !== undefined);
+  // A transcript knows no tenant, so it would give another session.
+  const paths = [sawAll && "atof", !session.tenant && "transcript"]
     .map((wanted) => places.filter(({ kind }) => kind === wanted).map(({ path }) => path))
     .find((found) => found.length > 0 && found.every(existsSync));
   const files = paths?.map(existingFile) ?? [];
-  if (files.length > 0) return { inputs: files, files };
+  if (files.length > 0) return { inputs: files, files, calls: calls.length };
   const trace = [...eventsOf(treeOf(session, rows))].map(atofLine);
-  return { inputs: [streamInput("the store", Readable.from(trace))], files };
+  return { inputs: [streamInput("the store", Readable.from(trace))], files, calls: calls.length };
 }
 
 /** A trace may hold other sessions too. */

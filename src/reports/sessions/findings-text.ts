@@ -1,5 +1,5 @@
 /** A session's findings as people read them. */
-import { duration, grouped } from "../../exporters/figures.ts";
+import { counted, duration, grouped } from "../../exporters/figures.ts";
 import { pathShortener } from "../../exporters/gist.ts";
 import { money, rounded } from "../../exporters/rounding.ts";
 import { printable } from "../../exporters/terminal-text.ts";
@@ -29,8 +29,6 @@ const NOT_RECORDED: Record<NotRecorded, string> = {
 };
 
 export const spanOf = (ms: number): string => duration(ms * 1000);
-export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
-  `${grouped(count)} ${count === 1 ? noun : plural}`;
 const listed = (...parts: (string | false | 0 | undefined)[]): string => parts.filter(Boolean).join(", ");
 const placeOf = ({ run_seq }: ScopeRef): string => (run_seq === undefined ? "no run" : `run ${run_seq}`);
 const inSubagent = ({ subagent_id }: ScopeRef): string | false =>

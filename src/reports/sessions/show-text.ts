@@ -1,4 +1,5 @@
 import { InputError } from "../../core/input-error.ts";
+import { counted, grouped } from "../../exporters/figures.ts";
 import { spanIdOf } from "../../exporters/otel/ids.ts";
 import type { ScopeNode } from "../../exporters/scope-tree.ts";
 import { printable } from "../../exporters/terminal-text.ts";
@@ -8,15 +9,14 @@ import type { ScopeRow } from "../../store/rows.ts";
 import { findingsOf } from "../findings/findings.ts";
 import type { History } from "../history.ts";
 import { minuteOf } from "../zone.ts";
-import { counted, findingParagraphs } from "./findings-text.ts";
+import { findingParagraphs } from "./findings-text.ts";
 import type { Progress } from "./follow.ts";
 import { describeSessions, type SessionSummary } from "./list.ts";
 import { costText } from "./list-text.ts";
 import { type SessionRow, scopesOf } from "./lookup.ts";
 import { treeOf } from "./stored-tree.ts";
 
-export interface ShowStyle extends Pick<TreeStyle, "colour"> {
-  readonly width?: number;
+export interface ShowStyle extends Pick<TreeStyle, "colour" | "width"> {
   /** Draws this run whole, and nothing else. */
   readonly run?: number;
   /** Folds nothing. */
@@ -68,13 +68,14 @@ export async function renderSession(
   const drawing = { width, colour, dateOf: (at: number) => minuteOf(at, history.window.zone) };
   if (run !== undefined) return renderTree(onlyRun(root, run), drawing);
 
-  const children = all ? root.children : root.children.slice(-TREE_LINES);
+  const isFolded = !all && rows.length > TREE_LINES;
+  const children = isFolded ? root.children.slice(-TREE_LINES) : root.children;
   const omitted = root.children.length - children.length;
-  const tree = renderTree({ ...root, children }, { ...drawing, ...{ lines: all ? undefined : TREE_LINES } });
+  const tree = renderTree({ ...root, children }, { ...drawing, lines: isFolded ? TREE_LINES : undefined });
   const notes = [
     omitted > 0 &&
-      `The tree leaves out ${counted(omitted, "earlier run or call", "earlier runs and calls")}.`,
-    !all && rows.length > TREE_LINES && "--run N opens one run, and --all opens them all.",
+      `The tree leaves out the first ${grouped(omitted)} of its ${grouped(root.children.length)} branches.`,
+    isFolded && "--run N opens one run, and --all opens them all.",
   ].filter(Boolean);
   return [
     textOf(await headingOf(history, session, width)),
@@ -109,11 +110,10 @@ export async function renderProgress(
     const [{ start, end }, depth] = nodes.get(row.id) ?? [root, 0];
     const clock = history.window.zone.clockAt(end?.at ?? start.at).toISOString();
     const indent = "  ".repeat(depth);
-    const style = {
-      colour,
-      ...{ project: session.cwd ?? undefined, width: width && width - CLOCK_WIDTH - indent.length },
-    };
-    return `${clock.slice(11, 19)}  ${indent}${describeScope(start, end, style)}`;
+    const margin = CLOCK_WIDTH + indent.length;
+    const style = { colour, project: session.cwd ?? undefined, width: width && width - margin };
+    const text = describeScope(start, end, style).replaceAll("\n", `\n${" ".repeat(margin)}`);
+    return `${clock.slice(11, 19)}  ${indent}${text}`;
   });
   return textOf(isFirst ? [...(await headingOf(history, session, width)), "", ...lines] : lines);
 }
