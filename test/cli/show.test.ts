@@ -39,6 +39,20 @@ test("the id that sessions prints is shown, and exported from its file or else f
   expect((await turnscope(["check", "-"], fromStore.stdout)).code).toBe(0);
 });
 
+test("a compressed transcript is exported with its content", async () => {
+  const home = "fixtures/cases/codex-compressed-rollout/agent-home";
+  const { code, stderr } = await turnscope([
+    "show",
+    "019feae6-7680",
+    "--agent-home",
+    home,
+    "--atof",
+    "-",
+    "--quiet",
+  ]);
+  expect([code, stderr]).toEqual([0, ""]);
+});
+
 test("--follow shows a tool in a growing file as running, then its end, and stops cleanly on Ctrl-C", async () => {
   const { env, file } = machine("01-simple-tool");
   const text = readFileSync(file, "utf8");

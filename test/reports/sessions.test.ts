@@ -132,6 +132,16 @@ describe("the list", () => {
       expect(() => findSession(history, "%")).toThrow(/turnscope sessions/);
     }));
 
+  test("puts the costliest first, at the prices that are given", async () => {
+    const { home, truth } = recording("codex/09");
+    const prices = { [truth.llm_calls[0].model]: { input: 0, output: 1e6 } };
+    const { sessions } = await listSessions({ agentHome: home, sort: "cost", prices });
+    const costs = sessions.map(({ cost_usd = 0 }) => cost_usd);
+    expect(costs).toEqual(costs.toSorted((a, b) => b - a));
+    expect(new Set(costs).size).toBeGreaterThan(1);
+    expect(costs.reduce((sum, cost) => sum + cost)).toBe(tokensOfTruth(truth.llm_calls).output);
+  });
+
   test("is searched as plain text, in any case", () =>
     scripted(SESSIONS, async (history) => {
       const counts = {

@@ -6,6 +6,7 @@ import type { ScopeEvent } from "../../core/events.ts";
 import type { Exporter } from "../../exporters/exporter.ts";
 import { existingFile, type Input, type NamedInput, streamInput } from "../../logs/input.ts";
 import type { ScopeRow } from "../../store/rows.ts";
+import { storedPath } from "../../transcripts/home-directory.ts";
 import type { History } from "../history.ts";
 import { type SessionRow, scopesOf } from "./lookup.ts";
 import { eventsOf, treeOf } from "./stored-tree.ts";
@@ -32,7 +33,7 @@ export function sourceOf(history: History, session: SessionRow): SessionSource {
   const sawAll = calls.every(({ source, end_at }) => source !== "files" && end_at !== undefined);
   // A transcript knows no tenant, so it would give another session.
   const paths = [sawAll && "atof", !session.tenant && "transcript"]
-    .map((wanted) => places.filter(({ kind }) => kind === wanted).map(({ path }) => path))
+    .map((wanted) => places.filter(({ kind }) => kind === wanted).map(({ path }) => storedPath(path)))
     .find((found) => found.length > 0 && found.every(existsSync));
   const files = paths?.map(existingFile) ?? [];
   if (files.length > 0) return { inputs: files, files, calls: calls.length };
