@@ -13,11 +13,16 @@ export type { Findings } from "../reports/findings/findings.ts";
 export type { HistoryOptions } from "../reports/history.ts";
 export type { ListOptions, SessionList, SessionSummary } from "../reports/sessions/list.ts";
 export type { ScopeSummary, SessionReport } from "../reports/sessions/report.ts";
+export { statusText } from "../reports/status-text.ts";
 export type { UsageOptions, UsageReport } from "../reports/usage.ts";
 export type { UsageKey } from "../reports/usage-keys.ts";
 export { renderUsageReport, type UsageStyle, usageCsv } from "../reports/usage-report-text.ts";
 export type { UsageFigures } from "../reports/usage-sums.ts";
 export type { ToolFigures } from "../reports/usage-tools.ts";
+export type { OpenSession } from "../wiring/control/self-report.ts";
+export type { Backlog, GatewayStatus } from "../wiring/control/status.ts";
+export type { Stopped } from "../wiring/control/stop.ts";
+export { gatewayStatus, type StatusOptions, stopGateway } from "./installed.ts";
 
 export interface QueryOptions extends StoreOptions {
   /** One for each `?`. */

@@ -25,7 +25,7 @@ writeFileSync(starting, "", { mode: PRIVATE });
 const isLong = (statSync(logPath, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES;
 const log = openSync(logPath, isLong ? "w" : "a", PRIVATE);
 const script = packageFile("dist/cli/on-demand-gateway.js");
-const gateway = spawn(process.execPath, [script, state], {
+const gateway = spawn(process.execPath, [script, ...process.argv.slice(2)], {
   cwd: "/",
   env: settings.env,
   detached: true,

@@ -8,8 +8,7 @@ import { socketPath } from "../state/socket.ts";
 import { applyChanges } from "../wiring/files/changes.ts";
 import { Installation } from "../wiring/installation.ts";
 import { isOnPort, LINK_FILE } from "../wiring/link.ts";
-import { readOnDemand } from "../wiring/on-demand.ts";
-import { startCommand } from "../wiring/setup/installed-gateway.ts";
+import { readOnDemand, startCommand } from "../wiring/on-demand.ts";
 
 function moveToSocket(installation: Installation, state: string): void {
   const { link } = installation;

@@ -24,8 +24,10 @@ export async function doAndTell(
 ): Promise<void> {
   const warnings = [...work.warnings, ...(dryRun ? [] : await carryOut(work))];
   const changes = work.changes.map((change) => ({ action: verbOf(change), path: change.path }));
-  if (json) return write(process.stdout, `${JSON.stringify({ dry_run: dryRun, changes, warnings })}\n`);
+  const result = { dry_run: dryRun, changes, replaced_pid: work.outdated?.pid, warnings };
+  if (json) return write(process.stdout, `${JSON.stringify(result)}\n`);
   const planned = changes.map(({ action, path }) => `Would ${action} ${path}`);
+  if (work.outdated) planned.push("Would replace the running gateway");
   if (dryRun) await write(process.stdout, printableLines(planned) || "Nothing would change.\n");
   else if (!quiet) await write(process.stdout, printableLines(work.results));
   await write(process.stderr, printableLines(warnings, "warning: "));

@@ -2,6 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Agent } from "../core/agent/agent.ts";
 import type { TrafficSink } from "../pipeline/pipeline.ts";
 import { type Runs, watchRuns } from "../pipeline/run-watch.ts";
+import type { Activity } from "../scopes/index.ts";
 import { type Lock, lockState } from "../state/lock.ts";
 import { storedToken } from "../state/token.ts";
 import { hookRoute } from "./hook-route.ts";
@@ -60,6 +61,9 @@ const recorders = new WeakMap<Gateway, Recorder>();
 
 /** For the supervisor, which writes to the journal. It is no part of the public interface. */
 export const recorderOf = (gateway: Gateway): Recorder | undefined => recorders.get(gateway);
+
+export const activitiesOf = (gateway: Gateway): Activity[] =>
+  recorderOf(gateway)?.pipeline.engine.activities() ?? [];
 
 function assemble(settings: GatewaySettings & { token: string }, recorder: Recorder, lock: Lock): Gateway {
   const { state, token, authenticate, proxy, policy } = settings;

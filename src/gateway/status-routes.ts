@@ -1,5 +1,4 @@
-import { readFileSync } from "node:fs";
-import { packageFile } from "../core/package-files.ts";
+import { packageVersion } from "../state/build.ts";
 import { hasLocalName } from "./http/access.ts";
 import { jsonReply } from "./http/exchange.ts";
 import type { Route } from "./http/router.ts";
@@ -7,7 +6,7 @@ import type { GatewaySettings } from "./options.ts";
 import type { Recorder } from "./recording/recorder.ts";
 import { statsOf } from "./recording/stats.ts";
 
-const { version } = JSON.parse(readFileSync(packageFile("package.json"), "utf8")) as { version: string };
+const version = packageVersion();
 
 export function healthRoute(recorder: Recorder, { localOnly, policy }: GatewaySettings): Route {
   return {

@@ -44,8 +44,8 @@ export class Listeners {
   }
 
   /** Only the holder of the state directory may call it. */
-  serve(listener: RequestListener): void {
-    for (const server of this.#servers) server.on("request", listener);
+  serve(listener: RequestListener, onSocket = listener): void {
+    for (const server of this.#servers) server.on("request", server === this.port ? listener : onSocket);
     this.#socket?.publish();
     this.#file = this.#socket?.path;
   }

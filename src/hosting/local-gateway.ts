@@ -5,7 +5,7 @@ import { messageOf } from "../core/diagnostics.ts";
 import { InputError } from "../core/input-error.ts";
 import type { DurableOptions } from "../delivery/options.ts";
 import { printable } from "../exporters/terminal-text.ts";
-import { type CloseOptions, type Gateway, openGateway } from "../gateway/gateway.ts";
+import { activitiesOf, type CloseOptions, type Gateway, openGateway } from "../gateway/gateway.ts";
 import type { GatewayOptions } from "../gateway/options.ts";
 import { throttledWarnings } from "../gateway/recording/warnings.ts";
 import { createMasker } from "../masking/masker.ts";
@@ -15,6 +15,8 @@ import { chosenOutputs, destinations, hasOutput } from "../outputs/table.ts";
 import { stateDirectory } from "../state/directory.ts";
 import { statePath } from "../state/layout.ts";
 import { type Addresses, Listeners } from "./listeners.ts";
+import { repeatStartsIfMoved } from "./moved-atof.ts";
+import { withOwnerRoutes } from "./owner-routes.ts";
 
 /** What differs from one command to the next. Its `exporters` are added to the outputs. */
 export interface Hosting
@@ -25,6 +27,12 @@ export interface Hosting
   readonly builtInAgents: readonly Agent[];
   /** Where it keeps its journal, if that is not the user's state directory itself. */
   readonly ownState?: string;
+  /** For a gateway that outlasts its agents, and so answers `status` and `stop`. */
+  readonly lasting?: {
+    /** A stop leaves its scopes open. Its page is then kept current, since no shutdown could complete it. */
+    readonly keepsOpen: boolean;
+    readonly defaultAtof?: boolean;
+  };
 }
 
 export interface LocalGateway {
@@ -32,6 +40,8 @@ export interface LocalGateway {
   readonly listeners: Listeners;
   /** Where its outputs go, as they may be shown. */
   readonly places: Targets;
+  /** Resolves when `turnscope stop` asks. */
+  readonly stopRequested: Promise<void>;
   close(options?: CloseOptions): Promise<void>;
 }
 
@@ -39,7 +49,7 @@ export interface LocalGateway {
 export async function startGateway(
   flags: OutputSettings,
   addresses: Addresses,
-  { builtInAgents, ownState, exporters = [], ...options }: Hosting,
+  { builtInAgents, ownState, lasting, exporters = [], ...options }: Hosting,
 ): Promise<LocalGateway> {
   const durable: DurableOptions = {};
   const plain = { ...flags };
@@ -48,6 +58,11 @@ export async function startGateway(
     Object.assign(durable, own);
     if (own) plain[output.name] = undefined;
   }
+  const page =
+    lasting?.keepsOpen && flags.html !== undefined
+      ? await (await import("../outputs/page-output.ts")).openLivePage(flags.html, flags)
+      : undefined;
+  if (page) plain.html = undefined;
   const outputs = await openOutputs(plain, { mode: "live" });
   const masker = createMasker({ patterns: flags.mask });
   const say = (line: string): boolean => process.stderr.write(`${printable(masker.text(line))}\n`);
@@ -60,14 +75,14 @@ export async function startGateway(
       ...outputs.options,
       ...durable,
       // Without it, a command's own exporter would count as an output.
-      atof: durable.atof ?? !hasOutput(flags),
+      atof: durable.atof ?? lasting?.defaultAtof ?? !hasOutput(flags),
       state: ownState ?? flags.state,
       sharedCounters: statePath(stateDirectory(flags.state), "counters"),
       store: stateDirectory(flags.state),
       localOnly: listeners.isLocal,
       onDiagnostic: throttledWarnings((line) => say(`turnscope: ${line}`)),
       ...options,
-      exporters: [...outputs.options.exporters, ...exporters],
+      exporters: [...outputs.options.exporters, ...(page ? [page] : []), ...exporters],
     };
     gateway = openGateway(settings, builtInAgents);
   } catch (error) {
@@ -77,11 +92,17 @@ export async function startGateway(
       `cannot start the gateway: ${messageOf(error)}`,
     );
   }
-  listeners.serve(gateway.listener);
+  if (lasting?.keepsOpen) repeatStartsIfMoved(gateway);
+  const places = { ...destinations(flags, resolve), atof: gateway.atof };
+  const stopRequested = new Promise<void>((stop) => {
+    listeners.serve(gateway.listener, lasting && withOwnerRoutes(gateway, places, { ...lasting, stop }));
+  });
+  page?.show(() => activitiesOf(gateway));
   return {
     gateway,
     listeners,
-    places: { ...destinations(flags, resolve), atof: gateway.atof },
+    places,
+    stopRequested,
     async close(closeOptions): Promise<void> {
       listeners.close();
       await gateway.close(closeOptions);

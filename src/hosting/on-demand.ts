@@ -5,13 +5,14 @@ import { restoredOutputs } from "../outputs/stored.ts";
 import { policyOf } from "../policy/file/rules.ts";
 import { onDemandPidPath, statePath } from "../state/layout.ts";
 import { PRIVATE, readIfPresent } from "../state/private-file.ts";
-import { readOnDemand } from "../wiring/on-demand.ts";
+import { keepsDefaultAtof, readOnDemand } from "../wiring/on-demand.ts";
 import { type Hosting, type LocalGateway, startGateway } from "./local-gateway.ts";
 
-/** `outdated` resolves when `install` or `uninstall` changes its settings. */
+/** `outdated` resolves when `install` or `uninstall` changes its settings. `oldPort` is that of a gateway it replaces. */
 export async function startOnDemand(
   state: string,
   builtInAgents: Hosting["builtInAgents"],
+  oldPort?: number,
 ): Promise<LocalGateway & { readonly outdated: Promise<void> }> {
   const path = statePath(state, "onDemandSettings");
   const text = readIfPresent(path);
@@ -22,8 +23,17 @@ export async function startOnDemand(
   if (!settings) throw new Error(`${path} is missing or damaged`);
   const local = await startGateway(
     { ...restoredOutputs(settings.flags), state },
-    { socket: statePath(state, "socket"), port: settings.extraPort ?? settings.port, dispensable: "port" },
-    { builtInAgents, policy: policyOf(settings.policy), prices: settings.prices },
+    {
+      socket: statePath(state, "socket"),
+      port: settings.extraPort ?? settings.port ?? oldPort,
+      dispensable: "port",
+    },
+    {
+      builtInAgents,
+      policy: policyOf(settings.policy),
+      prices: settings.prices,
+      lasting: { keepsOpen: true, defaultAtof: keepsDefaultAtof(settings.flags) },
+    },
   );
   for (const earlier of readdirSync(state).map((name) => join(state, name))) {
     if (earlier.startsWith(onDemandPidPath(state))) rmSync(earlier);

@@ -3,10 +3,33 @@ import { resolve } from "node:path";
 import { InputError } from "../core/input-error.ts";
 import { areEqual, beginsWith, isPage, moveAside, signatureOf } from "../exporters/page/earlier-page.ts";
 import { htmlExporter, pageExporter } from "../exporters/page/html.ts";
+import { type LivePage, livePage } from "../exporters/page/live-page.ts";
 import { wholeSessions } from "../exporters/whole-sessions.ts";
 import type { OpenOutput, OutputContext, OutputSettings } from "./output.ts";
 import { claimFile } from "./output-file.ts";
 import { losesNothing } from "./page-sessions.ts";
+
+/** Tells whether another kind of file is there, which only a batch command may be told to replace. */
+async function checkTarget(
+  target: string,
+  { atof }: OutputSettings,
+  mode: OutputContext["mode"],
+): Promise<boolean> {
+  if (target === "-" || (atof !== undefined && resolve(atof) === resolve(target))) {
+    throw new InputError("--html needs a file of its own");
+  }
+  const earlier = statSync(target, { throwIfNoEntry: false });
+  const isForeign = earlier?.isFile() === true && earlier.size > 0 && !(await isPage(target));
+  if (isForeign && mode === "live")
+    throw new InputError(`${target} is not a trace page; choose another file`);
+  return isForeign;
+}
+
+/** `--html` of a gateway whose sessions outlast it. */
+export async function openLivePage(target: string, flags: OutputSettings): Promise<LivePage> {
+  await checkTarget(target, flags, "live");
+  return livePage({ path: resolve(target), content: flags.content === true });
+}
 
 /** `--html`. An earlier page that cannot be made again moves aside. Any other file needs `--overwrite`. */
 export async function openPage(
@@ -14,16 +37,10 @@ export async function openPage(
   flags: OutputSettings,
   { mode, inputs = [], source, carried }: OutputContext,
 ): Promise<OpenOutput> {
-  if (target === "-" || (flags.atof !== undefined && resolve(flags.atof) === resolve(target))) {
-    throw new InputError("--html needs a file of its own");
-  }
   const content = flags.content === true;
   const earlier = statSync(target, { throwIfNoEntry: false });
-  const isForeign = earlier?.isFile() && earlier.size > 0 && !(await isPage(target));
-  if (mode === "live") {
-    if (isForeign) throw new InputError(`${target} is not a trace page; choose another file`);
-    return [htmlExporter({ path: target, content })];
-  }
+  const isForeign = await checkTarget(target, flags, mode);
+  if (mode === "live") return [htmlExporter({ path: target, content })];
   const file = claimFile(target, flags.overwrite || !isForeign, inputs);
   const signature = source && signatureOf(source.command);
   const page = pageExporter({ path: file.path, content, overwrite: flags.overwrite }, signature);

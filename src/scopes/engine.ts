@@ -1,5 +1,6 @@
 import type { Attributes, Micros, TraceParent } from "../core/events.ts";
 import { type Observation, type SessionRef, sessionKey } from "../core/signals.ts";
+import { type Activity, activityOf } from "./activity.ts";
 import { SOURCES } from "./joining/sources.ts";
 import {
   type OpenTool,
@@ -110,6 +111,10 @@ export class ScopeEngine {
       sessionId,
       tenant,
     }));
+  }
+
+  activities(): Activity[] {
+    return [...this.#sessions.open.values()].flatMap(activityOf);
   }
 
   sessionStatus(ref: SessionRef): SessionStatus | undefined {

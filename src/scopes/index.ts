@@ -1,4 +1,5 @@
 /** All of the engine that other folders may use. */
+export type { Activity } from "./activity.ts";
 export { type Circumstances, ScopeEngine } from "./engine.ts";
 export type { OpenTool, SessionCounters } from "./queries.ts";
 export type { Screen } from "./snapshot/screening.ts";

@@ -12,6 +12,8 @@ const NAMES = {
   outbox: "outbox",
   refused: "refused",
   atofTails: "atof-tails.json",
+  /** Names the ATOF file or folder of the latest start. */
+  atofNote: "atof-place",
   // Shared by every command.
   traces: "traces",
   counters: "sessions",

@@ -67,9 +67,22 @@ export function lockState(state: string): Lock {
 
 /** The process that holds the state directory now. It changes nothing. */
 export function lockHolder(state: string): number | undefined {
+  return livingHolder(state)?.pid;
+}
+
+/** Kills the holder if it is surely that process, on this host and in this container. Tells whether it did. */
+export function killHolder(state: string, pid: number): boolean {
+  const holder = livingHolder(state);
+  // Without a birth, only its heartbeat shows that the pid has not passed to another program.
+  const isSure =
+    holder?.pid === pid && holder.place === place() && (IS_LINUX || silenceOf(holder) < 2 * HEARTBEAT_MS);
+  return isSure && process.kill(pid, "SIGKILL");
+}
+
+function livingHolder(state: string): Badge | undefined {
   const folder = statePath(state, "lock");
   const holder = existsSync(folder) ? holderOf(folder, Math.max(0, ...claimsIn(folder))) : undefined;
-  return holder && isLiving(holder) ? holder.pid : undefined;
+  return holder && isLiving(holder) ? holder : undefined;
 }
 
 /** Gives `false` if another contender was quicker. */
@@ -129,8 +142,11 @@ function holderOf(folder: string, claim: number): Badge | undefined {
   return badgesIn(folder).find((badge) => inodeOf(badge.path) === inode);
 }
 
+const silenceOf = ({ path }: Badge): number =>
+  Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0);
+
 function isLiving(holder: Badge): boolean {
-  const silentMs = Date.now() - (statSync(holder.path, { throwIfNoEntry: false })?.mtimeMs ?? 0);
+  const silentMs = silenceOf(holder);
   if (holder.place !== place()) return silentMs < STALE_MS;
   // Where a birth is not known, this keeps a pid from before the last boot from being taken for the holder.
   if (!IS_LINUX && silentMs > uptime() * 1000) return false;

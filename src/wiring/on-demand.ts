@@ -1,5 +1,7 @@
 /** What `install` leaves in the state directory for the gateway that hooks start. */
 
+import { packageFile } from "../core/package-files.ts";
+import type { Targets } from "../outputs/output.ts";
 import type { StoredOutputs } from "../outputs/stored.ts";
 import type { PolicyFile } from "../policy/file/schema.ts";
 import type { PriceOverrides } from "../pricing/rates.ts";
@@ -25,6 +27,17 @@ export interface OnDemandSettings {
 
 export function readOnDemand(state: string): OnDemandSettings | undefined {
   return readStored<OnDemandSettings>(statePath(state, "onDemandSettings"), FORMAT);
+}
+
+export function startCommand(state: string): string[] {
+  return [process.execPath, packageFile("dist/cli/on-demand-launch.js"), state];
+}
+
+/** A page holds only the latest sessions, so it does not take the place of the default ATOF. */
+export const keepsDefaultAtof = ({ atof, otlp }: Targets): boolean => (atof ?? otlp) === undefined;
+
+export function installedTargets({ flags }: Pick<OnDemandSettings, "flags">, state: string): Targets {
+  return keepsDefaultAtof(flags) ? { ...flags, atof: statePath(state, "traces") } : flags;
 }
 
 export function onDemandText(settings: Omit<OnDemandSettings, "format">): string {

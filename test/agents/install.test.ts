@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { parse } from "@decimalturn/toml-patch";
 import { expect, test } from "vitest";
 import { lockHolder } from "../../src/state/lock.ts";
+import { runningGateway } from "../../src/wiring/control/holder.ts";
 import { jsonFile, sealed } from "../../src/wiring/files/seal.ts";
-import { runningGateway } from "../../src/wiring/setup/installed-gateway.ts";
 import { requestOf, session } from "../gateway/support/hooks.ts";
 import { freePort, listening, Machine } from "./machine.ts";
 

@@ -22,6 +22,7 @@ interface ServeFlags extends OutputFlags, ProxyFlags {
   readonly policy?: string;
   readonly agentHome?: string;
   readonly transcripts: boolean;
+  readonly keepOpen?: boolean;
   readonly maxSize?: number;
   readonly maxAge?: number;
 }
@@ -38,6 +39,7 @@ export function define(command: Command): void {
     .option(...POLICY_FLAG)
     .option("--agent-home <dir>", "follow the transcripts there, rather than in each agent's own home")
     .addOption(new Option("--no-transcripts", "trace from hooks alone").conflicts("agentHome"))
+    .option("--keep-open", "have a stop leave open scopes for the next start, as for a redeploy")
     .option("--max-size <MiB>", "bound the journal and undelivered spans (default: 1024)", times(2 ** 20))
     .option("--max-age <days>", "how long the journal keeps its history (default: 7)", times(86_400_000));
   addOutputFlags(addProxyFlags(command), "live").action(serve);
@@ -67,13 +69,14 @@ async function serve(flags: ServeFlags): Promise<void> {
     transcripts: flags.transcripts && (flags.agentHome ?? true),
     maxBytes: flags.maxSize,
     maxAgeMs: flags.maxAge,
+    lasting: { keepsOpen: flags.keepOpen === true },
   });
   (flags.atof === "-" ? process.stderr : process.stdout).write(greeting(local, flags));
 
-  await signals.cutShort(new Promise(() => {}));
+  await signals.cutShort(local.stopRequested);
   let isClosed = false;
   await signals.withGrace(
-    local.close({ timeoutMs: FLUSH_MS }).then(() => {
+    local.close({ keepOpen: flags.keepOpen, timeoutMs: FLUSH_MS }).then(() => {
       isClosed = true;
     }),
   );

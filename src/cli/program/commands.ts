@@ -33,6 +33,12 @@ export const COMMANDS: readonly [name: string, summary: string, load: () => Prom
   ["run", "Trace one run of an agent, changing none of its files", () => import("../commands/run.ts")],
   ["install", "Trace an agent's sessions from now on", () => import("../commands/install.ts")],
   ["uninstall", "Undo an install", () => import("../commands/uninstall.ts")],
+  [
+    "status",
+    "Show what the installed gateway and the open sessions are doing",
+    () => import("../commands/status.ts"),
+  ],
+  ["stop", "Stop the installed gateway, until the next hook", () => import("../commands/stop.ts")],
   ["doctor", "Find out why an agent is not traced", () => import("../commands/doctor.ts")],
   [
     "prices",

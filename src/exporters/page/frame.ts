@@ -8,6 +8,9 @@ export const SIGNATURE = "<!doctype html>\n<!-- A Turnscope trace page -->";
 export const OPEN_ROWS = '<script type="application/x-turnscope-rows">\n';
 export const CLOSE_ROWS = "</script>\n";
 
+/** What follows the signature. */
+export const contentLine = (content: boolean): string => `\n<html lang="en" data-content="${content}">`;
+
 export interface Frame {
   readonly head: string;
   readonly tail: string;
@@ -30,8 +33,7 @@ export function loadFrame(content: boolean): Frame {
     "form-action 'none'",
     "require-trusted-types-for 'script'",
   ].join("; ");
-  const head = `${SIGNATURE}
-<html lang="en" data-content="${content}">
+  const head = `${SIGNATURE}${contentLine(content)}
 <head>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${policy}">

@@ -59,35 +59,48 @@ export class RowWriter {
     this.#open.delete(start.uuid);
     const { session, id, parent } = scope;
     if (isFailure(end.metadata.outcome)) session.failures++;
-    // The session's row says these once for all.
-    const { session_id, agent_kind, tenant, scope_role, ...metadata } = end.metadata;
-    metadata.inferred = inferredOf(start, end);
-    const row: ScopeRow = {
-      id,
-      parent,
-      uuid: start.uuid,
-      role: start.role,
-      name: start.name,
-      at: start.at,
-      duration: end.at - start.at,
-      toolCallId: start.toolCallId,
-      metadata,
-      marks: end.marks.length > 0 ? end.marks.map((mark) => this.#mark(mark)) : undefined,
-      omittedMarks: end.omittedMarks || undefined,
-      session: id === 0 ? summaryOf(end, session) : undefined,
-      ...(this.#content && contentOf(end, id === 0 ? session.firstPrompt : hintOf(start))),
-    };
-    return formatRow(session.number, row);
-  }
-
-  #mark({ name, at, data }: Mark): MarkRow {
-    return { name, at, data: this.#content && data ? data : undefined };
+    const summary = id === 0 ? summaryOf(end, session) : undefined;
+    return formatRow(
+      session.number,
+      rowOf(end, { id, parent, session: summary, hint: session.firstPrompt }, this.#content),
+    );
   }
 }
 
-function summaryOf(
+/** `session` and `hint` are for a session's own row. */
+export function rowOf(
+  end: ScopeEnd,
+  { id, parent, session, hint }: Pick<ScopeRow, "id" | "parent" | "session" | "hint">,
+  content: boolean,
+): ScopeRow {
+  const { start } = end;
+  // The session's row says these once for all.
+  const { session_id, agent_kind, tenant, scope_role, ...metadata } = end.metadata;
+  metadata.inferred = inferredOf(start, end);
+  return {
+    id,
+    parent,
+    uuid: start.uuid,
+    role: start.role,
+    name: start.name,
+    at: start.at,
+    duration: end.at - start.at,
+    toolCallId: start.toolCallId,
+    metadata,
+    marks: end.marks.length > 0 ? end.marks.map((mark) => markOf(mark, content)) : undefined,
+    omittedMarks: end.omittedMarks || undefined,
+    session,
+    ...(content && contentOf(end, id === 0 ? hint : hintOf(start))),
+  };
+}
+
+function markOf({ name, at, data }: Mark, content: boolean): MarkRow {
+  return { name, at, data: content && data ? data : undefined };
+}
+
+export function summaryOf(
   { metadata, attributes }: ScopeEnd,
-  { scopes, runs, failures }: OpenSession,
+  { scopes, runs, failures }: Pick<OpenSession, "scopes" | "runs" | "failures">,
 ): SessionSummary {
   const { session_id: id, agent_kind: agent, tenant } = metadata;
   return { id, agent, tenant, attributes, scopes, runs, failures };

@@ -1,6 +1,9 @@
 /** What the exporter writes into the page and the page's script reads: one line for each scope. */
 import type { Attributes, EndMetadata, JsonObject, Micros, Outcome, Role } from "../../core/events.ts";
 
+/** Only a page that is kept current has `open` scopes. */
+export type RowOutcome = Outcome | "open";
+
 export interface MarkRow {
   readonly name: string;
   readonly at: Micros;
@@ -36,14 +39,16 @@ export interface ScopeRow extends Content {
   readonly at: Micros;
   readonly duration: Micros;
   readonly toolCallId?: string;
-  readonly metadata: Omit<EndMetadata, "session_id" | "agent_kind">;
+  readonly metadata: Omit<EndMetadata, "session_id" | "agent_kind" | "outcome"> & {
+    readonly outcome: RowOutcome;
+  };
   readonly marks?: readonly MarkRow[];
   readonly omittedMarks?: number;
   readonly session?: SessionSummary;
 }
 
-export function isFailure(outcome: Outcome): boolean {
-  return outcome !== "ok" && outcome !== "unknown";
+export function isFailure(outcome: RowOutcome): boolean {
+  return outcome !== "ok" && outcome !== "unknown" && outcome !== "open";
 }
 
 /**

@@ -58,7 +58,7 @@ export function endOpen(step: Step, scope: Scope, reason: string, outcome?: Outc
 }
 
 /** An agent may report no end for a refused call, and just ask the model again. */
-function wasLeftBehind({ role, at, parent }: Scope): boolean {
+export function wasLeftBehind({ role, at, parent }: Scope): boolean {
   if (role !== "tool" || (parent?.role !== "turn" && parent?.role !== "subagent")) return false;
   return (parent.facts.lastCallAt ?? 0) > at;
 }

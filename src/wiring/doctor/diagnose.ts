@@ -12,7 +12,7 @@ import { type GatewayState, probeGateway } from "../probe.ts";
 import { remoteToken } from "../remote.ts";
 import { fail, info, warn } from "./finding.ts";
 import { checkHooks, switchedOff } from "./hooks.ts";
-import { checkCollector, checkGateway, lastHeard, placeOf } from "./services.ts";
+import { checkBuild, checkCollector, checkGateway, lastHeard, placeOf } from "./services.ts";
 import { checkVersion } from "./version.ts";
 
 export interface DoctorOptions {
@@ -56,6 +56,7 @@ export async function diagnose(chosen: readonly WiredAgent[], flags: DoctorOptio
     const reinstall = `turnscope install ${user?.agent.name ?? (chosen.length === 1 ? chosen[0]?.name : "all")}`;
     const skipped = info("not_contacted", `${placeOf(link)} was not contacted.`, "turnscope doctor");
     findings.push(...about("gateway", [probed ? checkGateway(link, probed, reinstall) : skipped]));
+    if (probed?.is === "up") findings.push(...about("gateway", await checkBuild(link, reinstall)));
   }
   if (!flags.offline) findings.push(...about("collector", await checkCollectors([...links.values()], flags)));
   return findings;

@@ -8,6 +8,7 @@ import { storedLastHeard } from "../../journal/checkpoint.ts";
 import { lastRunPath, statePath } from "../../state/layout.ts";
 import { lockHolder } from "../../state/lock.ts";
 import { readIfPresent } from "../../state/private-file.ts";
+import { statusOf } from "../control/status.ts";
 import { baseUrl, isOnPort, type Link } from "../link.ts";
 import type { GatewayState } from "../probe.ts";
 import { commandLine, quoted } from "../shell.ts";
@@ -33,6 +34,18 @@ export function checkGateway(link: Link, state: GatewayState, reinstall: string)
   const cause = `The gateway at ${url} refuses the token (status ${state.status}).`;
   const withToken = `read -r TURNSCOPE_TOKEN && export TURNSCOPE_TOKEN && ${reinstall} --gateway ${quoted(url)}`;
   return fail("token_refused", cause, start || link.socket ? reinstall : withToken);
+}
+
+/** A gateway keeps the code that it started with, whatever has been installed since. */
+export async function checkBuild({ start, notes }: Link, reinstall: string): Promise<Note[]> {
+  const status = start && notes ? await statusOf(notes) : undefined;
+  if (!status?.stale) return [];
+  const cause = `The running gateway, process ${status.pid}, is of another build than this Turnscope.`;
+  return [
+    status.on_demand
+      ? fail("gateway_stale", cause, reinstall)
+      : warn("gateway_stale", cause, "turnscope stop"),
+  ];
 }
 
 function downGateway(link: Link, { reason, refused }: GatewayState & { is: "down" }): Note {

@@ -49,7 +49,12 @@ export async function planInstall(
     const { attributes, repository } = labels ?? old ?? {};
     const gate = await gateOf({ link, old, policy: target?.policy }, request);
     const changes = installation.install({ ...link, attributes, repository, gate });
-    const result = changes.length > 0 ? `installed in ${folder}` : "already installed";
+    const result =
+      changes.length > 0
+        ? `installed in ${folder}`
+        : target?.outdated?.stale && link.start
+          ? "updated"
+          : "already installed";
     return { changes, result: `${agent.name}: ${result}` };
   });
   const plans = await Promise.all(planning);
@@ -59,6 +64,7 @@ export async function planInstall(
   return {
     changes: [...(target?.changes ?? []), ...plans.flatMap(({ changes }) => changes), ...moved],
     states: [state],
+    outdated: target?.outdated,
     results: [...plans.map(({ result }) => result), ...(target?.results ?? [])],
     warnings: target?.warnings ?? [],
     // What the user's own settings do to the hooks is better said now than found out later.

@@ -1,22 +1,26 @@
 /** The settings of the gateway that hooks start. All installed agents of one state directory share it. */
 
-import { existsSync } from "node:fs";
 import type { Change, Link } from "../../core/agent/wiring.ts";
-import { packageFile } from "../../core/package-files.ts";
 import type { OutputSettings } from "../../outputs/output.ts";
 import { storedOutputs } from "../../outputs/stored.ts";
 import { destinations } from "../../outputs/table.ts";
 import type { PolicyFile } from "../../policy/file/schema.ts";
 import { readPrices } from "../../pricing/file.ts";
-import { onDemandPidPath, statePath } from "../../state/layout.ts";
-import { lockHolder } from "../../state/lock.ts";
+import { statePath } from "../../state/layout.ts";
 import { readIfPresent } from "../../state/private-file.ts";
 import { socketPath } from "../../state/socket.ts";
 import { storedToken, tokenPath } from "../../state/token.ts";
+import { type GatewayStatus, statusOf } from "../control/status.ts";
 import { readText } from "../files/changes.ts";
 import type { WiredAgent } from "../installation.ts";
 import { socketAddress } from "../link.ts";
-import { type OnDemandSettings, onDemandText, readOnDemand } from "../on-demand.ts";
+import {
+  installedTargets,
+  type OnDemandSettings,
+  onDemandText,
+  readOnDemand,
+  startCommand,
+} from "../on-demand.ts";
 import { tokenFromEnvironment } from "../remote.ts";
 
 const FOR_OUTPUTS = /^(?:OTEL_.*|NODE_EXTRA_CA_CERTS)$/;
@@ -37,12 +41,10 @@ export interface Target {
   readonly link: Link;
   readonly policy?: PolicyFile;
   readonly changes: readonly Change[];
+  /** The running gateway, if it must be replaced. */
+  readonly outdated?: GatewayStatus;
   readonly results: readonly string[];
   readonly warnings: readonly string[];
-}
-
-export function startCommand(state: string): string[] {
-  return [process.execPath, packageFile("dist/cli/on-demand-launch.js"), state];
 }
 
 export async function localTarget(
@@ -59,21 +61,26 @@ export async function localTarget(
     (request.dryRun ? readIfPresent(tokenPath(state))?.trim() : storedToken(state));
   const path = statePath(state, "onDemandSettings");
   const change = { path, before: readText(path), after: onDemandText(settings), mode: 0o600 };
-  const places = Object.values(destinations(settings.flags)).join(" and ") || statePath(state, "traces");
-  const running = runningGateway(state);
+  const places = Object.values(destinations(installedTargets(settings, state))).join(" and ");
+  const status = await statusOf(state);
+  const isChanged = change.before !== change.after;
+  const outdated = status.on_demand && (status.stale || isChanged) ? status : undefined;
   return {
     link: { ...socketAddress(socketPath(state)), token, start: startCommand(state), notes: state },
     policy,
-    changes: change.before === change.after ? [] : [change],
+    changes: isChanged ? [change] : [],
+    outdated,
     results: [
-      `The gateway starts with the first session, and writes every installed agent's traces to ${places}.`,
+      outdated &&
+        `The running gateway had ${status.stale ? "another build" : "other settings"}, and is replaced. Open runs carry on.`,
+      `The gateway ${outdated ? "" : "starts with the first session, and "}writes every installed agent's traces to ${places}.`,
       extraPort && `It also listens on http://127.0.0.1:${extraPort}.`,
       policy &&
         "It judges their tool calls by a copy of the policy. After editing the file, install with --policy again.",
     ].filter((line) => typeof line === "string"),
     warnings:
-      running && !running.isOnDemand
-        ? [`Process ${running.pid} already serves ${state}. While it runs, its own outputs apply.`]
+      status.on_demand === false
+        ? [`Process ${status.pid} already serves ${state}. While it runs, its own outputs apply.`]
         : [],
   };
 }
@@ -100,10 +107,4 @@ async function nextSettings(
     },
     policy: (policy ?? earlier?.policy) || undefined,
   };
-}
-
-/** The process that holds the state directory, and whether a hook started it. */
-export function runningGateway(state: string): { pid: number; isOnDemand: boolean } | undefined {
-  const pid = lockHolder(state);
-  return pid === undefined ? undefined : { pid, isOnDemand: existsSync(onDemandPidPath(state, pid)) };
 }

@@ -1,5 +1,5 @@
 /** The words and figures that stand for a scope. */
-import type { Micros, Outcome } from "../../../core/events.ts";
+import type { Micros } from "../../../core/events.ts";
 import { atLeast, grouped, termsOf, timesOf } from "../../figures.ts";
 import { printable } from "../../terminal-text.ts";
 import { UnpricedModels } from "../../unpriced.ts";
@@ -63,6 +63,6 @@ export function badgesOf({ role, metadata, duration }: ScopeRow): HTMLElement[] 
   ].filter((badge) => badge instanceof HTMLElement);
 }
 
-export function outcomeLabel(outcome: Outcome): HTMLElement {
+export function outcomeLabel(outcome: ScopeRow["metadata"]["outcome"]): HTMLElement {
   return span(`outcome ${outcome}`, outcome);
 }
