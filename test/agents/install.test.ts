@@ -236,7 +236,7 @@ test("this machine's token is not given to a gateway elsewhere, and plain http i
   expect(stderr).toMatch(/TURNSCOPE_TOKEN is not set[\s\S]*unencrypted/);
 });
 
-test("the gateway that hooks start stops for new outputs, and with the last uninstall", async () => {
+test("the gateway that hooks start is replaced for new outputs, and stops with the last uninstall", async () => {
   const machine = new Machine();
   await machine.turnscope("install", "all");
   const [command, ...args] = JSON.parse(machine.read(`${PI}/link.json`)).start;
@@ -245,10 +245,10 @@ test("the gateway that hooks start stops for new outputs, and with the last unin
     return lockHolder(machine.state);
   };
 
-  expect(started()).toBeDefined();
+  const first = started();
   await machine.turnscope("install", "pi", "--atof", "new.jsonl");
-  expect(lockHolder(machine.state)).toBeUndefined();
-  const pid = started();
+  const pid = lockHolder(machine.state);
+  expect(new Set([undefined, first, pid]).size).toBe(3);
   expect(existsSync(join(machine.project, "new.jsonl"))).toBe(true);
   expect(started()).toBe(pid);
   await machine.turnscope("uninstall", "pi");
