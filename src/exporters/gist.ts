@@ -33,7 +33,8 @@ const TROUBLE =
   /(?:error|exception)(?:\[\w+\]| \w+)?[:)]|^(?:npm )?error\b|\b(?:fatal|panic(?:ked)?|fail(?:ed|ure)?|cannot|can't|could not|denied|not found|no such|timed out)\b/i;
 
 /** A shell's output or a provider's message, as a string inside JSON that may have been cut. */
-const WRAPPED = /^(?:\d{3} )?\{.*?"(?:output|message)": ?"((?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-f]{4})*)/u;
+const WRAPPED =
+  /^(?:\d{3} )?\{.*?"(?:output|message|detail)": ?"((?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-f]{4})*)/u;
 
 function unwrapped(text: string): string {
   const inner = WRAPPED.exec(text)?.[1];

@@ -153,7 +153,7 @@ function withoutWrapping(start: ScopeStart): string | undefined {
   const text = subjectOf(start.role === "subagent" ? { ...start, role: "run" } : start);
   if (!text || start.role !== "tool") return text;
   const script = text.replace(/^(?:\/[\w/]+\/)?(?:ba|z)?sh -l?c /, "");
-  if (!script.startsWith("*** Begin Patch")) return script;
+  if (!/^(?:apply_patch <<\S+\s+)?\*\*\* Begin Patch/.test(script)) return script;
   return script.match(/(?<=\*\*\* (?:Add|Update|Delete) File: ).+/g)?.join(", ") ?? script;
 }
 

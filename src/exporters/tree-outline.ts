@@ -39,6 +39,12 @@ export interface Branch extends Contents {
 const inOrder = (places: Place[]): number[] =>
   places.sort((a, b) => a.at - b.at).flatMap(({ entry }) => entry ?? []);
 
+function addTo(parent: Branch, child: Branch, end: ScopeEnd | undefined, ownHeight: number): void {
+  parent.height += child.height + ownHeight;
+  parent.tools += child.tools + (child.start.role === "tool" ? 1 : 0);
+  parent.partialCalls += child.partialCalls + (end?.metadata.partial_usage ? 1 : 0);
+}
+
 export class Outline {
   /** About how many characters it holds. */
   length = 0;
@@ -47,6 +53,7 @@ export class Outline {
   readonly #layout: TreeLayout;
   #root = 0;
   #height = 0;
+  #calls = 0;
 
   constructor(root: ScopeStart, style: TreeStyle, notes: TreeNotes) {
     this.#context = { style, notes, shorten: pathShortener(style.project ?? folderOf(root)) };
@@ -66,8 +73,17 @@ export class Outline {
     const { start, parent, place, run } = branch;
     const { role } = start;
     const { style } = this.#context;
-    const line = lineOf(start, end, branch, this.#context);
     const isCall = role === "tool" || role === "llm";
+    const outcome = end?.metadata.outcome;
+    const isHighlight =
+      role === "subagent" || (isCall && (!end || outcome === "error" || outcome === "blocked"));
+    // With more calls than lines the tree is sure to be folded, so an ordinary call's line would be kept in vain.
+    const isFolded = isCall && ++this.#calls > (style.lines ?? Number.POSITIVE_INFINITY);
+    if (parent && isFolded && !isHighlight && style.openRun === undefined) {
+      addTo(parent, branch, end, 1);
+      return;
+    }
+    const line = lineOf(start, end, branch, this.#context);
     if (run && line.error) {
       // A failure that ends its turn and its run is told where it happened.
       if (!isCall && line.error === run.lastError) line.error = undefined;
@@ -98,14 +114,9 @@ export class Outline {
       run.turns++;
       run.lastTurn = start.metadata.turn_seq === undefined ? undefined : { ...entry, place };
     }
-    const hasFailed = line.outcome === "error" || line.outcome === "blocked";
-    if (role === "subagent" || (isCall && (hasFailed || !end))) run?.highlights.push(place);
-    if (!parent) [this.#root, this.#height] = [place.entry, branch.height + entry.height];
-    else {
-      parent.height += branch.height + entry.height;
-      parent.tools += branch.tools + (role === "tool" ? 1 : 0);
-      parent.partialCalls += branch.partialCalls + (end?.metadata.partial_usage ? 1 : 0);
-    }
+    if (isHighlight) run?.highlights.push(place);
+    if (parent) addTo(parent, branch, end, entry.height);
+    else [this.#root, this.#height] = [place.entry, branch.height + entry.height];
   }
 
   /** Gives each scope's text, with its newline. */
