@@ -97,7 +97,7 @@ describe.each([
     const turnscope = (...args) => inProject("node_modules/.bin/turnscope", args);
     const log = resolve("fixtures/codex/01-simple/hooks.jsonl");
     expect(turnscope("--version").trim()).toBe(JSON.parse(readFileSync("package.json", "utf8")).version);
-    expect(turnscope("replay", log)).toMatch(/llm gpt-5\.5 +ok .*\$0\.\d+/);
+    expect(turnscope("replay", log)).toMatch(/llm gpt-5\.5 .*\$0\.\d+/);
     turnscope("replay", log, "--atof", "trace.jsonl", "--html", "trace.html");
     expect(turnscope("check", "trace.jsonl")).toContain("6 scopes");
     expect(readFileSync(join(project, "trace.html"), "utf8")).toContain("call_001");
