@@ -1,10 +1,11 @@
 /** What an open session is doing, for those who watch it. Nothing here changes it. */
-import type { JsonObject, Mark, Micros, ScopeStart } from "../core/events.ts";
+import type { EndMetadata, JsonObject, Micros, ScopeEnd } from "../core/events.ts";
 import type { SessionRef } from "../core/signals.ts";
 import { wasLeftBehind } from "./tree/phases.ts";
-import type { Scope, Tool } from "./tree/scope.ts";
+import type { Scope, Tool, Totals } from "./tree/scope.ts";
 import type { Session } from "./tree/session.ts";
 import { inputOf } from "./tree/shape.ts";
+import { addTotals, describeTotals } from "./writing/totals.ts";
 
 export interface Doing {
   readonly doing: "approval" | "tool" | "model" | "idle";
@@ -17,10 +18,8 @@ export interface Activity extends SessionRef, Doing {
   readonly data?: JsonObject;
   /** How many further tool calls are open. */
   readonly otherTools: number;
-  /** The time of its latest hook or row. */
-  readonly lastKnownAt: Micros;
-  /** The scopes whose starts have been written and whose ends have not. Parents come first. */
-  readonly begun: readonly { readonly start: ScopeStart; readonly marks: readonly Mark[] }[];
+  /** Each scope whose start has been written and whose end has not, as it stands. Parents come first. */
+  readonly begun: readonly ScopeEnd[];
 }
 
 const within = (scope: Scope): Scope[] => [scope, ...[...(scope.children ?? [])].flatMap(within)];
@@ -44,7 +43,30 @@ function doingOf(tools: readonly Tool[], scopes: readonly Scope[], lastKnownAt: 
   return { doing: isWorking ? "model" : "idle", since };
 }
 
-export function activityOf({ root, agent, sessionId, tenant, lastKnownAt }: Session): Activity[] {
+function soFar(scope: Scope, { root, lastKnownAt }: Session): ScopeEnd[] {
+  const { startEvent: start, marks = [], markCount } = scope;
+  if (!start || !root?.startEvent) return [];
+  const metadata: EndMetadata = { ...start.metadata, outcome: "unknown" };
+  const parts = within(scope).flatMap(({ totals }) => totals ?? []);
+  const totals = parts.reduce<Totals | undefined>(addTotals, undefined);
+  if (totals) describeTotals(totals, metadata);
+  return [
+    {
+      kind: "end",
+      start,
+      at: Math.max(lastKnownAt, start.at + 1),
+      data: null,
+      metadata,
+      attributes: start.attributes,
+      marks: [...marks],
+      omittedMarks: markCount - marks.length,
+      sessionUuid: root.startEvent.uuid,
+    },
+  ];
+}
+
+export function activityOf(session: Session): Activity[] {
+  const { root, agent, sessionId, tenant, lastKnownAt } = session;
   if (!root) return [];
   const scopes = within(root);
   const tools = scopes.filter(isAtWork).sort((a, b) => a.at - b.at);
@@ -56,10 +78,7 @@ export function activityOf({ root, agent, sessionId, tenant, lastKnownAt }: Sess
       ...doingOf(tools, scopes, lastKnownAt),
       data: inputOf(root) ?? undefined,
       otherTools: Math.max(0, tools.length - 1),
-      lastKnownAt,
-      begun: scopes.flatMap(({ startEvent: start, marks = [] }) =>
-        start ? { start, marks: [...marks] } : [],
-      ),
+      begun: scopes.flatMap((scope) => soFar(scope, session)),
     },
   ];
 }

@@ -1,12 +1,11 @@
 /** The sessions of a page that is kept current. Their size is bounded, so the oldest leave. */
-import type { Mark, Micros, ScopeEnd, ScopeStart } from "../../core/events.ts";
+import type { ScopeEnd } from "../../core/events.ts";
 import { rowOf, summaryOf } from "./row-writer.ts";
 import { formatRow, isFailure, type ScopeRow } from "./rows.ts";
 
 /** A session whose end has not been written. Its own scope comes first. */
 export interface Unfinished {
-  readonly lastKnownAt: Micros;
-  readonly begun: readonly { readonly start: ScopeStart; readonly marks: readonly Mark[] }[];
+  readonly begun: readonly ScopeEnd[];
 }
 
 /** The line is kept as bytes, outside the heap, with the little that its session's row sums up. */
@@ -29,6 +28,8 @@ interface Session {
   isTrimmed: boolean;
 }
 
+/** What a session's own row counts as, so that sessions with nothing in them are bounded too. */
+const ROOT_BYTES = 2048;
 const TRIMMED = "earlier_scopes_left_out";
 const isOpen = (row: ScopeRow | undefined): boolean => row?.metadata.outcome === "open";
 const withOutcome = (row: ScopeRow, outcome: "open" | "unknown"): ScopeRow => ({
@@ -65,7 +66,7 @@ export class LiveSessions {
 
   add(end: ScopeEnd): void {
     const session = this.#touch(end.sessionUuid);
-    this.#put(session, this.#rowOf(session, end.sessionUuid, end));
+    this.#put(session, this.#rowOf(session, end));
     this.#trim();
   }
 
@@ -83,27 +84,12 @@ export class LiveSessions {
     return [...this.#sessions.values()].flatMap(linesOf);
   }
 
-  #showOpen({ begun, lastKnownAt }: Unfinished): Session | undefined {
+  #showOpen({ begun }: Unfinished): Session | undefined {
     const sessionUuid = begun[0]?.start.uuid;
     if (sessionUuid === undefined) return undefined;
     const session = this.#sessions.get(sessionUuid) ?? this.#touch(sessionUuid);
     session.open = [];
-    for (const { start, marks } of begun) {
-      const metadata = { ...start.metadata, outcome: "unknown" } as const;
-      const at = Math.max(lastKnownAt, start.at + 1);
-      const soFar = {
-        ...start,
-        kind: "end",
-        start,
-        at,
-        data: null,
-        metadata,
-        marks,
-        omittedMarks: 0,
-        sessionUuid,
-      } as const;
-      this.#put(session, withOutcome(this.#rowOf(session, sessionUuid, soFar), "open"));
-    }
+    for (const soFar of begun) this.#put(session, withOutcome(this.#rowOf(session, soFar), "open"));
     return session;
   }
 
@@ -122,9 +108,9 @@ export class LiveSessions {
     return session;
   }
 
-  #rowOf(session: Session, sessionUuid: string, end: ScopeEnd): ScopeRow {
+  #rowOf(session: Session, end: ScopeEnd): ScopeRow {
     function idOf(uuid: string): number {
-      if (uuid === sessionUuid) return 0;
+      if (uuid === end.sessionUuid) return 0;
       const known = session.ended.get(uuid)?.id ?? session.awaited.get(uuid);
       if (known === undefined) session.awaited.set(uuid, session.nextId);
       return known ?? session.nextId++;
@@ -171,9 +157,6 @@ export class LiveSessions {
     }
   }
 }
-
-/** What a session's own row counts as, so that sessions with nothing in them are bounded too. */
-const ROOT_BYTES = 2048;
 
 function lineOf({ number }: Session, row: ScopeRow): Line {
   const { id, role, at, hint, metadata } = row;

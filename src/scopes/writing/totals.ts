@@ -22,19 +22,22 @@ export function countGap(scope: Scope): void {
   scope.totals.withoutCost++;
 }
 
+/** Changes `earlier`, and gives it back. */
+export function addTotals(earlier: Totals | undefined, more: Totals): Totals {
+  const sum = earlier ?? { withoutUsage: 0, withoutCost: 0 };
+  if (more.usage) sum.usage = addUsage(sum.usage, more.usage);
+  if (more.costUsd !== undefined) sum.costUsd = (sum.costUsd ?? 0) + more.costUsd;
+  sum.withoutUsage += more.withoutUsage;
+  sum.withoutCost += more.withoutCost;
+  return sum;
+}
+
 /** Tells the scopes above that `scope` was written with `outcome`. */
 export function rollUp(scope: Scope, startAt: Micros, outcome: Outcome): void {
   const { parent } = scope;
   if (!parent) return;
   const more = scope.role === "llm" ? totalsOfCall(scope) : scope.totals;
-  if (more) {
-    parent.totals ??= { withoutUsage: 0, withoutCost: 0 };
-    const sum = parent.totals;
-    if (more.usage) sum.usage = addUsage(sum.usage, more.usage);
-    if (more.costUsd !== undefined) sum.costUsd = (sum.costUsd ?? 0) + more.costUsd;
-    sum.withoutUsage += more.withoutUsage;
-    sum.withoutCost += more.withoutCost;
-  }
+  if (more) parent.totals = addTotals(parent.totals, more);
 
   const run = runOf(parent);
   if (!run) return;
