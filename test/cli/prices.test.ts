@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { waitForUpdate } from "@pydantic/genai-prices";
@@ -115,8 +115,7 @@ describe("prices", () => {
   test("a command with --state uses the later of that directory's prices and the user's", async () => {
     const [state, env] = [scratch(), { HOME: scratch() }];
     const cost = async () => {
-      rmSync(join(state, "import"), { force: true, recursive: true });
-      const args = [...homeWith(["2026-12-01", NEW.id, tokens(100_000)]), "--state", state, "--close"];
+      const args = [...homeWith(["2026-12-01", NEW.id, tokens(100_000)]), "--state", state, "--resend"];
       return (await reportOf(args, env)).usage[0].cost_usd;
     };
     await refresh(env, LIST, 200, "--state", state);
