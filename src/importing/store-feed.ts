@@ -14,7 +14,8 @@ import type { PastSession } from "../transcripts/source.ts";
 import type { Books } from "./books.ts";
 import type { Ending } from "./feed.ts";
 
-const BATCH_ROWS = 2000;
+/** Each commit writes every page that it has touched, and small sessions touch pages all over the store. */
+const BATCH_ROWS = 8000;
 
 export class StoreFeed {
   readonly ledger: Ledger;
