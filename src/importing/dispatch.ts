@@ -38,6 +38,15 @@ export interface Tally {
   readonly heldBack: number;
 }
 
+/** The first reading has reported what is wrong with the files. */
+function again(options: ImportOptions, exporters: Exporter[]): ImportOptions {
+  return { ...options, exporters, onDiagnostic: undefined };
+}
+
+async function readAll(job: Import): Promise<void> {
+  for (const portion of readPastSessions(job.plan, job.agents)) await job.apply(portion);
+}
+
 export class Dispatch {
   /** Names this import, in the ledger and in its drafts. */
   readonly run: string = randomUUID();
@@ -49,12 +58,15 @@ export class Dispatch {
   readonly #watchers: Exporter[] = [];
   /** Unfinished sessions of release 0.1.0 that have been passed on to their ends. */
   readonly #finished: PastSession[] = [];
-  #takesAll = false;
+  /** The outputs that get everything. */
+  readonly #takers: Exporter[] = [];
+  /** They get a reading of their own, since this one has only the rest of the unfinished sessions. */
+  #takersWait = false;
   #takeover: Takeover | undefined;
   #unchanged = 0;
   /** Whether the reading knows every session that the store has, and so will not hand it a copy of one. */
   #feedsStore = false;
-  #storeRest: (() => Promise<void>) | undefined;
+  readonly #rest: (() => Promise<void>)[] = [];
 
   constructor(settings: DispatchSettings) {
     this.#settings = settings;
@@ -66,8 +78,8 @@ export class Dispatch {
     const { books, filtersAll, resend = false } = this.#settings;
     const { isRemote } = destination;
     if (!isRemote && !filtersAll) {
-      this.#takesAll = true;
-      return exporter;
+      this.#takers.push(exporter);
+      return { ...exporter, export: (event) => (this.#takersWait ? undefined : exporter.export(event)) };
     }
     if (isRemote) books.takeOverGateways(destination.id);
     const isFirst = this.#feeds.size === 0;
@@ -92,8 +104,9 @@ export class Dispatch {
     const { books, earlier, resend } = this.#settings;
     const feeds = [...this.#feeds.values()];
     const store = this.#store;
+    const takesAll = this.#takers.length > 0;
     // A page or a tree is only a look, which must not use up the open sessions.
-    const finishes = !this.#takesAll && feeds.some(({ name, isRemote }) => isRemote || name === "atof");
+    const finishes = feeds.some(({ name, isRemote }) => isRemote || name === "atof");
     if (earlier && !resend && feeds.length > 0) this.#takeover = new Takeover(books, earlier, finishes);
     const unfinished = this.#takeover?.unfinished ?? new Map();
     if (feeds.length > 0) this.#watchers.push(...watchers);
@@ -101,7 +114,7 @@ export class Dispatch {
     if (store) exporters.push({ name: "store", export: (event) => store.add(event) });
 
     const stamps = [...feeds, ...(store ? [store] : [])].map((each) => each.stamps);
-    const settled = new Settled(this.#takesAll ? [] : stamps);
+    const settled = new Settled(takesAll ? [] : stamps);
     const isDue = (key: string): boolean =>
       unfinished.has(key) || feeds.some((feed) => feed.stamps.get(key) === DUE);
     const restore = this.#takeover?.restore();
@@ -126,13 +139,13 @@ export class Dispatch {
       });
     }
     const plan = { ...job.plan, ...(sessions.length > 0 && this.#counted()), sessions };
-    const known = new Set([...(plan.countedIds ?? []), ...sessions.map(({ sessionId }) => sessionId)]);
     const lacked = sessions.filter((session) => store?.lacks(session));
-    this.#feedsStore =
-      lacked.length > 0 && books.read(() => store?.ledger.sessionIds().every((id) => known.has(id))) === true;
-    const isAlone = feeds.length === 0 && !this.#takesAll;
+    const isAlone = feeds.length === 0 && !takesAll;
+    this.#feedsStore = lacked.length > 0 && (isAlone || store?.canShare(plan) === true);
     if (!isAlone && lacked.some((session) => !this.#isStoring(session)))
-      this.#storeRest = () => this.#readIntoStore(options, builtIn);
+      this.#rest.push(() => this.#readIntoStore(options, builtIn));
+    this.#takersWait = takesAll && unfinished.size > 0;
+    if (this.#takersWait) this.#rest.push(() => this.#readForTakers(options, builtIn));
     if (this.#settings.screensStore) store?.screen(options);
     let index = -1;
     return {
@@ -153,9 +166,9 @@ export class Dispatch {
     };
   }
 
-  /** After the last portion: reads once more the sessions that the store could not take from this reading. */
-  async updateStore(): Promise<void> {
-    await this.#storeRest?.();
+  /** After the last portion: reads once more for the store or the outputs that this reading could not serve. */
+  async readRest(): Promise<void> {
+    for (const read of this.#rest) await read();
   }
 
   /** After shutdown. `isComplete` says that every session was read. */
@@ -186,18 +199,21 @@ export class Dispatch {
     const { books, content } = this.#settings;
     this.#store?.commit();
     const alone = new Dispatch({ books, content, filtersAll: true, keepsStore: true });
-    // The first reading has reported what is wrong with the files.
-    const job = alone.start({ ...options, exporters: [], onDiagnostic: undefined }, builtIn);
-    const plan = { ...job.plan, firstWithContent: job.plan.sessions.length };
-    for (const portion of readPastSessions(plan, job.agents)) await job.apply(portion);
+    const job = alone.start(again(options, []), builtIn);
+    await readAll({ ...job, plan: { ...job.plan, firstWithContent: job.plan.sessions.length } });
     alone.commit(() => true, true);
+  }
+
+  #readForTakers(options: ImportOptions, builtIn: readonly Agent[]): Promise<void> {
+    const takers = this.#takers.map((taker) => ({ ...taker, open: undefined }));
+    return readAll(createImport(again(options, takers), builtIn));
   }
 
   /** What the destinations have of sessions that are not read, by which copies of them are known. */
   #counted(): Pick<PastPlan, "claimed" | "countedIds" | "mayGoOnAfter"> {
     const { books, resend, close } = this.#settings;
     const feeds = [...this.#feeds.values()];
-    const isStoreAlone = feeds.length === 0 && !this.#takesAll;
+    const isStoreAlone = feeds.length + this.#takers.length === 0;
     const ledgers = (isStoreAlone ? [this.#store] : resend ? [] : feeds).flatMap(
       (each) => each?.ledger ?? [],
     );

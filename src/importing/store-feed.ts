@@ -10,6 +10,7 @@ import { pagesOf, repackIfDoubled } from "../store/repack.ts";
 import { STORE_DESTINATION } from "../store/schema.ts";
 import { screenStore } from "../store/screening.ts";
 import { writeUpdates } from "../store/write.ts";
+import type { PastPlan } from "../transcripts/past-reader.ts";
 import type { PastSession } from "../transcripts/source.ts";
 import type { Books } from "./books.ts";
 import type { Ending } from "./feed.ts";
@@ -50,6 +51,16 @@ export class StoreFeed {
 
   lacks(session: PastSession): boolean {
     return this.stamps.get(sessionKey(session)) !== session.version;
+  }
+
+  /** Whether a reading that was planned for others knows enough not to hand it a copy of what it has. */
+  canShare({ sessions, countedIds = [] }: PastPlan): boolean {
+    const known = new Set([...countedIds, ...sessions.map(({ sessionId }) => sessionId)]);
+    const isStored = (session: PastSession): boolean => this.stamps.has(sessionKey(session));
+    // A session that turns up late may be the source of a fork, which has counted their shared calls.
+    const latest = sessions.reduce((at, each) => (isStored(each) ? Math.max(at, each.firstAt) : at), 0);
+    if (sessions.some((session) => !isStored(session) && session.firstAt <= latest)) return false;
+    return this.#books.read(() => this.ledger.sessionIds().every((id) => known.has(id))) === true;
   }
 
   begin(session: PastSession): void {

@@ -96,3 +96,19 @@ test("a fork whose source is gone does not count its copy again in the store", a
   }
   expect(storedCalls(state)).toBe(fork.truth.llm_calls.length);
 });
+
+test("pi's source that turns up after its fork adds only its own calls", async () => {
+  const fork = recordings.find(({ name }) => name.startsWith("pi/09"));
+  const [HOME, state, other, collector] = [scratch(), scratch(), scratch(), await mockCollector()];
+  const files = readdirSync(fork.home, { recursive: true }).filter((name) => name.endsWith(".jsonl"));
+  for (const name of files.sort().reverse()) {
+    cpSync(join(fork.home, name), join(HOME, ".pi/agent", name));
+    await Promise.all([
+      turnscope(["import", "--quiet"], "", { HOME, TURNSCOPE_STATE: state }),
+      turnscope(["import", "--otlp", collector.url], "", { HOME, TURNSCOPE_STATE: other }),
+    ]);
+  }
+  const { input, output } = tokensOfTruth(fork.truth.llm_calls);
+  expect(tokensAt(collector.spans())).toEqual({ input, output });
+  expect([state, other].map(storedCalls)).toEqual(Array(2).fill(fork.truth.llm_calls.length));
+});

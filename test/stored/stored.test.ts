@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { atofExporter, createNormalizer } from "../../src/index.ts";
 import { eventsOf, start, turnscope } from "../cli/running.ts";
-import { mockCollector, spansIn } from "../exporters/support/collector.ts";
+import { attributesOf, mockCollector, spansIn } from "../exporters/support/collector.ts";
 import { ingestAll, recordings } from "../support/recordings.ts";
 import { tokensOf, tokensOfTruth, visibleCalls } from "../support/truth.ts";
 import { restore } from "./restore.ts";
@@ -94,6 +94,23 @@ describe.each(readdirSync("fixtures/stored"))("what %s stored", (release) => {
 
       await expectWhole(scene, agent, before);
       expect(read(page)).toContain(eventsOf(before)[0].metadata.session_id);
+    });
+
+    test("the default state of import, for a collector beside a file that gets everything", async () => {
+      const { scene, before } = await restoreScene(release, "import", agent);
+      const [collector, all] = [await mockCollector(), join(scene.root, "all.jsonl")];
+      scene.growTo(scene.hooks.length);
+      const args = ["import", "--agent-home", scene.home, "--otlp", collector.url, "--atof", all];
+      const outputIn = (atof) => endsIn(atof).map(({ metadata }) => metadata.usage?.output_tokens);
+      const sum = (counts) => counts.reduce((total, count) => total + Number(count ?? 0), 0);
+
+      expect(await turnscope(args, "", { TURNSCOPE_STATE: scene.state })).toMatchObject({ code: 0 });
+
+      const sent = collector.spans().map((span) => attributesOf(span)["gen_ai.usage.output_tokens"]);
+      const truth = tokensOfTruth(visibleCalls(recordings.find(({ name }) => name === RECORDINGS[agent])));
+      expect(sum([...outputIn(before), ...sent])).toBe(truth.output);
+      expect(sum(outputIn(read(all)))).toBe(truth.output);
+      expect(collector.spans().map(({ spanId }) => spanId)).toContain(spanIdOf(eventsOf(before)[0].uuid));
     });
 
     test("a snapshot", async () => {

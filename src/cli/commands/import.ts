@@ -127,7 +127,7 @@ async function importPast(flags: ImportFlags): Promise<void> {
         progress.advance(portion.bytes);
         await engine.apply(portion);
       }
-      await dispatch?.updateStore();
+      await dispatch?.readRest();
     },
   );
 }

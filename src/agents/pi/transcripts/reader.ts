@@ -1,5 +1,6 @@
 /** pi's session files. They mark neither runs nor attempts, so those are inferred from the order of messages. */
 
+import { basename } from "node:path";
 import { outcomeOfExit, textOf } from "../../../classification/fields.ts";
 import {
   callEndOf,
@@ -81,9 +82,13 @@ export class PiReader implements RowReader {
     const message = fieldsOf(row.message);
     // Results follow their reply, and other entries make no scope, so they need no claim.
     if (message.role === "toolResult" || !(row.message ?? row.usage ?? row.summary)) return false;
-    return (
-      !this.#context.claim(`pi/${row.id}/${message.role}/${message.timestamp ?? row.timestamp}`) && isOlder
-    );
+    const { claim, path } = this.#context;
+    const id = `pi/${row.id}/${message.role}/${message.timestamp ?? row.timestamp}`;
+    // A fork claims it in its source's name too, in case that turns up later.
+    const claimFor = (file: string): boolean => claim(`${id}/${basename(file)}`);
+    if (!claim(id)) return isOlder || !claimFor(path);
+    if (isOlder) claimFor(fork.source);
+    return false;
   }
 
   #message(row: Row, message: Row): void {
