@@ -1,6 +1,6 @@
 import type { ScopeEnd, ScopeStart } from "../core/events.ts";
 import { type SessionRef, sessionKey } from "../core/signals.ts";
-import { holdOf, receiptOf, sessionOf } from "../store/receipts.ts";
+import { holdOf, sessionOf } from "../store/receipts.ts";
 import type { StoreOutput } from "./store-output.ts";
 import { Unsent } from "./unsent.ts";
 
@@ -51,8 +51,7 @@ export class Bookkeeper {
     const session = sessionOf(event.metadata);
     this.#inTurn(session, (unsent) => {
       const { end, isDue } = unsent.sift(event, queue === undefined);
-      const receipt = receiptOf(end);
-      const accept = (): void => this.#store.accept(session, receipt);
+      const accept = this.#store.acceptance(end);
       if (isDue && queue) queue(end, accept);
       // A hold must end even if its scope is left out.
       else if (isDue || holdOf(end.start)) accept();

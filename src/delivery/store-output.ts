@@ -1,9 +1,10 @@
 import { messageOf, type Report } from "../core/diagnostics.ts";
-import type { ScopeEvent } from "../core/events.ts";
-import { type SessionRef, sessionKey } from "../core/signals.ts";
+import type { ScopeEnd, ScopeEvent } from "../core/events.ts";
+import { type SessionRef, type Signal, sessionKey } from "../core/signals.ts";
+import type { Entry } from "../pipeline/intake.ts";
 import { StoreBatch } from "../store/batch.ts";
 import { type LedgerUpdate, type Letter, leaveLetter } from "../store/inbox.ts";
-import { type Hold, type Receipt, sessionOf } from "../store/receipts.ts";
+import { type Hold, holdOf, hookHold, type Receipt, receiptOf, sessionOf } from "../store/receipts.ts";
 import type { DurableOutput } from "./durable-output.ts";
 import { StoreLink, type StorePlace } from "./store-link.ts";
 
@@ -24,6 +25,8 @@ export class StoreOutput implements DurableOutput {
   readonly #link: StoreLink;
   readonly #batch = new StoreBatch("hooks");
   readonly #ledger = new Map<string, LedgerUpdate>();
+  /** By session: the run of which a hook was last heard. */
+  readonly #runKeys = new Map<string, string>();
   #dropped: string[] = [];
   #count = 0;
   readonly #unwritten: { letter: Letter; count: number }[] = [];
@@ -39,6 +42,8 @@ export class StoreOutput implements DurableOutput {
 
   export(event: ScopeEvent): void {
     if (event.kind === "mark") return;
+    if (event.kind === "end" && event.start.role === "session")
+      this.#runKeys.delete(sessionKey(sessionOf(event.metadata)));
     this.#batch.add(event);
     this.#batch.of(sessionOf(event.metadata)).atof = this.atof;
     this.#changed();
@@ -55,8 +60,27 @@ export class StoreOutput implements DurableOutput {
     this.#holding ??= setImmediate(() => void this.secure());
   }
 
-  accept(session: SessionRef, receipt: Receipt): void {
-    this.#ledgerOf(session).receipts.push(receipt);
+  /** A run's start is written only once the transcript has caught up, and an import could send it first. */
+  heard({ session, observation: { at, signals, runKey } }: Entry): void {
+    const says = (wanted: Signal["type"]): boolean => signals.some(({ type }) => type === wanted);
+    if (this.#place.destination === undefined || says("session.start") || says("session.end")) return;
+    const key = sessionKey(session);
+    const known = this.#runKeys.get(key);
+    // The prompt's own hook may have been missed.
+    if (known !== undefined && known === (runKey ?? known) && !says("run.start")) return;
+    this.#runKeys.set(key, runKey ?? "");
+    this.hold(session, hookHold(at));
+  }
+
+  /** A function that enters the span in the ledger. It keeps none of the span's content. */
+  acceptance(end: ScopeEnd): () => void {
+    const [session, receipt] = [sessionOf(end.metadata), receiptOf(end)];
+    const settledAt = holdOf(end.start) && end.at;
+    return () => {
+      const update = this.#ledgerOf(session);
+      update.receipts.push(receipt);
+      if (settledAt) update.settledAt = Math.max(update.settledAt ?? 0, settledAt);
+    };
   }
 
   retract(spanIds: readonly string[]): void {

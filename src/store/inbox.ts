@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Report } from "../core/diagnostics.ts";
+import type { Micros } from "../core/events.ts";
 import { parseJson } from "../core/json.ts";
 import type { SessionRef } from "../core/signals.ts";
 import { statePath } from "../state/layout.ts";
@@ -22,6 +23,8 @@ export interface LedgerUpdate {
   readonly session: SessionRef;
   readonly holds: Hold[];
   readonly receipts: Receipt[];
+  /** The end of its latest run, or its own. */
+  settledAt?: Micros;
 }
 
 export interface Letter {
@@ -73,9 +76,10 @@ function apply(database: Database, { updates, destination, ledger, dropped }: Le
   writeUpdates(database, updates);
   if (destination === undefined) return;
   const book = new Ledger(database, destination);
-  for (const { session, holds, receipts } of ledger) {
+  for (const { session, holds, receipts, settledAt } of ledger) {
     for (const hold of holds) book.hold(session, hold);
     book.accept(session, receipts);
+    if (settledAt !== undefined) book.releaseHooks(session, settledAt);
   }
   if (dropped.length > 0) book.retract(dropped);
 }

@@ -35,7 +35,7 @@ CREATE TABLE delivery (
   PRIMARY KEY (destination, session, span_id)
 ) WITHOUT ROWID;
 
--- Sessions and runs that a gateway has open, and will send itself.
+-- Sessions and runs that a gateway has open or has heard a hook of, and will send itself.
 CREATE TABLE hold (
   destination INTEGER NOT NULL,
   session INTEGER NOT NULL,

@@ -87,6 +87,12 @@ export class Ledger {
     this.#write(session, "REPLACE INTO hold VALUES (?, ?, unhex(?), ?, ?)", spanId, role, started);
   }
 
+  /** The hooks before this time belong to runs that have ended, or to none. */
+  releaseHooks(session: SessionRef, until: Micros): void {
+    const sql = "DELETE FROM hold WHERE destination = ? AND session = ? AND role = 'hook' AND started < ?";
+    this.#write(session, sql, until);
+  }
+
   /** Every call of the session between these times was sent, under ids that are not known. */
   cover(session: SessionRef, started: Micros, ended: Micros): void {
     this.#write(session, "REPLACE INTO cover VALUES (?, ?, ?, ?)", started, ended);

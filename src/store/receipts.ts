@@ -13,10 +13,10 @@ export interface Receipt {
   readonly ended?: Micros | null;
 }
 
-/** A session or run that a gateway has open. */
+/** A session or run that a gateway has open, or a hook whose run it has yet to write. */
 export interface Hold {
   readonly spanId: string;
-  readonly role: Role;
+  readonly role: Role | "hook";
   readonly started: Micros;
 }
 
@@ -61,3 +61,9 @@ export function vacancyOf({ start, sessionUuid, runUuid }: ScopeEnd): Vacancy {
 export function holdOf({ uuid, role, at }: ScopeStart): Hold | undefined {
   return role === "session" || role === "run" ? { spanId: spanIdOf(uuid), role, started: at } : undefined;
 }
+
+export const hookHold = (started: Micros): Hold => ({
+  spanId: started.toString(16).padStart(16, "0"),
+  role: "hook",
+  started,
+});

@@ -59,7 +59,8 @@ export class Sent {
   isHeld({ start, at }: ScopeEnd): boolean {
     return this.#account.holds.some(
       ({ spanId, role, started }) =>
-        role === "run" && (spanId === spanIdOf(start.uuid) || (start.at - SLACK <= started && started <= at)),
+        role !== "session" &&
+        (spanId === spanIdOf(start.uuid) || (start.at - SLACK <= started && started <= at)),
     );
   }
 

@@ -1,5 +1,5 @@
-import { readdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import type { GatewayOptions } from "../../src/api/gateway.ts";
 import { collectorId } from "../../src/exporters/otel/ids.ts";
@@ -95,9 +95,24 @@ it("records open runs and queued spans, but not a span that it gave up", async (
     account()
       .holds.map(({ role }) => role)
       .sort(),
-  ).toEqual(["run", "session"]);
+  ).toEqual(["hook", "run", "session"]);
 
   await gateway.post(claude("s", "Stop"), claude("s", "SessionEnd"));
   await gateway.flush();
   expect(account()).toMatchObject({ receipts: { length: 4 }, holds: [] });
 });
+
+it.each([prompt("s"), toolCall("s", "t")[0]])(
+  "holds a run from its first hook, while its start waits for the transcript (%#)",
+  async (hook) => {
+    const [collector, home] = [await mockCollector(), scratch()];
+    const path = join(home, "projects/p/s.jsonl");
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, "");
+    const gateway = keeping(collector.url, { transcripts: home });
+    await gateway.post({ ...hook, payload: { ...(hook.payload as object), transcript_path: path } });
+    await gateway.flush();
+    const { holds } = storeOf(gateway.state).accountAt(collector.url, "s");
+    expect(holds.map(({ role }) => role)).toContain("hook");
+  },
+);

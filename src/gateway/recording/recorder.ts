@@ -125,6 +125,7 @@ export class Recorder {
     const { agent } = entry.session;
     this.hooks.set(agent, (this.hooks.get(agent) ?? 0) + 1);
     this.#noteHeard(entry);
+    this.outputs.store?.heard(entry);
     this.#sequencer.addHook({ entry, line, isHook: true }, acknowledge);
     if (this.#keepsContent && this.#sequencer.follower && entry.transcriptPath)
       this.outputs.store?.follows(entry.session, entry.transcriptPath);

@@ -47,8 +47,7 @@ test.each(SEEDS)("the collector gets each call once, whatever happens (seed %i)"
   });
   const flags = ["--agent-home", agent.home, "--otlp", collector.url];
   const serve = () => served(flags, { ...agent.env, TURNSCOPE_TOKEN: TOKEN });
-  const beginImport = (...more: string[]) =>
-    start(["import", "--agent", log.agent, ...flags, ...more], agent.env);
+  const beginImport = () => start(["import", "--agent", log.agent, ...flags], agent.env);
   let gateway: Awaited<ReturnType<typeof serve>> | undefined;
 
   function noteKill(): void {
@@ -70,8 +69,7 @@ test.each(SEEDS)("the collector gets each call once, whatever happens (seed %i)"
     import: () => beginImport().result,
     importAgain: () => beginImport().result,
     async killedImport(): Promise<void> {
-      // A gateway may repeat the request that is in doubt. By default it would do so in another trace.
-      const { child, result } = beginImport("--trace-per", "run");
+      const { child, result } = beginImport();
       const [sent, deadline] = [collector.requests.length, performance.now() + 200 + below(800)];
       while (collector.requests.length === sent && performance.now() < deadline) await sleep(1);
       child.kill("SIGKILL");
