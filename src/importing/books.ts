@@ -1,7 +1,7 @@
 /** The store as an import uses it. Whatever is wrong with it is reported, and costs no export. */
 import { messageOf, type Report } from "../core/diagnostics.ts";
 import type { Database } from "../store/database.ts";
-import { applyInbox } from "../store/inbox.ts";
+import { applyInbox, type LedgerUpdate, leaveLetterSync } from "../store/inbox.ts";
 import { Ledger } from "../store/ledger.ts";
 import { openDatabase } from "../store/open.ts";
 import { takeOver } from "../store/takeover.ts";
@@ -43,13 +43,21 @@ export class Books {
     }
   }
 
-  /** All of `work` is kept, or none. It may run twice. */
-  write(work: () => void): void {
-    if (!this.#isWritable) return;
+  /** All of `work` is kept, or none. It may run twice. Tells whether it was kept. */
+  write(work: () => void): boolean {
+    if (!this.#isWritable) return false;
     this.#isWritable = false;
     this.read(() => {
       this.database.transaction(work);
       this.#isWritable = true;
     });
+    return this.#isWritable;
+  }
+
+  /** For what the store would not take. The next command that opens the store enters it. */
+  leave(destination: string, ledger: readonly LedgerUpdate[]): void {
+    const state = this.#state;
+    if (state === undefined || ledger.length === 0) return;
+    this.read(() => leaveLetterSync(state, { updates: [], destination, ledger, dropped: [] }));
   }
 }

@@ -1,6 +1,7 @@
 /** One destination's side of an import: it passes on what is new there, and records what has arrived. */
 import type { ScopeEvent } from "../core/events.ts";
 import { sessionKey } from "../core/signals.ts";
+import type { LedgerUpdate } from "../store/inbox.ts";
 import type { Account, Ledger } from "../store/ledger.ts";
 import { type Receipt, receiptOf, type Vacancy, vacancyOf } from "../store/receipts.ts";
 import { Sent } from "../store/sent.ts";
@@ -34,6 +35,10 @@ interface Span {
   readonly parcel: Parcel;
   readonly receipt: Receipt;
   readonly vacancy: Vacancy;
+}
+
+function arrivedOf({ session: { agent, sessionId }, receipts }: Parcel): LedgerUpdate[] {
+  return receipts.length > 0 ? [{ session: { agent, sessionId }, holds: [], receipts }] : [];
 }
 
 export interface FeedOptions {
@@ -137,7 +142,8 @@ export class Feed {
   }
 
   #record(parcels: readonly Parcel[], more?: () => void): void {
-    this.#options.books.write(() => {
+    const { books } = this.#options;
+    const isKept = books.write(() => {
       for (const { session, receipts, vacancies, inFlight, ending } of parcels) {
         const arrived = inFlight === 0 ? ending : undefined;
         for (const vacancy of vacancies) this.ledger.keepVacant(session, vacancy);
@@ -147,6 +153,7 @@ export class Feed {
       }
       more?.();
     });
+    if (!isKept && this.isRemote) books.leave(this.name, parcels.flatMap(arrivedOf));
     for (const parcel of parcels) {
       parcel.receipts = [];
       parcel.vacancies = [];

@@ -7,7 +7,7 @@ import type { Micros } from "../core/events.ts";
 import { parseJson } from "../core/json.ts";
 import type { SessionRef } from "../core/signals.ts";
 import { statePath } from "../state/layout.ts";
-import { hasCode, readIfPresent, replaceFile } from "../state/private-file.ts";
+import { hasCode, readIfPresent, replaceFile, replaceFileSync } from "../state/private-file.ts";
 import { checkFormat } from "../state/stored-json.ts";
 import type { SessionUpdate } from "./batch.ts";
 import type { Database } from "./database.ts";
@@ -41,6 +41,14 @@ const lettersIn = (folder: string): string[] =>
 
 /** Rejects if the disk or the inbox is full. */
 export async function leaveLetter(state: string, letter: Letter): Promise<void> {
+  await replaceFile(...fileOf(state, letter));
+}
+
+export function leaveLetterSync(state: string, letter: Letter): void {
+  replaceFileSync(...fileOf(state, letter));
+}
+
+function fileOf(state: string, letter: Letter): [path: string, text: string] {
   const folder = statePath(state, "storeInbox");
   const waiting = lettersIn(folder).reduce((sum, name) => sum + Number(FILE_NAME.exec(name)?.[1]), 0);
   if (waiting > MAX_INBOX_BYTES) throw new Error(`${folder} has reached ${MAX_INBOX_BYTES} bytes`);
@@ -51,7 +59,7 @@ export async function leaveLetter(state: string, letter: Letter): Promise<void> 
   }
   const text = JSON.stringify({ format: FORMAT, ...letter });
   const micros = Math.round((performance.timeOrigin + performance.now()) * 1000);
-  await replaceFile(join(folder, `${micros}-${Buffer.byteLength(text)}-${randomUUID()}.json`), text);
+  return [join(folder, `${micros}-${Buffer.byteLength(text)}-${randomUUID()}.json`), text];
 }
 
 /** Stores what gateways have left, oldest first. Any number of processes may do so at once. */

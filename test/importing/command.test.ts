@@ -76,6 +76,17 @@ test("a store that cannot be used costs no export, and the import says what that
   expect(stderr).toContain("calls may be sent again");
 });
 
+test("what arrived while the store took no writes is not sent again", async () => {
+  const [{ run, state }, collector] = [user(), await mockCollector()];
+  const database = openDatabase(state);
+  // A trigger stands in for a lock, which takes 30 seconds to fail.
+  database.exec("CREATE TRIGGER busy BEFORE INSERT ON delivery BEGIN SELECT RAISE(ABORT, 'busy'); END");
+  expect((await run("--otlp", collector.url)).stderr).toContain("The store cannot be used");
+  database.exec("DROP TRIGGER busy");
+  await run("--otlp", collector.url);
+  expect(tokensAt(collector.spans())).toEqual(ALL);
+});
+
 test("a look at another home leaves the store alone", async () => {
   const { run, state } = user();
   expect(await run("--agent-home", home)).toMatchObject({ code: 0 });
