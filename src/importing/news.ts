@@ -39,7 +39,8 @@ export class News {
     this.#sent = sent;
     this.#emit = emit;
     this.#root = start;
-    this.#uuid = sent.freeUuid(start.uuid);
+    // Its id is the same whatever its file has lost.
+    this.#uuid = sent.freeUuid(start.uuid, hasStart ? 0 : undefined);
     this.#isBegun = !hasStart && this.#uuid === start.uuid;
   }
 
@@ -96,7 +97,8 @@ export class News {
     const { end, children } = branch;
     const { role, uuid: ownUuid } = end.start;
     const receipt = isCall(end.start) ? this.#sent.take(end) : undefined;
-    const uuid = isCall(end.start) ? ownUuid : this.#sent.freeUuid(ownUuid);
+    const startedAt = branch.hasStart ? end.start.at : undefined;
+    const uuid = isCall(end.start) ? ownUuid : this.#sent.freeUuid(ownUuid, startedAt);
     const runUuid = role === "run" ? uuid : place.runUuid;
     const isContinued = uuid !== ownUuid || (role === "turn" && place.isContinued);
     // A call is never sent twice, so what is new inside one hangs from its parent.

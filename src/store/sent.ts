@@ -1,5 +1,5 @@
 /** Answers what a destination has of one session. */
-import type { ScopeEnd } from "../core/events.ts";
+import type { Micros, ScopeEnd } from "../core/events.ts";
 import { spanIdOf } from "../exporters/otel/ids.ts";
 import { uuidOf } from "../scopes/index.ts";
 import type { Account } from "./ledger.ts";
@@ -51,7 +51,7 @@ export class Sent {
     return placed;
   }
 
-  isCovered({ at }: ScopeEnd): boolean {
+  isCovered({ at }: { readonly at: Micros }): boolean {
     return this.#account.covers.some(({ started, ended }) => started <= at && at <= ended);
   }
 
@@ -64,12 +64,13 @@ export class Sent {
     );
   }
 
-  /** The scope's own uuid if that is free, or else its first free continuation's. */
-  freeUuid(uuid: string): string {
+  /** The scope's own uuid if that is free, or else its first free continuation's. One that began in a cover has been used. */
+  freeUuid(uuid: string, startedAt?: Micros): string {
+    const isUsed = startedAt !== undefined && this.isCovered({ at: startedAt });
     const isTaken = (id: string): boolean =>
       this.#byId.has(id) || this.#account.holds.some(({ spanId, role }) => role !== "run" && spanId === id);
     let free = uuid;
-    while (isTaken(spanIdOf(free))) free = uuidOf(`${free}/continuation`);
+    while (isTaken(spanIdOf(free)) || (isUsed && free === uuid)) free = uuidOf(`${free}/continuation`);
     return free;
   }
 

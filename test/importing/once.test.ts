@@ -112,5 +112,6 @@ test.each(["pi/03", "codex/02", "claude-code/02"])(
 
     expect(tokensIn([...endsOf(before), ...scene.ends])).toEqual(truthOf(recording));
     expectRooted(scene.ends);
+    expectRooted([...endsOf(before), ...scene.ends]);
   },
 );
