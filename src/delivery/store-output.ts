@@ -63,13 +63,12 @@ export class StoreOutput implements DurableOutput {
   /** A run's start is written only once the transcript has caught up, and an import could send it first. */
   heard({ session, observation: { at, signals, runKey } }: Entry): void {
     const says = (wanted: Signal["type"]): boolean => signals.some(({ type }) => type === wanted);
-    if (this.#place.destination === undefined || says("session.start") || says("session.end")) return;
+    if (this.#place.destination === undefined || says("session.end")) return;
     const key = sessionKey(session);
     const known = this.#runKeys.get(key);
-    // The prompt's own hook may have been missed.
     if (known !== undefined && known === (runKey ?? known) && !says("run.start")) return;
     this.#runKeys.set(key, runKey ?? "");
-    this.hold(session, hookHold(at));
+    if (!says("session.start")) this.hold(session, hookHold(known === undefined ? "history" : "hook", at));
   }
 
   /** A function that enters the span in the ledger. It keeps none of the span's content. */

@@ -89,7 +89,8 @@ export class Ledger {
 
   /** The hooks before this time belong to runs that have ended, or to none. */
   releaseHooks(session: SessionRef, until: Micros): void {
-    const sql = "DELETE FROM hold WHERE destination = ? AND session = ? AND role = 'hook' AND started < ?";
+    const sql =
+      "DELETE FROM hold WHERE destination = ? AND session = ? AND role IN ('hook', 'history') AND started < ?";
     this.#write(session, sql, until);
   }
 

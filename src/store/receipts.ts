@@ -13,10 +13,13 @@ export interface Receipt {
   readonly ended?: Micros | null;
 }
 
-/** A session or run that a gateway has open, or a hook whose run it has yet to write. */
+/**
+ * A session or run that a gateway has open. A `hook` stands for the run around it, which is yet to be written, and
+ * `history` also for all before it, which a gateway fills in when it joins midway.
+ */
 export interface Hold {
   readonly spanId: string;
-  readonly role: Role | "hook";
+  readonly role: Role | "hook" | "history";
   readonly started: Micros;
 }
 
@@ -62,8 +65,8 @@ export function holdOf({ uuid, role, at }: ScopeStart): Hold | undefined {
   return role === "session" || role === "run" ? { spanId: spanIdOf(uuid), role, started: at } : undefined;
 }
 
-export const hookHold = (started: Micros): Hold => ({
+export const hookHold = (role: "hook" | "history", started: Micros): Hold => ({
   spanId: started.toString(16).padStart(16, "0"),
-  role: "hook",
+  role,
   started,
 });

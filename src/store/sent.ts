@@ -60,7 +60,8 @@ export class Sent {
     return this.#account.holds.some(
       ({ spanId, role, started }) =>
         role !== "session" &&
-        (spanId === spanIdOf(start.uuid) || (start.at - SLACK <= started && started <= at)),
+        (spanId === spanIdOf(start.uuid) ||
+          (start.at - SLACK <= started && (started <= at || role === "history"))),
     );
   }
 

@@ -95,24 +95,25 @@ it("records open runs and queued spans, but not a span that it gave up", async (
     account()
       .holds.map(({ role }) => role)
       .sort(),
-  ).toEqual(["hook", "run", "session"]);
+  ).toEqual(["history", "run", "session"]);
 
   await gateway.post(claude("s", "Stop"), claude("s", "SessionEnd"));
   await gateway.flush();
   expect(account()).toMatchObject({ receipts: { length: 4 }, holds: [] });
 });
 
-it.each([prompt("s"), toolCall("s", "t")[0]])(
-  "holds a run from its first hook, while its start waits for the transcript (%#)",
-  async (hook) => {
-    const [collector, home] = [await mockCollector(), scratch()];
-    const path = join(home, "projects/p/s.jsonl");
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, "");
-    const gateway = keeping(collector.url, { transcripts: home });
+it.each([
+  ["hook", [claude("s", "SessionStart"), prompt("s")]],
+  ["history", [toolCall("s", "t")[0]]],
+])("holds a run from its first hook, while its start waits for the transcript (%s)", async (kind, hooks) => {
+  const [collector, home] = [await mockCollector(), scratch()];
+  const path = join(home, "projects/p/s.jsonl");
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, "");
+  const gateway = keeping(collector.url, { transcripts: home });
+  for (const hook of hooks)
     await gateway.post({ ...hook, payload: { ...(hook.payload as object), transcript_path: path } });
-    await gateway.flush();
-    const { holds } = storeOf(gateway.state).accountAt(collector.url, "s");
-    expect(holds.map(({ role }) => role)).toContain("hook");
-  },
-);
+  await gateway.flush();
+  const { holds } = storeOf(gateway.state).accountAt(collector.url, "s");
+  expect(holds.map(({ role }) => role)).toContain(kind);
+});

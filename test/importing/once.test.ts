@@ -1,6 +1,6 @@
 import { appendFileSync, renameSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { holdOf, sessionOf } from "../../src/store/receipts.ts";
+import { holdOf, hookHold, sessionOf } from "../../src/store/receipts.ts";
 import { hookLogs, imported, recordings, trace } from "../support/recordings.ts";
 import { deliver, describeDelivery, endsOf, factsOf, truthOf, wholeOf } from "./each-recording.ts";
 import { expectRooted, expectTotals, HOUR, Scene, tokensIn, withRole } from "./scene.ts";
@@ -45,6 +45,18 @@ describe.each(["pi/03", "codex/02", "claude-code/02"])("%s", (name) => {
     expect(await scene.import()).toEqual([]);
     scene.setClock(scene.times.at(-1) + 25 * HOUR);
     expect(tokensIn(await scene.import())).toEqual(tokensIn(live.filter(isOpen)));
+  });
+
+  test("all before a gateway's first hook is left to it, until a later run has ended", async () => {
+    const scene = new Scene(recording).write();
+    const [{ metadata }] = await wholeOf(recording);
+    const heardAt = (scene.times.at(-1) + 60_000) * 1000;
+    scene.ledger.hold(sessionOf(metadata), hookHold("history", heardAt));
+    scene.setClock(scene.times.at(-1) + 5 * HOUR);
+
+    expect(await scene.import()).toEqual([]);
+    scene.ledger.releaseHooks(sessionOf(metadata), heardAt + 1);
+    expect(tokensIn(await scene.import())).toEqual(truthOf(recording));
   });
 
   test("what was held back is sent even after its session has left the window", async () => {
