@@ -7,14 +7,14 @@ import { type Host, repair, traceChecks } from "../../recovery/hosted.ts";
 import { type Plan, timeoutSchema } from "../../recovery/plan.ts";
 import { readPlan } from "../../recovery/plan-file.ts";
 import { failuresOf, type VerifyOptions, verify } from "../../recovery/verifier.ts";
+import { type Report, reportAsJson, reportAsText, stepAsText } from "../../reports/verification-text.ts";
 import { installedPolicy } from "../../wiring/gate.ts";
 import { EXIT, exit } from "../exit.ts";
 import { addOutputFlags, type OutputFlags } from "../flags/output.ts";
 import { announcedPolicy } from "../flags/policy.ts";
 import { inputAt } from "../inputs.ts";
 import { watchSignals } from "../interruption.ts";
-import { counted, eitherOf, maskAlso, printableLines, write } from "../ui/terminal.ts";
-import { type Report, reportAsJson, reportAsText, stepAsText } from "../ui/verify-report.ts";
+import { counted, eitherOf, maskAlso, masked, printableLines, write } from "../ui/terminal.ts";
 
 interface VerifyFlags extends OutputFlags {
   readonly base?: string;
@@ -94,7 +94,7 @@ async function run(path: string | undefined, flags: VerifyFlags): Promise<void> 
   const report = await reportOf(plan, options, flags).catch((error: unknown) => {
     throw signals.failure() ?? error;
   });
-  const text = flags.json ? reportAsJson(report) : reportAsText(report, flags.quiet);
+  const text = flags.json ? reportAsJson(report, masked) : reportAsText(report, masked, flags.quiet);
   await write(flags.atof === "-" ? process.stderr : process.stdout, text);
   const interruption = signals.failure();
   if (interruption) throw interruption;

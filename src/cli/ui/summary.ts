@@ -1,4 +1,3 @@
-import { MAX_EXAMPLES } from "../../core/diagnostics.ts";
 import type { Micros, Role } from "../../core/events.ts";
 import type { Exporter } from "../../exporters/exporter.ts";
 import { traceIdOf } from "../../exporters/otel/ids.ts";
@@ -7,19 +6,11 @@ import { UnpricedModels } from "../../exporters/unpriced.ts";
 import type { OutputSettings } from "../../outputs/output.ts";
 import type { Stats } from "../../pipeline/pipeline.ts";
 import type { Problem, ReplayTally } from "../../replay/plan.ts";
+import { Problems } from "../../reports/problems.ts";
 import { counted, printable } from "./terminal.ts";
 
 type SummaryFlags = OutputSettings & { readonly quiet?: boolean };
 
-interface Cause {
-  readonly code: string;
-  readonly skipped: boolean;
-  count: number;
-  readonly examples: { message: string; count: number; input?: string; line?: number }[];
-}
-
-/** The normalizer's diagnostics that cost a whole hook. */
-const DROPPED = new Set(["bad_payload", "no_session_id", "unknown_agent", "internal_error"]);
 const MAX_TRACE_IDS = 100_000;
 const SHOWN = 10;
 const ROLES: readonly [Role, string][] = [
@@ -43,7 +34,7 @@ export class Summary {
   /** Lines that follow the table. */
   closing: readonly string[] = [];
   readonly #flags: SummaryFlags;
-  readonly #causes = new Map<string, Cause>();
+  readonly #problems = new Problems(printable);
   readonly #traceIds: string[] = [];
   readonly #unpriced = new UnpricedModels();
   /** Calls that are in the traces, but too early for the table. */
@@ -67,29 +58,17 @@ export class Summary {
     },
   };
 
-  add({ code, message, count = 1, input, line, skipped = DROPPED.has(code) }: Problem): void {
-    const cause = this.#causes.get(code) ?? { code, skipped, count: 0, examples: [] };
-    this.#causes.set(code, cause);
-    cause.count += count;
-    if (cause.examples.length >= MAX_EXAMPLES) return;
-    const text = printable(message);
-    const twin = line === undefined ? cause.examples.find((example) => example.message === text) : undefined;
-    if (twin) twin.count += count;
-    else cause.examples.push({ message: text, count, input: input && printable(input), line });
+  add(problem: Problem): void {
+    this.#problems.add(problem);
   }
 
-  /** Why some output did not arrive, in one line. */
   exportFailure(): string | undefined {
-    const failures = [...this.#causes.values()].filter(isExportFailure).flatMap((cause) => cause.examples);
-    const reasons = failures
-      .slice(0, 3)
-      .map(({ message, count }) => `${message.replace(/\.$/, "")} (${count} lost)`);
-    return reasons.join("; ") || undefined;
+    return this.#problems.exportFailure();
   }
 
   /** `result` is for standard output and `notes` for standard error. After a failure, people get only the problems that may explain it. */
   render(stats: Stats, failure: string | undefined): { result?: string; notes: string } {
-    const problems = [...this.#causes.values()];
+    const problems = this.#problems.causes();
     if (this.#flags.json) {
       const { hooks, repeats, ignored, marks, scopes, masked, cut } = stats;
       const skipped = problems.reduce((sum, cause) => sum + (cause.skipped ? cause.count : 0), 0);
@@ -114,7 +93,7 @@ export class Summary {
         notes: "",
       };
     }
-    const lines = problems.filter((cause) => !isExportFailure(cause)).flatMap(describeCause);
+    const lines = this.#problems.lines();
     if (failure) lines.push(`turnscope: ${printable(failure)}`);
     else if (!this.#flags.quiet) lines.push(...this.#describeWork(stats));
     const table = failure || this.#flags.quiet ? undefined : this.table?.text();
@@ -143,7 +122,7 @@ export class Summary {
     );
     if (had.length > 0) lines.push(`Left out: ${had.join(" and ")}, sent before; --resend sends everything`);
     if (openSessions > 0) lines.push(`Still open: ${counted(openSessions, "session")}; --close ends them`);
-    const skipped = [...this.#causes.values()].filter((cause) => cause.skipped);
+    const skipped = this.#problems.causes().filter((cause) => cause.skipped);
     if (skipped.length > 0) {
       lines.push(
         `Skipped: ${skipped.map(({ code, count }) => `${counted(count, "record")} (${code})`).join(", ")}`,
@@ -169,19 +148,4 @@ function linesFor(stream: NodeJS.WriteStream, lines: readonly string[]): string 
     .flatMap((line) => wrapped(line, columnsOf(stream)))
     .map((line) => `${line}\n`)
     .join("");
-}
-
-function isExportFailure({ code }: Cause): boolean {
-  return code.startsWith("export_");
-}
-
-function describeCause({ code, skipped, count, examples }: Cause): string[] {
-  // A script writes all its times alike, so one example explains them.
-  const shown = examples.slice(0, code.startsWith("time_") ? 1 : SHOWN);
-  const lines = shown.map(
-    ({ message, input, line }) =>
-      `${input ? `${input}:${line}: ` : ""}${skipped ? "skipped" : "warning"}: ${message}`,
-  );
-  if (count > shown.length) lines.push(`  and ${counted(count - shown.length, "more case")} of ${code}`);
-  return lines;
 }

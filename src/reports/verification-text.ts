@@ -1,10 +1,14 @@
+/** What `verify` found, for people and for programs. `masked` takes the secrets out of a text. */
 import { stripVTControlCharacters } from "node:util";
-import type { StepKind } from "../../core/agent/recovery.ts";
-import type { SupervisionResult } from "../../recovery/supervisor.ts";
-import type { CheckResult, Verification } from "../../recovery/verifier.ts";
-import { counted, masked, printableLines } from "./terminal.ts";
+import type { StepKind } from "../core/agent/recovery.ts";
+import { counted } from "../exporters/figures.ts";
+import { printable } from "../exporters/terminal-text.ts";
+import type { SupervisionResult } from "../recovery/supervisor.ts";
+import type { CheckResult, Verification } from "../recovery/verifier.ts";
 
 export type Report = Verification | SupervisionResult;
+
+type Mask = (text: string) => string;
 
 const SHOWN_LINES = 20;
 
@@ -17,23 +21,26 @@ export function stepAsText(kind: StepKind | "verify", agent: string): string {
   }[kind];
 }
 
-export function reportAsJson(report: Report): string {
+export function reportAsJson(report: Report, masked: Mask): string {
   return `${JSON.stringify(report, (_key, value) => (typeof value === "string" ? masked(value) : value))}\n`;
 }
 
 /** With `quiet`, only what is not known to be good. */
-export function reportAsText(report: Report, quiet = false): string {
+export function reportAsText(report: Report, masked: Mask, quiet = false): string {
   const { checks, untested } = report;
-  return printableLines([
-    ...checks.filter(({ result }) => !quiet || result !== "passed").flatMap(linesOf),
+  const lines = [
+    ...checks
+      .filter(({ result }) => !quiet || result !== "passed")
+      .flatMap((check) => linesOf(check, masked)),
     ...untested.map((item) => row("untested", item)),
     ...("outcome" in report ? conclusionOf(report) : []),
-  ]);
+  ];
+  return lines.map((line) => `${printable(masked(line))}\n`).join("");
 }
 
 const row = (label: string, text: string): string => `${label.padEnd(12)} ${text}`;
 
-function linesOf({ id, result, reason, output }: CheckResult): string[] {
+function linesOf({ id, result, reason, output }: CheckResult, masked: Mask): string[] {
   if (result === "passed") return [row(result, id)];
   // Masked before it is split, since a secret may span lines.
   const shown = result === "failed" ? masked(stripVTControlCharacters(output)).trimEnd() : "";
