@@ -92,8 +92,8 @@ export const anything = z.unknown().optional();
 /** The usual envelope, with the agent's own keys for the ids that only some agents have. */
 export function envelopeWith(own: { runKey?: string[]; attempt?: string[] }): z.ZodType<Envelope> {
   const ids = { sessionId: lenient(id), subagentId: lenient(id), runKey: text, attempt: count };
-  const spellings = { ...SPELLINGS, runKey: [], attempt: [], ...own };
-  return spelled({ ...ids, hook: text, subagentType: text, transcriptPath: text }, spellings);
+  const spellings = { ...SPELLINGS, runKey: [], attempt: [], cwd: ["cwd"], ...own };
+  return spelled({ ...ids, hook: text, subagentType: text, transcriptPath: text, cwd: text }, spellings);
 }
 
 export const toolCall = compiled(

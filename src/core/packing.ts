@@ -5,12 +5,12 @@ type ValuesOf<Keys extends (keyof Observation)[]> = { [Place in keyof Keys]: Obs
 
 type When = ["source", "at", "since", "timeInferred"];
 type Where = ["attempt", "runKey", "subagentId", "subagentType"];
-type What = ["hook", "signals", "fingerprint"];
+type What = ["hook", "signals", "fingerprint", "cwd"];
 export type PackedObservation = ValuesOf<[...When, ...Where, ...What]>;
 
 export function packObservation(given: Observation): PackedObservation {
   const { source, at, since, timeInferred, attempt, runKey, subagentId, subagentType } = given;
-  const { hook, signals, fingerprint } = given;
+  const { hook, signals, fingerprint, cwd } = given;
   return [
     source,
     at,
@@ -23,6 +23,7 @@ export function packObservation(given: Observation): PackedObservation {
     hook,
     signals,
     fingerprint,
+    cwd,
   ];
 }
 
@@ -42,5 +43,6 @@ export function unpackObservation(
     hook: packed[8],
     signals: packed[9],
     fingerprint: packed[10],
+    cwd: packed[11],
   };
 }

@@ -40,6 +40,8 @@ export interface Observation {
   readonly attempt?: number;
   readonly subagentId?: string;
   readonly subagentType?: string;
+  /** The folder that a hook names, for a session whose start was missed. It is content. */
+  readonly cwd?: string;
   readonly signals: readonly Signal[];
   /** Stands in for content that was left out, when hooks are compared. */
   readonly fingerprint?: string;

@@ -48,7 +48,7 @@ export function maskObservation(
   observation: Observation,
   keepContent: KeptContent,
 ): Observation {
-  const { hook, runKey, subagentId, subagentType, signals } = observation;
+  const { hook, runKey, subagentId, subagentType, cwd, signals } = observation;
   return {
     source: observation.source,
     at: observation.at,
@@ -59,6 +59,7 @@ export function maskObservation(
     runKey: runKey && maskId(masker, runKey),
     subagentId: subagentId && maskId(masker, subagentId),
     subagentType: subagentType && masker.text(subagentType),
+    cwd: keepContent && cwd ? masker.text(cwd) : undefined,
     signals: signals.map((signal) => maskSignal(masker, signal, keepContent)),
     // Too short to reveal the content, but enough to tell a hook from its neighbour.
     fingerprint:

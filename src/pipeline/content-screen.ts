@@ -55,10 +55,11 @@ export class ContentScreen implements Screen {
 
   observation(observation: Observation): Observation {
     const signals = observation.signals.map((signal) => this.fields(signal));
-    if (this.#keepsContent) return { ...observation, signals };
+    const cwd = this.content(observation.cwd);
+    if (this.#keepsContent) return { ...observation, cwd, signals };
     const fingerprint =
       observation.fingerprint ?? maskObservation(this.#masker, observation, false).fingerprint;
-    return { ...observation, signals, fingerprint };
+    return { ...observation, cwd, signals, fingerprint };
   }
 
   /** For a signal, and for whatever keeps a signal's fields under their own names. */

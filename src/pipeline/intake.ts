@@ -102,7 +102,7 @@ export class Intake {
       if (read.signals.length === 0) this.#ignored++;
       const { at, timeInferred, heardAt, parent } = hook;
       // Spreading `read` makes every hook markedly slower.
-      const { runKey, attempt, subagentId, subagentType, signals, transcriptPath } = read;
+      const { runKey, attempt, subagentId, subagentType, cwd, signals, transcriptPath } = read;
       return {
         session: this.sessionRef(hook.agent, read.sessionId, hook.tenant),
         observation: this.mask({
@@ -114,6 +114,7 @@ export class Intake {
           attempt,
           subagentId,
           subagentType,
+          cwd,
           signals,
         }),
         attributes: this.maskAttributes(hook.attributes),

@@ -1,3 +1,5 @@
+import { realpathSync } from "node:fs";
+import { join, resolve, sep } from "node:path";
 import type { Micros } from "../core/events.ts";
 import { InputError } from "../core/input-error.ts";
 import { parseTime } from "../core/time.ts";
@@ -58,4 +60,13 @@ export function sessionCondition(database: Database, { agent, project }: FilterO
   );
   const kept = project === undefined ? sessions : inProject(sessions, project);
   return `session.key IN (${kept.map(({ key }) => key)})`;
+}
+
+/** An SQL condition on the table `session`: it was read from files, which are not known to lie outside `home`. */
+export function readFromHome(database: Database, home: string): string {
+  const roots = [resolve(home), realpathSync(home)].map((root) => join(root, sep));
+  const others = database
+    .all<{ session: number; path: string }>("SELECT session, path FROM location WHERE kind = 'transcript'")
+    .filter(({ path }) => !roots.some((root) => resolve(path).startsWith(root)));
+  return `session.read_from NOT NULL AND session.key NOT IN (${others.map(({ session }) => session)})`;
 }

@@ -10,7 +10,7 @@ import { savedPrices } from "../pricing/saved.ts";
 import { stateDirectory } from "../state/directory.ts";
 import type { Database } from "../store/database.ts";
 import { agentHomes } from "../transcripts/homes.ts";
-import { type FilterOptions, sessionCondition, type Window, windowOf } from "./filters.ts";
+import { type FilterOptions, readFromHome, sessionCondition, type Window, windowOf } from "./filters.ts";
 import { type CallPricer, storedCallPricer } from "./pricing.ts";
 
 export interface HistoryOptions
@@ -18,7 +18,7 @@ export interface HistoryOptions
     Pick<StoreOptions, "content" | "mask" | "onProgress" | "onDiagnostic"> {
   /** The state directory. Default: the user's own. */
   readonly state?: string;
-  /** Covers only the sessions in this directory, and leaves the store in `state` alone. */
+  /** Covers only the sessions in this directory, and keeps them only if `state` is given too. */
   readonly agentHome?: string;
   /** They apply to this report, and are not stored. */
   readonly prices?: PriceOverrides;
@@ -31,6 +31,8 @@ export interface History {
   readonly sessions: string;
   /** Where the agents' files were looked for. */
   readonly homes: readonly string[];
+  /** With `false`, a list gives no title or project, even of sessions that were stored with them. */
+  readonly content?: boolean;
   readonly costOf: CallPricer;
   readonly publishedPrices?: PublishedPrices;
   /** Reads the sessions that have changed. */
@@ -55,7 +57,7 @@ export async function withHistory<Result>(
     agents.filter(({ name }) => name === (agent ?? name)),
     agentHome,
   );
-  const state = agentHome === undefined ? stateDirectory(options.state) : undefined;
+  const state = agentHome === undefined ? stateDirectory(options.state) : options.state;
   const reading = { state, homes, content, mask, publishedPrices, onProgress, onDiagnostic };
   const result = await updateFromHomes(
     reading,
@@ -64,7 +66,8 @@ export async function withHistory<Result>(
       read({
         database,
         window,
-        sessions: sessionCondition(database, options),
+        sessions: `${sessionCondition(database, options)} AND ${agentHome && state ? readFromHome(database, agentHome) : "TRUE"}`,
+        content,
         homes: [...new Set(Object.values(homes).flatMap((home) => home ?? []))],
         costOf: storedCallPricer(createPricer(options.prices, publishedPrices)),
         publishedPrices,

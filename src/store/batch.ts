@@ -9,6 +9,8 @@ export interface SessionUpdate {
   readonly session: SessionRef;
   readonly rows: ScopeRow[];
   cwd?: string;
+  /** When the session was in that folder. */
+  cwdAt?: Micros;
   /** Where the files begin that these rows were read from. */
   readFrom?: Micros;
   /** These are the first rows of that reading. */
@@ -39,7 +41,10 @@ export class StoreBatch {
     const row = this.#source === "files" ? this.#rowOfFiles(event) : rowOfHooks(event);
     const { agent_kind: agent, session_id: sessionId, tenant } = start.metadata;
     const update = this.of({ agent, sessionId, tenant });
-    if (start.role === "session" && typeof start.data?.cwd === "string") update.cwd ??= start.data.cwd;
+    if (start.role === "session" && typeof start.data?.cwd === "string") {
+      update.cwd ??= start.data.cwd;
+      update.cwdAt ??= start.at;
+    }
     if (this.#source === "files") {
       const key = sessionKey(update.session);
       if (this.#reading?.key !== key) {

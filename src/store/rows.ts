@@ -59,14 +59,15 @@ export interface ScopeRow extends Partial<Kept>, Partial<Usage> {
 
 /** Each source and each resumption has a session scope of its own. The store keeps them as one. */
 export const SESSION_ROW_ID = "0".repeat(16);
-const MAX_LINE = 100;
+/** In characters. Prompts are few and are searched most, while tools make up much of the store. */
+const KEPT = { prompt: 4000, argument: 500, error: 500 };
 
 const callKeyOf = (id: string | undefined): number | undefined =>
   id === undefined ? undefined : keyOf(id) % 2 ** 31;
 
 /** The text is masked already, so a cut cannot hide a secret from the rules. */
-const oneLine = (text: string | undefined): string | undefined =>
-  text ? printable(excerpt(text, MAX_LINE)) : undefined;
+const oneLine = (text: string | undefined, length: number): string | undefined =>
+  text ? printable(excerpt(text, length)) : undefined;
 
 export function rowOfStart(start: ScopeStart, source: RowSource): ScopeRow {
   const { role, uuid, parentUuid, metadata } = start;
@@ -85,7 +86,7 @@ export function rowOfStart(start: ScopeStart, source: RowSource): ScopeRow {
     trace_id: role === "run" ? hexOf(uuid) : undefined,
     call_key: callKeyOf(start.toolCallId),
     start_inferred: metadata.inferred,
-    summary: oneLine(subjectOf(start)),
+    summary: oneLine(subjectOf(start), role === "run" ? KEPT.prompt : KEPT.argument),
   };
 }
 
@@ -142,6 +143,6 @@ export function rowOfEnd(end: ScopeEnd, source: RowSource): ScopeRow {
     llm_retries: metadata.llm_retries,
     history_missing: gaps.map((mark) => mark.metadata.reason ?? "unknown").join() || undefined,
     end_inferred: metadata.inferred,
-    error: oneLine(failureOf(end)),
+    error: oneLine(failureOf(end), KEPT.error),
   } satisfies ScopeRow & Record<keyof ScopeRow, unknown>;
 }

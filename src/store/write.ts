@@ -9,6 +9,8 @@ import type { ScopeRow } from "./rows.ts";
 import { ScopeTable, type StoredSession } from "./scope-table.ts";
 import { ROW_DELAY, twinsOf } from "./twins.ts";
 
+const TITLE_LENGTH = 100;
+
 /** All of the updates are stored, or none. It throws if the store stays locked or the disk is full. */
 export function writeUpdates(database: Database, updates: readonly SessionUpdate[]): void {
   database.transaction(() => {
@@ -16,9 +18,9 @@ export function writeUpdates(database: Database, updates: readonly SessionUpdate
     for (const update of updates) {
       const key = keyOfSession(database, update.session);
       const stored = { database, key, table: new ScopeTable(database, key, sharedKeys) };
+      writeFacts(stored, update);
       const rows = update.readFrom === undefined ? update.rows : rowsOfReading(stored, update);
       if (rows.length > 0) writeRows(stored, rows);
-      writeFacts(stored, update);
     }
   });
 }
@@ -43,9 +45,11 @@ function writeRows({ database, key, table }: StoredSession, rows: readonly Scope
   if (session?.has_hooks) joinTwins(table, first - ROW_DELAY, last + ROW_DELAY);
   if (rows.some(({ role }) => role === "run"))
     database.run(
-      `UPDATE session SET title = (SELECT summary FROM scope
+      `UPDATE session SET title = (SELECT iif(length(summary) > ?2, substr(summary, 1, ?2 - 1) || '…', summary)
+         FROM scope
          WHERE session = ?1 AND role = 'run' AND summary NOT NULL ORDER BY start_at LIMIT 1) WHERE key = ?1`,
       key,
+      TITLE_LENGTH,
     );
 }
 
@@ -68,13 +72,15 @@ function joinTwins(table: ScopeTable, from: number, to: number): void {
 }
 
 function writeFacts({ database, key }: StoredSession, update: SessionUpdate): void {
-  const { cwd } = update;
+  const { cwd, cwdAt = null } = update;
+  // Hooks that join a session late name the folder that it has reached by then, so an earlier word wins.
   if (cwd !== undefined)
     database.run(
-      "UPDATE session SET cwd = ?, project = ? WHERE key = ? AND cwd ISNULL",
+      "UPDATE session SET cwd = ?, project = ? WHERE key = ? AND (cwd ISNULL OR first_at > ?)",
       cwd,
       projectOf(cwd),
       key,
+      cwdAt,
     );
   // A session has one transcript, which may move, and any number of traces.
   if (update.transcript) database.run("DELETE FROM location WHERE session = ? AND kind = 'transcript'", key);

@@ -1,3 +1,5 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { builtInAgents } from "../../src/agents/registry.ts";
 import { listSessions, showSession } from "../../src/api/store.ts";
@@ -11,6 +13,7 @@ import { scratch } from "../cli/running.ts";
 import { store } from "../store/storing.ts";
 import { hooksOf, imported, recordings, trace } from "../support/recordings.ts";
 import { tokensOf, tokensOfTruth, visibleCalls } from "../support/truth.ts";
+import { claudeHome } from "./homes.ts";
 
 const recording = (name) => recordings.find((each) => each.name.startsWith(name));
 const inputOf = (call) => tokensOfTruth([call]).input;
@@ -189,4 +192,47 @@ test("following a gateway's session shows an open tool as running, and stops at 
     return outcomes;
   });
   expect(tools).toEqual(["running", "ok"]);
+});
+
+describe("where features meet", () => {
+  test("a search reaches far into a prompt and an error, and the title stays short", () =>
+    scripted(
+      [["long", 5, `${"word ".repeat(700)}needle`, `${"no ".repeat(100)}thimble`]],
+      async (history) => {
+        for (const search of ["needle", "thimble"]) {
+          const { sessions } = await listSessionsIn(history, { search });
+          expect(sessions.map(({ title }) => title)).toEqual([`${"word ".repeat(20).trim()}…`]);
+        }
+      },
+    ));
+
+  test("hooks give the project of a session whose start was missed, until files tell of an earlier one", async () => {
+    const at = "2026-01-01T10:00:00Z";
+    const session_id = "00000001-1111-4111-8111-111111111111";
+    const payload = { session_id, hook_event_name: "PreToolUse", tool_name: "Bash", cwd: "/later" };
+    const hooks = [{ agent: "claude-code", ts: Date.parse(at) / 1000 + 60, payload }];
+    expect(JSON.stringify((await trace(hooks, { content: false })).events)).not.toContain("/later");
+    const { events } = await trace(hooks);
+    const agentHome = claudeHome([]);
+    await withHistory({ agentHome }, builtInAgents, async (history) => {
+      const projects = async () => (await listSessionsIn(history)).sessions.map(({ project }) => project);
+      store(history.database, "hooks", events);
+      expect(await projects()).toEqual(["/later"]);
+      claudeHome([{ at, cwd: "/first" }], agentHome);
+      await history.update();
+      expect(await projects()).toEqual(["/first"]);
+    });
+  });
+
+  test("a home that is given with a state is kept there, and listed apart from other homes", async () => {
+    const state = scratch();
+    const [first, second] = [1, 2].map((session) => claudeHome([{ at: "2026-01-01T10:00:00Z", session }]));
+    const listed = async (options) =>
+      (await listSessions({ state, ...options })).sessions.map(({ id, title }) => [id, title]);
+    await listed({ agentHome: first });
+    rmSync(join(first, "projects"), { recursive: true });
+    expect(await listed({ agentHome: second })).toEqual([["00000002", "Go"]]);
+    expect(await listed({ agentHome: first })).toEqual([["00000001", "Go"]]);
+    expect(await listed({ agentHome: first, content: false })).toEqual([["00000001", undefined]]);
+  });
 });

@@ -91,7 +91,8 @@ function exportSession(history: History, session: SessionRow, flags: ShowFlags):
     async ({ engine, mayContinue }) => {
       await engine.run({ mayContinue });
       const found = counter.counts.scopes.llm + counter.counts.scopes.tool;
-      if (found < calls)
+      // An export that was cut short says nothing of the file.
+      if (found < calls && (await mayContinue()))
         warn(`The session's file holds only ${found} of the ${calls} calls that the store has.`);
     },
   );

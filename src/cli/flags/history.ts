@@ -33,9 +33,9 @@ export function addHistoryFlags(command: Command): Command {
     new Option("--agent <name>", "only this agent").choices(builtInAgents.map(({ name }) => name)),
     new Option("--tz <zone>", "the time zone of dates, such as UTC or Asia/Kolkata (default: yours)"),
     new Option("--state <dir>", "the directory that holds the store"),
-    new Option("--agent-home <dir>", "only the sessions in this directory, leaving your store alone"),
+    new Option("--agent-home <dir>", "only the sessions in this directory; stored only with --state"),
     new Option("--prices <file>", "your own prices by model, as JSON, in dollars for a million tokens"),
-    new Option("--no-content", "store no prompts, commands, errors or paths of the sessions that are read"),
+    new Option("--no-content", "store no prompts, commands, errors or paths, and list no titles"),
     new Option("--json", "print JSON"),
   ];
   for (const option of options)

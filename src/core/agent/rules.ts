@@ -17,6 +17,7 @@ export interface Envelope {
   subagentId?: string;
   subagentType?: string;
   transcriptPath?: string;
+  cwd?: string;
 }
 
 export interface AgentRules {

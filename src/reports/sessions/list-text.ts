@@ -27,7 +27,7 @@ export function renderSessions(
   const sentence = (text: string): string[] => wrapped(printable(text), width);
   if (matched === 0) {
     const why = search
-      ? `No session has "${search}" in the first 100 characters of a prompt, a command or an error.`
+      ? `No session has "${search}" in a prompt, a command or an error. Of a very long one, only the start is searched.`
       : `Nothing to list: ${whyNoSession(history)}.`;
     return `${sentence(why).join("\n")}\n`;
   }
@@ -49,12 +49,15 @@ export function renderSessions(
   }
   const agents = new Set(sessions.map(({ agent }) => agent));
   const saysAgentOnce = isNarrow && agents.size === 1 && sessions.length > 1;
+  // The first word tells the agents apart.
+  const agentOf = ({ agent }: SessionSummary): string =>
+    isNarrow ? agent.replace(/-(?:code|cli)$/, "") : agent;
   const whole = { isText: true, isWhole: true };
   const columns: Column<SessionSummary>[] = [
     { heading: "Id", cell: ({ id }) => id, ...whole },
     { heading: "Date", cell: dateOf, ...whole },
     { heading: "Project", cell: projectOf, isText: true },
-    ...(saysAgentOnce ? [] : [{ heading: "Agent", cell: ({ agent }: SessionSummary) => agent, ...whole }]),
+    ...(saysAgentOnce ? [] : [{ heading: "Agent", cell: agentOf, ...whole }]),
     { heading: "Title", cell: ({ title = "" }) => title, isText: true },
     { heading: "Time", cell: timeOf },
     { heading: "Cost", cell: costText },

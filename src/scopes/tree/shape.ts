@@ -1,7 +1,7 @@
 /** Changes to a session's tree that do not depend on what a signal means. */
 
 import type { JsonObject, Role } from "../../core/events.ts";
-import type { SessionStart } from "../../core/signals.ts";
+import { type SessionStart, wrap } from "../../core/signals.ts";
 import { LIMITS } from "./limits.ts";
 import { type Beginning, beginningOf, CONTINUED, IMPLIED, REPORTED_START } from "./origins.ts";
 import type { Counters, Root, Run, Scope, ScopeOf } from "./scope.ts";
@@ -128,7 +128,7 @@ export function rootOf(step: Step, start?: SessionStart): Root {
     // A resumed session may be replayed without its earlier lives, so only the time tells them apart.
     identity: start?.once && life === 0 ? "first" : `${life}@${step.at}`,
     name: session.agent,
-    data: start?.details,
+    data: start ? start.details : wrap("cwd", step.observation.cwd),
     beginning: start ? beginningOf(start.inferred) : unreported,
   });
   return session.root;
