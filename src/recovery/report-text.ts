@@ -3,8 +3,8 @@ import { stripVTControlCharacters } from "node:util";
 import type { StepKind } from "../core/agent/recovery.ts";
 import { counted } from "../exporters/figures.ts";
 import { printable } from "../exporters/terminal-text.ts";
-import type { SupervisionResult } from "../recovery/supervisor.ts";
-import type { CheckResult, Verification } from "../recovery/verifier.ts";
+import type { SupervisionResult } from "./supervisor.ts";
+import type { CheckResult, Verification } from "./verifier.ts";
 
 export type Report = Verification | SupervisionResult;
 
