@@ -28,6 +28,16 @@ const call = (at, input_tokens, cache_read_tokens, cache_write_tokens, columns) 
 ];
 
 describe("time", () => {
+  test("counts a question as waiting for the user, and not as a slow tool", () => {
+    const { time, slowest_tools } = findings(
+      ["run", 0, 60],
+      ["tool", 10, 50, { name: "AskUserQuestion" }],
+      ["tool", 5, 15],
+    );
+    expect(time).toMatchObject({ tools_ms: 10_000, user_ms: 35_000, other_ms: 15_000 });
+    expect(slowest_tools.map(({ scope }) => scope.name)).toEqual(["tool"]);
+  });
+
   test("counts overlaps once, and gives a subagent's calls to the model", () => {
     const { time } = findings(
       ["session", 0, 100],

@@ -195,6 +195,13 @@ test("following a gateway's session shows an open tool as running, and stops at 
 });
 
 describe("where features meet", () => {
+  test("a stored subagent has the task of the call that started it", () => {
+    const row = (role, id, more) => ({ role, id: id.repeat(16), name: role, start_at: 1, ...more });
+    const rows = [row("tool", "a", { summary: "Look" }), row("subagent", "b", { parent: "a".repeat(16) })];
+    const root = treeOf({ agent: "claude-code", session_id: "s", tenant: "", cwd: null, first_at: 1 }, rows);
+    expect(root.children[0].children[0].start.data).toEqual({ prompt: "Look" });
+  });
+
   test("a search reaches far into a prompt and an error, and the title stays short", () =>
     scripted(
       [["long", 5, `${"word ".repeat(700)}needle`, `${"no ".repeat(100)}thimble`]],

@@ -11,7 +11,7 @@ import {
   refOf,
   type ScopeRef,
 } from "./scopes.ts";
-import { approvalWaitOf } from "./time.ts";
+import { approvalWaitOf, isWorkingTool } from "./time.ts";
 
 const TOP = 10;
 
@@ -46,7 +46,7 @@ export interface SlowTool extends Pick<ScopeRow, "outcome" | "approval_wait_ms">
 
 export function slowestTools(rows: readonly ScopeRow[]): SlowTool[] {
   return rows
-    .filter((row) => row.role === "tool" && row.outcome !== "blocked")
+    .filter((row) => isWorkingTool(row) && row.outcome !== "blocked")
     .filter((tool) => !isInferred(tool, "time_not_recorded"))
     .map((tool) => ({
       scope: refOf(tool),

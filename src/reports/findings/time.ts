@@ -10,9 +10,14 @@ export interface TimeSplit {
   readonly tools_ms: number;
   /** In a run, but in no call: hooks, pauses before a retry, and the agent's own work. */
   readonly other_ms: number;
-  /** Between runs. */
+  /** Between runs, and in a tool that asks the user a question. */
   readonly user_ms: number;
 }
+
+/** These tools do nothing but wait for a person's answer. */
+const QUESTIONS = new Set(["AskUserQuestion", "ExitPlanMode", "request_user_input"]);
+
+export const isWorkingTool = ({ role, name }: ScopeRow): boolean => role === "tool" && !QUESTIONS.has(name);
 
 export const approvalWaitOf = ({ approval_wait_ms = 0, start_at, end_at }: ScopeRow): Micros =>
   Math.min(approval_wait_ms * 1000, (end_at ?? start_at) - start_at);
@@ -42,9 +47,10 @@ export function splitTime(rows: readonly ScopeRow[]): TimeSplit | undefined {
   // An agent asks for approval as a call begins.
   const approval = add(asked.map((tool) => [tool.start_at, tool.start_at + approvalWaitOf(tool)]));
   const model = add(calls.map(intervalOf));
-  const tools_ms = add(ofRole("tool").map(intervalOf));
+  const tools_ms = add(rows.filter(isWorkingTool).map(intervalOf));
+  const questions = add(ofRole("tool").map(intervalOf));
   const other_ms = add(work.map(intervalOf));
-  const user_ms = add([[(rows[0] as ScopeRow).start_at, lastAt]]);
+  const user_ms = questions + add([[(rows[0] as ScopeRow).start_at, lastAt]]);
   return {
     total_ms: total,
     approval_ms: asked.length > 0 ? approval : undefined,

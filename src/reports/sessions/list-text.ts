@@ -59,7 +59,7 @@ export function renderSessions(
     { heading: "Project", cell: projectOf, isText: true },
     ...(saysAgentOnce ? [] : [{ heading: "Agent", cell: agentOf, ...whole }]),
     { heading: "Title", cell: ({ title = "" }) => title, isText: true },
-    { heading: "Time", cell: timeOf },
+    { heading: "Active", cell: timeOf },
     { heading: "Cost", cell: costText },
     { heading: "Fails", cell: ({ failures }) => grouped(failures) },
   ];

@@ -24,8 +24,11 @@ function metadataOf(session: SessionRow, row: ScopeRow, inferred: string | undef
   };
 }
 
-function dataOf({ cwd }: SessionRow, { role, summary }: ScopeRow): ScopeStart["data"] {
+function dataOf({ cwd }: SessionRow, { role, summary }: ScopeRow, parent?: ScopeStart): ScopeStart["data"] {
   if (role === "session") return cwd === null ? null : { cwd };
+  // A subagent's task is stored once, with the call that started it.
+  const task = role === "subagent" && parent?.role === "tool" ? parent.data?.summary : undefined;
+  if (task) return { prompt: task };
   if (summary === undefined) return null;
   return role === "run" ? { prompt: summary } : { summary };
 }
@@ -94,7 +97,7 @@ export function treeOf(session: SessionRow, rows: readonly ScopeRow[]): ScopeNod
       // Hooks and files date one moment a little apart, and either may have dated a row.
       at: parent ? Math.max(row.start_at, parent.at) : Math.min(row.start_at, first_at),
       model: row.role === "llm" ? row.name : undefined,
-      data: dataOf(session, row),
+      data: dataOf(session, row, parent),
       metadata: metadataOf(session, row, row.start_inferred),
     };
     const marks = gapsOf(row, start);
