@@ -57,7 +57,9 @@ describe.for(OUTPUTS)("--$name", (output) => {
     const machine = new Machine();
     const installed = await machine.turnscope("install", "pi", ...flags);
     onTestFinished(() => machine.turnscope("uninstall", "pi").then(() => {}));
-    expect(installed).toMatchObject({ code: 0, stdout: expect.stringContaining(`traces to ${flags[1]}.`) });
+    // A page holds only the latest sessions, so the default trace stays beside it.
+    const places = output.name === "html" ? `${join(machine.state, "traces")} and ${flags[1]}` : flags[1];
+    expect(installed).toMatchObject({ code: 0, stdout: expect.stringContaining(`traces to ${places}.`) });
     const link: Required<Link> = JSON.parse(machine.read(".pi/agent/extensions/turnscope/link.json"));
     const [command = "", ...args] = link.start;
 
