@@ -3,6 +3,7 @@ import { chmodSync, cpSync, renameSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { choose } from "../../src/cli/setup-work.ts";
+import { stopAt } from "../../src/wiring/control/stop.ts";
 import { diagnose, type Finding } from "../../src/wiring/doctor/diagnose.ts";
 import { sealed } from "../../src/wiring/files/seal.ts";
 import { planInstall } from "../../src/wiring/setup/install.ts";
@@ -39,6 +40,8 @@ const problems = (findings: object): string[] =>
 
 async function installed(agent: string, ...flags: string[]): Promise<Machine> {
   const machine = new Machine();
+  // A gateway that a test has started would write in the folder while that is being removed.
+  onTestFinished(async () => void (await stopAt(machine.state)));
   if (flags.length > 0) await machine.turnscope("install", agent, ...flags);
   else await machine.within(async () => carryOut(await planInstall(...choose(agent), {})));
   return machine;
@@ -383,7 +386,8 @@ describe("the gateway", () => {
     expect(
       /at (\S+)Z/.exec(up["ok last_heard"]?.cause ?? "")?.[1]?.localeCompare(before),
     ).toBeGreaterThanOrEqual(0);
-    await machine.turnscope("install", "codex", "--atof", "stops-it.jsonl");
+    await machine.turnscope("install", "codex", "--atof", "replaces-it.jsonl");
+    await stopAt(machine.state);
     expect((await doctor(machine, "codex", "--offline"))["ok last_heard"]).toEqual(up["ok last_heard"]);
   });
 
