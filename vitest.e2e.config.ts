@@ -7,5 +7,9 @@ export default defineConfig({
     fileParallelism: false,
     testTimeout: 180_000,
     hookTimeout: 900_000,
+    // As in `npm test`, each test's stubs are undone after it.
+    restoreMocks: true,
+    unstubEnvs: true,
+    setupFiles: ["test/support/real-timers.ts"],
   },
 });

@@ -3,11 +3,11 @@ import { once } from "node:events";
 import { join, resolve } from "node:path";
 import express from "express";
 import { expect, it, onTestFinished } from "vitest";
-import { scratch } from "../cli/running.ts";
-import { attributesOf, mockCollector } from "../exporters/support/collector.ts";
-import { checkAtof } from "../support/check-atof.ts";
-import { embedded, listening, served, TOKEN } from "./support/gateways.ts";
-import { hooksIn, linesIn, prompt, RECORDINGS, requestOf, session } from "./support/hooks.ts";
+import { scratch } from "../../cli/running.ts";
+import { attributesOf, mockCollector } from "../../exporters/support/collector.ts";
+import { embedded, listening, served, TOKEN } from "../../gateway/support/gateways.ts";
+import { hooksIn, linesIn, prompt, RECORDINGS, requestOf, session } from "../../gateway/support/hooks.ts";
+import { checkAtof } from "../../support/check-atof.ts";
 
 async function example(name: string, ...args: string[]) {
   const cwd = scratch();

@@ -2,9 +2,9 @@ import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { recordings } from "../support/recordings.ts";
-import { tokensOf, tokensOfTruth } from "../support/truth.ts";
-import { CLAUDE, CODEX, eventsOf, PI, scratch, turnscope } from "./running.ts";
+import { CLAUDE, CODEX, eventsOf, PI, scratch, turnscope } from "../../cli/running.ts";
+import { recordings } from "../../support/recordings.ts";
+import { tokensOf, tokensOfTruth } from "../../support/truth.ts";
 
 function daily(...extra) {
   const folder = scratch();

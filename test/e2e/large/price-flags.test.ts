@@ -4,9 +4,9 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { waitForUpdate } from "@pydantic/genai-prices";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { createGateway } from "../../src/api/gateway.ts";
-import { createTap } from "../../src/api/models.ts";
-import { eventsOf, scratch, turnscope } from "./running.ts";
+import { createGateway } from "../../../src/api/gateway.ts";
+import { createTap } from "../../../src/api/models.ts";
+import { eventsOf, scratch, turnscope } from "../../cli/running.ts";
 
 const tokens = (input_tokens) => ({ input_tokens, output_tokens: input_tokens / 10 });
 

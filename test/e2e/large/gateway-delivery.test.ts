@@ -2,12 +2,18 @@ import { readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, it } from "vitest";
-import type { GatewayOptions } from "../../src/api/gateway.ts";
-import { scratch } from "../cli/running.ts";
-import { type Answer, attributesOf, json, mockCollector, spansIn } from "../exporters/support/collector.ts";
-import { GITHUB } from "../masking/samples.ts";
-import { embedded, everythingIn, PATIENCE, served, TOKEN } from "./support/gateways.ts";
-import { session } from "./support/hooks.ts";
+import type { GatewayOptions } from "../../../src/api/gateway.ts";
+import { scratch } from "../../cli/running.ts";
+import {
+  type Answer,
+  attributesOf,
+  json,
+  mockCollector,
+  spansIn,
+} from "../../exporters/support/collector.ts";
+import { embedded, everythingIn, PATIENCE, served, TOKEN } from "../../gateway/support/gateways.ts";
+import { session } from "../../gateway/support/hooks.ts";
+import { GITHUB } from "../../masking/samples.ts";
 
 const SPANS_PER_SESSION = 4;
 

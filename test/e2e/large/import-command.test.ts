@@ -1,12 +1,12 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { statePath } from "../../src/state/layout.ts";
-import { openDatabase } from "../../src/store/open.ts";
-import { scratch, turnscope } from "../cli/running.ts";
-import { attributesOf, json, mockCollector, spansIn } from "../exporters/support/collector.ts";
-import { recordings } from "../support/recordings.ts";
-import { tokensOfTruth } from "../support/truth.ts";
+import { statePath } from "../../../src/state/layout.ts";
+import { openDatabase } from "../../../src/store/open.ts";
+import { scratch, turnscope } from "../../cli/running.ts";
+import { attributesOf, json, mockCollector, spansIn } from "../../exporters/support/collector.ts";
+import { recordings } from "../../support/recordings.ts";
+import { tokensOfTruth } from "../../support/truth.ts";
 
 const { home, truth } = recordings.find(({ name }) => name.startsWith("codex/02"));
 const { input, output } = tokensOfTruth(truth.llm_calls);

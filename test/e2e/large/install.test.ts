@@ -3,11 +3,11 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, syml
 import { join } from "node:path";
 import { parse } from "@decimalturn/toml-patch";
 import { expect, test } from "vitest";
-import { lockHolder } from "../../src/state/lock.ts";
-import { runningGateway } from "../../src/wiring/control/holder.ts";
-import { jsonFile, sealed } from "../../src/wiring/files/seal.ts";
-import { requestOf, session } from "../gateway/support/hooks.ts";
-import { freePort, listening, Machine } from "./machine.ts";
+import { lockHolder } from "../../../src/state/lock.ts";
+import { runningGateway } from "../../../src/wiring/control/holder.ts";
+import { jsonFile, sealed } from "../../../src/wiring/files/seal.ts";
+import { freePort, listening, Machine } from "../../agents/machine.ts";
+import { requestOf, session } from "../../gateway/support/hooks.ts";
 
 const PI = ".pi/agent/extensions/turnscope";
 const HOOKS =

@@ -5,12 +5,12 @@ import { lstatSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { lockHolder } from "../../src/state/lock.ts";
-import { call } from "../../src/wiring/client.ts";
-import type { Link } from "../../src/wiring/link.ts";
-import { probeGateway } from "../../src/wiring/probe.ts";
-import { eventsOf } from "../cli/running.ts";
-import { listening, Machine } from "./machine.ts";
+import { lockHolder } from "../../../src/state/lock.ts";
+import { call } from "../../../src/wiring/client.ts";
+import type { Link } from "../../../src/wiring/link.ts";
+import { probeGateway } from "../../../src/wiring/probe.ts";
+import { listening, Machine } from "../../agents/machine.ts";
+import { eventsOf } from "../../cli/running.ts";
 
 async function installed(machine: Machine, ...flags: string[]) {
   expect(await machine.turnscope("install", "pi", ...flags)).toMatchObject({ code: 0 });

@@ -2,15 +2,15 @@
 import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { createTap } from "../../src/api/models.ts";
-import { createNormalizer, memoryExporter } from "../../src/index.ts";
-import { screenNotes } from "../../src/journal/notes.ts";
-import { ContentScreen } from "../../src/pipeline/content-screen.ts";
-import { scratch, turnscope } from "../cli/running.ts";
-import { json, mockCollector } from "../exporters/support/collector.ts";
-import { embedded, everythingIn } from "../gateway/support/gateways.ts";
-import { claude, prompt } from "../gateway/support/hooks.ts";
-import { hookLogs, ingestAll } from "../support/recordings.ts";
+import { createTap } from "../../../src/api/models.ts";
+import { createNormalizer, memoryExporter } from "../../../src/index.ts";
+import { screenNotes } from "../../../src/journal/notes.ts";
+import { ContentScreen } from "../../../src/pipeline/content-screen.ts";
+import { scratch, turnscope } from "../../cli/running.ts";
+import { json, mockCollector } from "../../exporters/support/collector.ts";
+import { embedded, everythingIn } from "../../gateway/support/gateways.ts";
+import { claude, prompt } from "../../gateway/support/hooks.ts";
+import { hookLogs, ingestAll } from "../../support/recordings.ts";
 
 const SECRET = "ACME-123456";
 const WORDS = "plain words";

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { CLAUDE, scratch, turnscope } from "../cli/running.ts";
-import { linesOf } from "./reading.ts";
-import { replayed, saved, traced } from "./replaying.ts";
+import { CLAUDE, scratch, turnscope } from "../../cli/running.ts";
+import { linesOf } from "../../logs/reading.ts";
+import { replayed, saved, traced } from "../../logs/replaying.ts";
 
 describe.each(["pi/03-retry", "codex/05-stop-reentry", "claude-code/05-stop-hook-reentry"])(
   "%s's session file",

@@ -4,8 +4,8 @@ import { createServer } from "node:net";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { eventsOf } from "../cli/running.ts";
-import { listening, Machine } from "./machine.ts";
+import { listening, Machine } from "../../agents/machine.ts";
+import { eventsOf } from "../../cli/running.ts";
 
 /** Loads the extension as pi would, and holds one turn of the session that its first argument names. */
 const FAKE_PI = `(async () => {

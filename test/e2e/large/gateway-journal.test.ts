@@ -2,13 +2,21 @@ import { appendFileSync, readdirSync, readFileSync, statSync, writeFileSync } fr
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import type { GatewayOptions } from "../../src/api/gateway.ts";
-import { atofLine } from "../../src/atof/line.ts";
-import { createNormalizer, memoryExporter } from "../../src/index.ts";
-import { eventsOf, scratch, turnscope } from "../cli/running.ts";
-import { checkAtof } from "../support/check-atof.ts";
-import { embedded, everythingIn, PATIENCE } from "./support/gateways.ts";
-import { claude, hooksIn, linesIn, prompt, RECORDINGS, session, toolCall } from "./support/hooks.ts";
+import type { GatewayOptions } from "../../../src/api/gateway.ts";
+import { atofLine } from "../../../src/atof/line.ts";
+import { createNormalizer, memoryExporter } from "../../../src/index.ts";
+import { eventsOf, scratch, turnscope } from "../../cli/running.ts";
+import { embedded, everythingIn, PATIENCE } from "../../gateway/support/gateways.ts";
+import {
+  claude,
+  hooksIn,
+  linesIn,
+  prompt,
+  RECORDINGS,
+  session,
+  toolCall,
+} from "../../gateway/support/hooks.ts";
+import { checkAtof } from "../../support/check-atof.ts";
 
 const SECRET = ["ghp", "a1B2c3D4e5".repeat(4).slice(0, 36)].join("_");
 const OTHER_SECRET = SECRET.replace("a1", "z9");

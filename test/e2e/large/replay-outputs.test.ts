@@ -14,9 +14,9 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { jsonl, linesOf } from "../logs/reading.ts";
-import { checkAtof } from "../support/check-atof.ts";
-import { CLI, CODEX, scratch, start, turnscope } from "./running.ts";
+import { CLI, CODEX, scratch, start, turnscope } from "../../cli/running.ts";
+import { jsonl, linesOf } from "../../logs/reading.ts";
+import { checkAtof } from "../../support/check-atof.ts";
 
 const ONE_LINE = expect.stringMatching(/^turnscope: .+\n$/);
 const posix = process.platform !== "win32";

@@ -3,14 +3,14 @@ import { rmSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import * as fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
-import { parseTime } from "../../src/core/time.ts";
-import { createNormalizer } from "../../src/index.ts";
-import { damagedLog, SETTINGS } from "../support/damage.ts";
-import { expectInvariants } from "../support/invariants.ts";
-import { hookLogs, ingestAll, trace } from "../support/recordings.ts";
-import { expectTokens, tokensOf, tokensOfTruth, visibleCalls } from "../support/truth.ts";
-import { changedHome, filesIn, logOf, rowsOf } from "./homes.ts";
-import { live, shape } from "./live.ts";
+import { parseTime } from "../../../src/core/time.ts";
+import { createNormalizer } from "../../../src/index.ts";
+import { damagedLog, SETTINGS } from "../../support/damage.ts";
+import { expectInvariants } from "../../support/invariants.ts";
+import { hookLogs, ingestAll, trace } from "../../support/recordings.ts";
+import { expectTokens, tokensOf, tokensOfTruth, visibleCalls } from "../../support/truth.ts";
+import { changedHome, filesIn, logOf, rowsOf } from "../../transcripts/homes.ts";
+import { live, shape } from "../../transcripts/live.ts";
 
 describe.each(hookLogs)("$title", (log) => {
   const replayed = () => trace(log.hooks, { transcripts: log.home });

@@ -1,11 +1,11 @@
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { json, mockCollector } from "../exporters/support/collector.ts";
-import { served } from "../gateway/support/gateways.ts";
-import { prompt } from "../gateway/support/hooks.ts";
-import { GITHUB, RANDOM } from "../masking/samples.ts";
-import { type Result, scratch, turnscope } from "./running.ts";
+import { type Result, scratch, turnscope } from "../../cli/running.ts";
+import { json, mockCollector } from "../../exporters/support/collector.ts";
+import { served } from "../../gateway/support/gateways.ts";
+import { prompt } from "../../gateway/support/hooks.ts";
+import { GITHUB, RANDOM } from "../../masking/samples.ts";
 
 const LOG = `${JSON.stringify({
   ts: "2026-09-01T10:00:00Z",

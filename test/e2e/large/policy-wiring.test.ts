@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { scratch, turnscope } from "../cli/running.ts";
+import { scratch, turnscope } from "../../cli/running.ts";
 
 function machine(policy = '{"timeoutMs": 1000, "rules": [{"tool": "Bash", "deny": "No."}]}') {
   const [home, file] = [scratch(), join(scratch(), "policy.json")];
