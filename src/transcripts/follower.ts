@@ -78,7 +78,7 @@ export class TranscriptFollower {
     this.#sources = openHomes(
       typeof transcripts === "object" ? transcripts : agentHomes(agents, directory),
       agents,
-      true,
+      { isGuarded: true, option: "transcripts" },
     );
     this.#isHeld = isHeld;
     this.#pipeline = pipeline;

@@ -36,14 +36,15 @@ function linesSource(search: Omit<Search, "report">): Source {
   };
 }
 
-/** By agent. `isGuarded` is for whoever opens paths that hooks name. */
+/** By agent. `isGuarded` is for whoever opens paths that hooks name. An error calls the homes `option`. */
 export function openHomes(
   homes: AgentHomes,
   agents: readonly Agent[],
-  isGuarded = false,
+  { isGuarded = false, option = "homes" }: { isGuarded?: boolean; option?: string } = {},
 ): Map<string, Source> {
   // A misspelt name would otherwise read nothing, and say nothing.
-  checkOptions({ homes: z.partialRecord(z.enum(agents.map(({ name }) => name)), z.unknown()) }, { homes });
+  const byAgent = z.partialRecord(z.enum(agents.map(({ name }) => name)), z.unknown());
+  checkOptions({ [option]: byAgent }, { [option]: homes });
   const sources = new Map<string, Source>();
   for (const { name, transcripts } of agents) {
     if (!transcripts || homes[name] === undefined) continue;
