@@ -4,11 +4,11 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { mockCollector } from "../exporters/support/collector.ts";
-import { embedded, everythingIn, PATIENCE, served, TOKEN } from "../gateway/support/gateways.ts";
-import { linesIn, prompt, requestOf, session } from "../gateway/support/hooks.ts";
-import { checkAtof } from "../support/check-atof.ts";
-import { CLI, eventsOf, scratch, start, turnscope } from "./running.ts";
+import { CLI, eventsOf, scratch, start, turnscope } from "../../cli/running.ts";
+import { mockCollector } from "../../exporters/support/collector.ts";
+import { embedded, everythingIn, PATIENCE, served, TOKEN } from "../../gateway/support/gateways.ts";
+import { linesIn, prompt, requestOf, session } from "../../gateway/support/hooks.ts";
+import { checkAtof } from "../../support/check-atof.ts";
 
 test("with no flags it listens on loopback, makes a lasting token, and says where the traces go", async () => {
   const HOME = scratch();

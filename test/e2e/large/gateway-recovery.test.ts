@@ -12,13 +12,13 @@ import {
 } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, it } from "vitest";
-import { storedLastHeard } from "../../src/journal/checkpoint.ts";
-import { listSegments } from "../../src/journal/segments.ts";
-import { eventsOf, scratch, turnscope } from "../cli/running.ts";
-import { mockCollector } from "../exporters/support/collector.ts";
-import { checkAtof } from "../support/check-atof.ts";
-import { embedded, PATIENCE, served } from "./support/gateways.ts";
-import { claude, type LoggedHook, linesIn, prompt, session, toolCall } from "./support/hooks.ts";
+import { storedLastHeard } from "../../../src/journal/checkpoint.ts";
+import { listSegments } from "../../../src/journal/segments.ts";
+import { eventsOf, scratch, turnscope } from "../../cli/running.ts";
+import { mockCollector } from "../../exporters/support/collector.ts";
+import { embedded, PATIENCE, served } from "../../gateway/support/gateways.ts";
+import { claude, type LoggedHook, linesIn, prompt, session, toolCall } from "../../gateway/support/hooks.ts";
+import { checkAtof } from "../../support/check-atof.ts";
 
 const ofPrompt = (prompt_id: string, hooks: LoggedHook[]): LoggedHook[] =>
   hooks.map((hook) => ({ ...hook, payload: { ...(hook.payload as object), prompt_id } }));

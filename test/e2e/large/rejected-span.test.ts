@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { json, mockCollector, spansIn } from "../exporters/support/collector.ts";
-import { CLAUDE, scratch, turnscope } from "./running.ts";
+import { CLAUDE, scratch, turnscope } from "../../cli/running.ts";
+import { json, mockCollector, spansIn } from "../../exporters/support/collector.ts";
 
 describe.each([
   ["replay", CLAUDE],
