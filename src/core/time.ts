@@ -18,10 +18,17 @@ export function parseTime(value: unknown): Micros | undefined {
   return Number.isSafeInteger(at) && at >= 0 ? at : undefined;
 }
 
+// Neighbouring times mostly share their second or their day, and `Date` is the slow part of both directions.
+let formatted = { second: Number.NaN, text: "" };
+let parsed = { date: "", millis: Number.NaN };
+
 /** RFC 3339 in UTC, with six fraction digits. */
 export function formatTime(at: Micros): string {
   const fraction = at % 1e6;
-  return `${new Date((at - fraction) / 1000).toISOString().slice(0, 20)}${String(fraction).padStart(6, "0")}Z`;
+  const second = at - fraction;
+  if (second !== formatted.second)
+    formatted = { second, text: new Date(second / 1000).toISOString().slice(0, 20) };
+  return `${formatted.text}${String((1e6 + fraction) | 0).slice(1)}Z`;
 }
 
 /** The power of ten that turns a count of this size into microseconds. */
@@ -37,7 +44,8 @@ function fromText(text: string): number {
   const [, date = "", hour, minute, second, fraction = "", sign, zoneHours = 0, zoneMinutes = 0] = parts;
   const offset = (Number(zoneHours) * 60 + Number(zoneMinutes)) * (sign === "-" ? -1 : 1);
   const seconds = (Number(hour) * 60 + Number(minute) - offset) * 60 + Number(second);
-  return midnightOf(date) * 1000 + seconds * 1e6 + Number(fraction.padEnd(6, "0").slice(0, 6));
+  if (date !== parsed.date) parsed = { date, millis: midnightOf(date) };
+  return parsed.millis * 1000 + seconds * 1e6 + Number(fraction.padEnd(6, "0").slice(0, 6));
 }
 
 function midnightOf(date: string): number {

@@ -5,6 +5,8 @@ import { type Attribute, type AttributeValue, SCOPE_NAME, type Span, type SpanEv
 const [KIND_INTERNAL, KIND_CLIENT] = [1, 3];
 const STATUS_ERROR = 2;
 const FLAG_SAMPLED = 1;
+const MAX_REMEMBERED = 128;
+const MAX_REMEMBERED_LENGTH = 200;
 
 /** A request's body from spans that `encodeSpan` wrote. */
 export function requestOf(spans: Buffer, resource: Attributes): Buffer {
@@ -57,9 +59,31 @@ function encodeEvent({ name, at, attributes }: SpanEvent): string {
 }
 
 function encodeAttributes(attributes: readonly Attribute[]): string {
-  return attributes
-    .map(([key, value]) => `{"key":${JSON.stringify(key)},"value":${encodeValue(value)}}`)
-    .join(",");
+  let text = "";
+  for (const [key, value] of attributes) {
+    const encoded = encodeAttribute(key, value);
+    text = text === "" ? encoded.slice(",".length) : text + encoded;
+  }
+  return text;
+}
+
+/** Spans share most of their values, so each key's recent ones are kept with their text. */
+const recent = new Map<string, Map<AttributeValue, string>>();
+
+function encodeAttribute(key: string, value: AttributeValue): string {
+  let texts = recent.get(key);
+  const known = texts?.get(value);
+  if (known !== undefined) return known;
+  // `join` gives a flat string. A concatenation would be walked piece by piece at every use.
+  const text = [',{"key":', JSON.stringify(key), ',"value":', encodeValue(value), "}"].join("");
+  if (text.length > MAX_REMEMBERED_LENGTH) return text;
+  if (texts === undefined || texts.size === MAX_REMEMBERED) {
+    if (recent.size === MAX_REMEMBERED) recent.clear();
+    texts = new Map();
+    recent.set(key, texts);
+  }
+  texts.set(value, text);
+  return text;
 }
 
 function encodeValue(value: AttributeValue): string {
