@@ -13,7 +13,7 @@ export interface FollowState {
   readonly bookmarks: Bookmarks;
   /** Rows from before this are history, which an earlier trace may hold. */
   readonly from: Micros;
-  /** An earlier life of the session has been traced, so rows just before `from` may be that one's. */
+  /** Rows just before `from` may be of an earlier life of the session, and are not of this one. */
   readonly isResumed?: boolean;
   /** The latest runs that hooks have named. */
   runKeys: string[];

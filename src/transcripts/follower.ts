@@ -231,7 +231,8 @@ export class TranscriptFollower {
     return newFollowState(session, observation, {
       from,
       heardAt: heardAt ?? observation.at,
-      isResumed: (known?.nextRunSeq ?? 0) > 0,
+      // A start that its sender has timed was not slow, so rows just before it are an earlier process's.
+      isResumed: (known?.nextRunSeq ?? 0) > 0 || heardAt !== undefined,
     });
   }
 

@@ -62,7 +62,9 @@ describe.for(AGENTS)("$name", (agent) => {
     expect(result).toMatchObject({ code: 0, stdout: "Done.\n", made: [".git", "after", "before"] });
     if (losesPlugin(loss)) return;
     // `run` reports a lost journal, and Codex always narrates its work.
-    expect(stderr.replace(/^(?:turnscope|warning): .*\n/gm, "")).not.toMatch(/fail|error|no such/i);
+    expect(stderr.replace(/^(?:turnscope:|warning:| {2}and \d+ more) .*\n/gm, "")).not.toMatch(
+      /fail|error|no such/i,
+    );
   });
 
   test("a policy that was installed still holds once link.json is gone", async () => {

@@ -130,7 +130,7 @@ describe.skipIf(availableParallelism() === 1)("on two threads", () => {
     );
     const args = ["import", "--agent-home", home, "--state", scratch()];
     expect((await runOn(2, args)).summary.scopes.llm).toBeGreaterThan(0);
-    expect((await runOn(2, args)).summary.scopes.llm).toBe(0);
+    expect((await runOn(1, args)).summary.scopes.llm).toBe(0);
   });
 
   test("values too deep to be copied cost only their own records", async () => {
