@@ -6,7 +6,7 @@ export interface HeapLimits {
   readonly youngMegabytes: number;
 }
 
-export const BATCH_HEAP: HeapLimits = { slackPercent: 100, youngMegabytes: 16 };
+export const BATCH_HEAP: HeapLimits = { slackPercent: 50, youngMegabytes: 16 };
 export const GATEWAY_HEAP: HeapLimits = { slackPercent: 25, youngMegabytes: 32 };
 
 const CHECK_MS = 250;
